@@ -26,7 +26,7 @@ import leakline as package
 from leakline.config.loading import load_settings
 from leakline.config.settings import Settings
 from leakline.model.findings import SIGNALS
-from leakline.traces.dialects import ID_KINDS, Dialects
+from leakline.sources.traces.dialects import ID_KINDS, Dialects
 from tests.cli.commands import commands, flags
 from tests.cli.running import leakline, report_of
 from tests.manual.pages import PAGES, ROOT, anchors, blocks, links

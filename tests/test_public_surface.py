@@ -10,12 +10,12 @@ from msgspec import inspect as shapes
 import leakline
 from leakline.config import schema
 from leakline.config.settings import Settings
+from leakline.pipeline.monitor import Monitor
 from leakline.rules.loading import load_rules
 from leakline.server.access import Access
 from leakline.server.address import resolve
 from leakline.server.receiver import Receiver
 from leakline.server.routes import application
-from leakline.state.monitor import Monitor
 from tests.cli.commands import commands, flags
 
 LISTING = Path(__file__).with_name("public_surface.txt")

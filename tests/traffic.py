@@ -151,7 +151,7 @@ def assert_snapshot(report, name):
     """Set LEAKLINE_TEST_UPDATE=1 to write the snapshots again."""
     out = io.StringIO()
     write(report, "text", out)
-    path = Path(__file__).parent / "detect" / "snapshots" / f"{name}.txt"
+    path = Path(__file__).parent / "signals" / "snapshots" / f"{name}.txt"
     if os.environ.get("LEAKLINE_TEST_UPDATE"):
         path.write_text(out.getvalue(), encoding="utf-8")
     assert out.getvalue() == path.read_text(encoding="utf-8")

@@ -10,11 +10,11 @@ from leakline.version import __version__
 
 if TYPE_CHECKING:
     from leakline.api import audit, scan
-    from leakline.live.caller import acting_as
-    from leakline.live.sensor import Sensor
     from leakline.model.errors import LeaklineError
     from leakline.model.findings import Finding
     from leakline.model.report import Report
+    from leakline.sensor.caller import acting_as
+    from leakline.sensor.sensor import Sensor
 
 __all__ = [
     "Finding",
@@ -31,8 +31,8 @@ _HOMES = {
     "Finding": "leakline.model.findings",
     "LeaklineError": "leakline.model.errors",
     "Report": "leakline.model.report",
-    "Sensor": "leakline.live.sensor",
-    "acting_as": "leakline.live.caller",
+    "Sensor": "leakline.sensor.sensor",
+    "acting_as": "leakline.sensor.caller",
     "audit": "leakline.api",
     "scan": "leakline.api",
 }

@@ -1,7 +1,7 @@
 import pytest
 
 import leakline
-from tests.engine.mixed import LEAKS, SPANS
+from tests.pipeline.mixed import LEAKS, SPANS
 from tests.traffic import ROWS, audit, leaks, read, write_lines, write_spans
 
 pytestmark = pytest.mark.usefixtures("scratch")

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import leakline
-from tests.engine.mixed import LEAKS, SPANS
+from tests.pipeline.mixed import LEAKS, SPANS
 from tests.traffic import leaks, write_spans
 
 pytestmark = pytest.mark.usefixtures("scratch")

@@ -10,7 +10,7 @@ import pytest
 
 from leakline.report.writers import FORMATS
 from tests.cli.running import READS, STORE, TRACES, leakline, report_of
-from tests.state.world import run, turn
+from tests.storage.world import run, turn
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,6 @@
 """Traces, rows and reads in which every signal that a cluster has fires, across partitions."""
 
-from tests.engine.mixed import SPANS
+from tests.pipeline.mixed import SPANS
 from tests.traffic import ORCHIDS, ROWS, read, row, write_lines, write_spans
 
 FORECAST = "quarterly revenue forecast for the Northwind pipeline leaves capex frozen"

@@ -4,12 +4,12 @@ import pytest
 from starlette.testclient import TestClient
 
 from leakline.config.loading import load_settings
+from leakline.pipeline.monitor import Monitor
 from leakline.rules.loading import load_rules
 from leakline.server.access import Access
 from leakline.server.address import resolve
 from leakline.server.receiver import Receiver
 from leakline.server.routes import application
-from leakline.state.monitor import Monitor
 
 
 @pytest.fixture

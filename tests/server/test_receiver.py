@@ -6,12 +6,12 @@ from contextlib import closing
 import pytest
 
 from leakline.config.settings import Settings
-from leakline.engine.intake import Intake
+from leakline.pipeline.intake import Intake
+from leakline.pipeline.monitor import Monitor
 from leakline.rules.loading import load_rules
 from leakline.server import receiver as receiving
 from leakline.server.refusals import RefusalError
-from leakline.state.monitor import Monitor
-from leakline.traces.formats.otlp import spans_from_json
+from leakline.sources.traces.formats.otlp import spans_from_json
 from tests.server.traffic import SECRET, as_json, trace
 
 

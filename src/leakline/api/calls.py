@@ -9,9 +9,9 @@ from leakline.api.spark import is_dataframe
 from leakline.config.loading import load_settings
 from leakline.config.settings import Settings
 from leakline.config.switch import disabled
-from leakline.engine.intake import Progress
 from leakline.model.coverage import Coverage, Gap
 from leakline.model.report import Report
+from leakline.pipeline.intake import Progress
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame

@@ -15,16 +15,16 @@ from leakline.api import sources
 from leakline.api.worker import Assignment, Worker
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
-from leakline.engine.intake import Intake, Progress
-from leakline.engine.judge import conclude
-from leakline.engine.tracing import Traces
-from leakline.inputs.parts import Part, can_split, split
 from leakline.ledger.ledger import Ledger
 from leakline.model.errors import LeaklineError
 from leakline.model.observations import Observation, RawSpan
 from leakline.model.report import Report
+from leakline.pipeline.intake import Intake, Progress
+from leakline.pipeline.judge import conclude
+from leakline.pipeline.tracing import Traces
 from leakline.rules.loading import load_rules
-from leakline.traces.chains import Tree
+from leakline.sources.files.parts import Part, can_split, split
+from leakline.sources.traces.chains import Tree
 
 _BYTES_PER_WORKER = 32 << 20
 """With less to read, a process takes longer to start than it saves."""
@@ -111,7 +111,7 @@ def _pieces(paths: Sequence[str], share: int) -> Iterator[str | Part]:
 
 
 def _is_lines_of_spans(path: str) -> bool:
-    from leakline.traces.formats import read_traces
+    from leakline.sources.traces.formats import read_traces
 
     with suppress(LeaklineError):  # whoever reads the whole file will report it
         return can_split(path) and isinstance(next(read_traces(path), None), RawSpan)

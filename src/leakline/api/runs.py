@@ -6,13 +6,13 @@ from itertools import chain
 from leakline.api import parallel, sources, spark
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
-from leakline.engine.intake import Intake, Progress
-from leakline.engine.judge import judge
-from leakline.inputs.files import expand
 from leakline.model.facts import Digest, Facts
 from leakline.model.observations import Observation
 from leakline.model.report import Report
+from leakline.pipeline.intake import Intake, Progress
+from leakline.pipeline.judge import judge
 from leakline.rules.loading import load_rules
+from leakline.sources.files.files import expand
 
 
 def run_scan(
@@ -59,6 +59,6 @@ def _run(
 
     if settings.state.dir is None:
         return judge(collect(()), settings, rules)
-    from leakline.state.runs import judge_with_state
+    from leakline.pipeline.runs import judge_with_state
 
     return judge_with_state(collect, settings, rules)

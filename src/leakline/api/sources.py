@@ -3,17 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from leakline.config.directory import Directory
-from leakline.config.settings import Settings
-from leakline.config.store import StoreSettings
-from leakline.inputs import gaps
-from leakline.inputs.files import source_name
-from leakline.inputs.parts import Part
+from leakline.config.settings import Settings, StoreSettings
 from leakline.model.coverage import Gap
 from leakline.model.errors import LeaklineError
 from leakline.model.facts import SessionUse
 from leakline.model.observations import Observation, Row, Served
-from leakline.stores import registry
-from leakline.stores.engine import Retrieval, Store
+from leakline.sources.files import gaps
+from leakline.sources.files.files import source_name
+from leakline.sources.files.parts import Part
+from leakline.sources.stores import registry
+from leakline.sources.stores.engine import Retrieval, Store
 
 
 def traces_in(inputs: Sequence[str | Part], named: Sequence[str]) -> Iterator[Observation]:
@@ -21,7 +20,7 @@ def traces_in(inputs: Sequence[str | Part], named: Sequence[str]) -> Iterator[Ob
 
     `named` is what the user gave, before folders were expanded.
     """
-    from leakline.traces.formats import read_part, read_traces
+    from leakline.sources.traces.formats import read_part, read_traces
 
     given = set(named)
     for each in inputs:
@@ -49,11 +48,11 @@ def store_and_reads(
             rows.append(observation)
         yield observation
     if reads is not None:
-        from leakline.stores.read_log import read_log
+        from leakline.sources.stores.read_log import read_log
 
         yield from read_log(reads, settings.store)
     if retrieval:
-        from leakline.stores import prober
+        from leakline.sources.stores import prober
 
         yield from prober.probe(
             rows, retrieval, settings.probe, directory=Directory(settings), only=principal
@@ -95,7 +94,7 @@ def schema_layer(store: object, settings: StoreSettings) -> Store:
 
 
 def _retrieval(probe: object, settings: StoreSettings) -> Retrieval:
-    from leakline.stores.generic.function import function_retrieval
+    from leakline.sources.stores.generic.function import function_retrieval
 
     if isinstance(probe, str):
         return registry.open_retrieval(probe, settings)

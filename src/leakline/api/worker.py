@@ -16,11 +16,11 @@ from msgspec import Struct
 
 from leakline.api import sources
 from leakline.config.settings import Settings
-from leakline.engine.intake import Intake
-from leakline.engine.tracing import Traces
-from leakline.inputs.parts import Part
 from leakline.model.errors import LeaklineError
+from leakline.pipeline.intake import Intake
+from leakline.pipeline.tracing import Traces
 from leakline.rules.ruleset import RuleSet
+from leakline.sources.files.parts import Part
 
 _STOPPED = "a worker process stopped, perhaps for lack of memory: set workers = 1 to do without"
 

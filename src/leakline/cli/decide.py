@@ -21,7 +21,7 @@ def decide(
     config: options.Config = None,
 ) -> None:
     """Mark a stored finding confirmed, false or intended."""
-    from leakline.state import decisions
+    from leakline.alerts import decisions
 
     settings = options.settings_from(context)
     with open_state(settings) as database:

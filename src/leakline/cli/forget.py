@@ -17,7 +17,7 @@ def forget(
     config: options.Config = None,
 ) -> None:
     """Erase a principal's facts and findings from a state, for good."""
-    from leakline.state import forgetting
+    from leakline.pipeline import forgetting
 
     settings = options.settings_from(context)
     with open_state(settings) as database:

@@ -15,7 +15,7 @@ from leakline.report.json import encoded
 from leakline.report.phrases import counted, printable
 
 if TYPE_CHECKING:
-    from leakline.state.quarantine import Forensics, PreservedSpan, Quarantine
+    from leakline.alerts.quarantine import Forensics, PreservedSpan, Quarantine
 
 app = typer.Typer(
     help="Sessions that had an exposure, and their preserved traces. Nothing is blocked.",
@@ -38,7 +38,7 @@ def list_quarantines(
     config: options.Config = None,
 ) -> None:
     """Show every quarantine, newest first."""
-    from leakline.state import quarantine
+    from leakline.alerts import quarantine
 
     with open_state(options.settings_from(context)) as database:
         listed = quarantine.listed(database)
@@ -58,7 +58,7 @@ def show(
     config: options.Config = None,
 ) -> None:
     """Show a session's span graphs, and the items and tools that the drifted spans touched."""
-    from leakline.state import quarantine
+    from leakline.alerts import quarantine
 
     with open_state(options.settings_from(context)) as database:
         forensics = quarantine.forensics(database, session)
@@ -74,7 +74,7 @@ def release(
     config: options.Config = None,
 ) -> None:
     """Release a session, until it has a new exposure."""
-    from leakline.state import quarantine
+    from leakline.alerts import quarantine
 
     with open_state(options.settings_from(context)) as database:
         quarantine.release(database, session, reason)

@@ -32,8 +32,8 @@ def report(
     config: options.Config = None,
 ) -> None:
     """Show the findings that a state directory holds."""
-    from leakline.state.decisions import in_force
-    from leakline.state.findings import stored_report
+    from leakline.alerts.decisions import in_force
+    from leakline.storage.findings import stored_report
 
     settings = options.settings_from(context)
     check_output(output, [settings.state.dir, settings_file(config)])

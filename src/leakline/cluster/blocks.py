@@ -9,18 +9,18 @@ from msgspec import Struct, structs
 
 from leakline.cluster.pipeline import Batch
 from leakline.config.settings import Settings
-from leakline.engine.intake import Intake
-from leakline.inputs import gaps
-from leakline.inputs.compression import Growth
-from leakline.inputs.files import stream_of, unwrap
 from leakline.model.errors import LeaklineError
 from leakline.model.observations import Observation
 from leakline.model.time import FIRST_REAL_TIME
+from leakline.pipeline.intake import Intake
 from leakline.rules.ruleset import RuleSet
-from leakline.stores.generic.fields import row_fields
-from leakline.stores.generic.files import rows_in
-from leakline.stores.read_log import reads_in
-from leakline.traces.formats import spans_in
+from leakline.sources.files import gaps
+from leakline.sources.files.compression import Growth
+from leakline.sources.files.files import stream_of, unwrap
+from leakline.sources.stores.generic.fields import row_fields
+from leakline.sources.stores.generic.files import rows_in
+from leakline.sources.stores.read_log import reads_in
+from leakline.sources.traces.formats import spans_in
 
 Kind: TypeAlias = Literal["traces", "store", "reads"]
 BlockId: TypeAlias = tuple[int, str, int]

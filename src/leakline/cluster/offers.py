@@ -5,8 +5,8 @@ from typing import Any
 
 from leakline.cluster.tables import Entry, Name, Shard, pool
 from leakline.cluster.view import View
-from leakline.detect.showings import serving_order
 from leakline.ledger.ledger import Ledger, rows_among
+from leakline.signals.showings import serving_order
 
 
 def labels(view: View) -> Iterator[Entry]:

@@ -5,7 +5,7 @@ from heapq import nsmallest
 from itertools import chain
 
 from leakline.cluster.shares import Mail, Shares, place
-from leakline.detect.cuts import Scrap
+from leakline.signals.cuts import Scrap
 
 _SAMPLE = 32
 

@@ -11,13 +11,13 @@ from leakline.cluster.shares import Mail, Shares, place
 from leakline.cluster.tables import Shard
 from leakline.cluster.view import View
 from leakline.config.settings import Settings
-from leakline.detect.hit import Hit
-from leakline.engine import coverage, findings, judge, locating
-from leakline.engine.tracing import Traces
 from leakline.model.facts import Facts
-from leakline.model.findings import Finding
+from leakline.model.findings import Finding, worst_first
 from leakline.model.report import Report, SpanNode
+from leakline.pipeline import coverage, findings, judge, locating
+from leakline.pipeline.tracing import Traces
 from leakline.rules.ruleset import RuleSet
+from leakline.signals.hit import Hit
 
 
 class Batch(Struct):
@@ -108,8 +108,8 @@ def _findings(
 
     merged = traces.beside(hits.send(by_trace)).send(by_pair).map(findings.merge).collect()
     return (
-        findings.worst_first(chain.from_iterable(found for found, _ in merged)),
-        findings.worst_first(chain.from_iterable(notes for _, notes in merged)),
+        worst_first(chain.from_iterable(found for found, _ in merged)),
+        worst_first(chain.from_iterable(notes for _, notes in merged)),
     )
 
 

@@ -7,9 +7,9 @@ from leakline.cluster import fingerprints, offers, ordering, tables, wants
 from leakline.cluster.shares import Shares
 from leakline.cluster.tables import Entry, Key, Shard
 from leakline.cluster.view import View
-from leakline.detect import cuts
 from leakline.ledger.texts import TextLedger
 from leakline.model.coverage import Gap
+from leakline.signals import cuts
 
 _Wants: TypeAlias = Callable[[View], Iterable[Key]]
 _Step: TypeAlias = Callable[[View], None]

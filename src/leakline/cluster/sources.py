@@ -11,7 +11,7 @@ from pyspark.sql import functions as sql
 
 from leakline.cluster.blocks import Block, BlockId, Kind
 from leakline.model.errors import LeaklineError
-from leakline.stores.address import printable, scheme
+from leakline.sources.stores.address import printable, scheme
 
 _AS_JSON = {
     "ignoreNullFields": "false",  # or an empty column would pass for a missing one

@@ -19,7 +19,7 @@ from leakline.config.settings import Settings
 from leakline.model.errors import LeaklineError
 from leakline.model.report import Report
 from leakline.rules.ruleset import RuleSet
-from leakline.stores.address import printable
+from leakline.sources.stores.address import printable
 
 _QUIET = {"spark.ui.enabled": "false", "spark.log.level": "ERROR"}
 _ON_LOOPBACK = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}

@@ -11,12 +11,12 @@ from msgspec import structs
 from leakline.cluster.tables import Entry, Key, Name
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
-from leakline.detect import cuts
-from leakline.engine.comparison import Comparison
-from leakline.engine.tracing import Traced
 from leakline.ledger.ledger import Ledger
 from leakline.ledger.texts import TextLedger
 from leakline.model.facts import Holding
+from leakline.pipeline.comparison import Comparison
+from leakline.pipeline.tracing import Traced
+from leakline.signals import cuts
 
 
 class View:

@@ -11,14 +11,14 @@ import numpy as np
 from leakline.cluster.fingerprints import Wanted
 from leakline.cluster.tables import Key
 from leakline.cluster.view import View
-from leakline.detect import cuts
-from leakline.detect.nominating import ballots
 from leakline.ledger.claims import code
 from leakline.ledger.fingerprints import WORD
 from leakline.ledger.index import origin_code
 from leakline.ledger.keys import Columns
 from leakline.ledger.ledger import rows_among
 from leakline.model.facts import Holding
+from leakline.signals import cuts
+from leakline.signals.nominating import ballots
 
 
 def named(view: View) -> Iterator[Key]:

@@ -7,8 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import inspect, structs
 
-from leakline.config.section import Section
-from leakline.config.settings import Settings
+from leakline.config.settings import Section, Settings
 
 _TRUTH = {
     **dict.fromkeys(("1", "true", "yes", "on"), True),

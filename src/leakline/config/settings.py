@@ -2,18 +2,98 @@
 
 from typing import Annotated, Literal, TypeAlias
 
-from msgspec import Meta
-
-from leakline.config.alerts import AlertSettings
-from leakline.config.identity import IdentitySettings
-from leakline.config.section import Section
-from leakline.config.server import ServerSettings
-from leakline.config.state import StateSettings
-from leakline.config.store import ProbeSettings, StoreSettings
+from msgspec import Meta, Struct
 
 Boundary: TypeAlias = Literal["user", "tenant", "session"]
 Engine: TypeAlias = Literal["local", "spark"]
 Share: TypeAlias = Annotated[float, Meta(ge=0, le=1)]
+Port: TypeAlias = Annotated[int, Meta(ge=0, le=65535)]
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True):
+    """The base of every table of settings."""
+
+
+class IdentitySettings(Section, frozen=True, kw_only=True):
+    """`[identity]`: who is who, and which sharing is intended. Lists add to the built-in names."""
+
+    user_keys: tuple[str, ...] = ()
+    tenant_keys: tuple[str, ...] = ()
+    session_keys: tuple[str, ...] = ()
+    conversation_keys: tuple[str, ...] = ()
+    owner_keys: tuple[str, ...] = ()
+    """Keys under which a document or tool record names its owner."""
+    placeholders: tuple[str, ...] = ()
+    """Ids that stand for nobody, such as "default"."""
+    service_principals: tuple[str, ...] = ()
+    """Jobs that act for many users. Chains start below them."""
+    shared_scopes: tuple[str, ...] = ()
+    """Scopes, owner labels and session ids that anyone may read."""
+    aliases: dict[str, tuple[str, ...]] = {}
+    """Other ids of the same principal, by the id that reports should use."""
+    groups: dict[str, tuple[str, ...]] = {}
+    """Principals who share on purpose. Pieces served to any of them add up."""
+
+
+class StoreSettings(Section, frozen=True, kw_only=True):
+    """`[store]`: where the rows are."""
+
+    table: str | None = None
+    """The table, collection or graph to read, where the store has several."""
+    query: str | None = None
+    columns: dict[str, str] = {}
+    """The store's own name for a field, as in `{principal_id = "customer"}`."""
+    namespace: str | None = None
+    """Where a LangGraph namespace holds the owner, as in "memories/{principal}"."""
+    owner_tag: str = "user:"
+    """The prefix of the Letta agent tag that names the end user."""
+    api_key: str | None = None
+    timeout: Annotated[float, Meta(gt=0)] = 30.0
+    """Seconds that one call may take."""
+
+
+class ProbeSettings(Section, frozen=True, kw_only=True):
+    """`[probe]`: how hard a retrieval path may be asked."""
+
+    max_probes: Annotated[int, Meta(ge=1)] = 5000
+    rate: Annotated[float, Meta(gt=0)] = 50.0
+    """Probes per second, at most."""
+
+
+class StateSettings(Section, frozen=True, kw_only=True):
+    """`[state]`: what is kept between runs."""
+
+    dir: str | None = None
+    retention_days: Annotated[float, Meta(gt=0)] = 30.0
+    max_facts: Annotated[int, Meta(ge=1)] = 200_000
+    """The most spans, reads and observed writes to keep. A store's rows do not count."""
+    trace_timeout: Annotated[float, Meta(ge=0)] = 30.0
+    """Seconds without a new span before a live trace is judged without its root."""
+    key: str | None = None
+    """The secret that fingerprints are stored under. By default, a file in the directory."""
+
+
+class AlertSettings(Section, frozen=True, kw_only=True):
+    """`[alerts]`: who is told of a finding."""
+
+    webhook: str | None = None
+    secret: str | None = None
+    shape: Literal["json", "slack"] = "json"
+    cooldown: Annotated[float, Meta(ge=0)] = 3600.0
+    """Seconds before a repeating fault alerts again."""
+
+
+class ServerSettings(Section, frozen=True, kw_only=True):
+    """`[server]`: the OTLP receiver."""
+
+    host: str = "127.0.0.1"
+    port: Port = 4318
+    """With 0, any free port."""
+    grpc_port: Port | None = None
+    """Where to receive OTLP over gRPC as well."""
+    token: str | None = None
+    store_interval: Annotated[float, Meta(gt=0, le=86_400)] = 300.0
+    """Seconds between the end of one reading of `--store` and the next."""
 
 
 class Settings(Section, frozen=True, kw_only=True):

@@ -21,12 +21,25 @@ Standing: TypeAlias = Literal["stated", "process", "session"]
 _STANDINGS: tuple[Standing, ...] = get_args(Standing)
 
 Role: TypeAlias = Literal[
-    "input", "user", "history", "prompt", "arguments", "result", "receipt", "document", "answer"
+    "input",
+    "user",
+    "history",
+    "prompt",
+    "past_answer",
+    "past_result",
+    "arguments",
+    "result",
+    "receipt",
+    "document",
+    "answer",
 ]
 """What a text was to its span.
 
 `input` and `user` may be what the caller typed, and `history` is an older message in the user's
-role. A `receipt` is the codes in a tool's reply that names the owner it was called for.
+role. `past_answer` and `past_result` are the assistant's and a tool's messages in a prompt, and
+`prompt` is the rest of it, such as the system message. `arguments` are those of a tool call, in
+the tool's span or in a model's messages. A `receipt` is the codes in a tool's reply that names the
+owner it was called for.
 """
 
 Basis: TypeAlias = Literal["row", "write", "typed", "record", "recalled"]
@@ -76,6 +89,8 @@ class Passage(Fact, frozen=True):
     scope: str | None = None
     written: bool = False
     """The span wrote it to memory."""
+    field: str = ""
+    """Where it stood: the attribute or event, with the index of its message or document."""
 
 
 class Marks(Fact, frozen=True):
@@ -109,6 +124,10 @@ class Span(Fact, frozen=True):
     dropped_attributes: int = 0
     placeholder: bool = False
     """It gave an id such as "default" in place of a user."""
+    response_id: str | None = None
+    """The provider's id for a model's response."""
+    cached: bool = False
+    """The span says that a cache answered it."""
 
 
 class Holding(Fact, frozen=True):

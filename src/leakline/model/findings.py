@@ -1,6 +1,7 @@
 """Whose data went to whom, and by which path. Field names are those of the JSON report."""
 
-from datetime import datetime
+from collections.abc import Iterable
+from datetime import UTC, datetime
 from typing import Literal, TypeAlias, get_args
 
 from msgspec import Struct
@@ -26,6 +27,8 @@ SIGNALS: tuple[Signal, ...] = get_args(Signal)
 """Nearest to the cause first. The first signal that fires on an event describes it."""
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 """Worst first."""
+UNDATED = datetime.max.replace(tzinfo=UTC)
+"""Sorts what has no time last."""
 
 
 class Place(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -127,3 +130,11 @@ class Finding(Struct, frozen=True, kw_only=True):
     first_seen: datetime | None = None
     last_seen: datetime | None = None
     decision: Decision | None = None
+
+
+def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    def order(finding: Finding) -> tuple[int, float, datetime, str]:
+        severity = SEVERITIES.index(finding.severity)
+        return severity, -finding.confidence, finding.first_seen or UNDATED, finding.id
+
+    return tuple(sorted(findings, key=order))

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Final
 
-from leakline.inputs.values import as_id, json_value
+from leakline.sources.files.values import as_id, json_value
 
 ABSENT: Final = object()
 """No such attribute, which predicates tell apart from null."""

@@ -5,11 +5,11 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from leakline.inputs.values import as_id, parse_time
 from leakline.model.facts import Span
 from leakline.model.observations import RawSpan
 from leakline.rules.rule import Case, Rule
 from leakline.rules.ruleset import RuleSet
+from leakline.sources.files.values import as_id, parse_time
 
 
 class _CaseSpan(Struct):

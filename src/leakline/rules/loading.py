@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from leakline.inputs.files import expand, open_input
 from leakline.model.coverage import Gap
 from leakline.model.errors import LeaklineError
 from leakline.rules.document import parse_documents
 from leakline.rules.parsing import parse_rule, skip_unparsed
 from leakline.rules.rule import Rule
 from leakline.rules.ruleset import RuleSet
+from leakline.sources.files.files import expand, open_input
 
 DRIFT_RULE = "ATR-2026-00548"
 BUILTIN = Path(__file__).with_name("builtin")

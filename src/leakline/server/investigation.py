@@ -8,10 +8,10 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from leakline.model.findings import Status
+from leakline.pipeline.monitor import Monitor
 from leakline.report.html import live_page
 from leakline.server.bodies import form
 from leakline.server.replies import versioned
-from leakline.state.monitor import Monitor
 
 
 class _Ruling(Struct, forbid_unknown_fields=True):

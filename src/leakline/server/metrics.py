@@ -11,9 +11,9 @@ from prometheus_client.registry import Collector
 from starlette.requests import Request
 from starlette.responses import Response
 
+from leakline.pipeline.monitor import Monitor
 from leakline.server.receiver import Receiver
 from leakline.server.refusals import Reason
-from leakline.state.monitor import Monitor
 
 _MEANINGS = {
     "spans_accepted_total": "Spans that were stored, repeats included.",

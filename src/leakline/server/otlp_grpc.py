@@ -11,7 +11,7 @@ from leakline.server.access import Access
 from leakline.server.address import Address
 from leakline.server.receiver import Receiver
 from leakline.server.refusals import MAX_REQUEST_BYTES, Reason, RefusalError
-from leakline.traces.formats.otlp import spans_from_protobuf
+from leakline.sources.traces.formats.otlp import spans_from_protobuf
 
 _SERVICE = "opentelemetry.proto.collector.trace.v1.TraceService"
 _OPTIONS = (

@@ -12,7 +12,7 @@ from leakline.server import bodies
 from leakline.server.receiver import Receiver
 from leakline.server.refusals import MAX_REQUEST_BYTES, Reason, RefusalError
 from leakline.server.replies import JSON, PROTOBUF, media_type, problem
-from leakline.traces.formats.otlp import spans_from_json, spans_from_protobuf
+from leakline.sources.traces.formats.otlp import spans_from_json, spans_from_protobuf
 
 _DECODERS = {PROTOBUF: spans_from_protobuf, JSON: spans_from_json}
 

@@ -15,14 +15,14 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 )
 
 from leakline.config.settings import Settings
-from leakline.engine.intake import Intake
 from leakline.model.coverage import Gap
 from leakline.model.errors import LeaklineError
 from leakline.model.observations import RawSpan
+from leakline.pipeline.intake import Intake
+from leakline.pipeline.monitor import Monitor
 from leakline.rules.ruleset import RuleSet
 from leakline.server.failures import explained
 from leakline.server.refusals import MAX_REQUEST_BYTES, Reason, RefusalError, refusal_gap
-from leakline.state.monitor import Monitor
 
 _logger = logging.getLogger("leakline")
 

@@ -2,8 +2,8 @@
 
 from typing import Literal, TypeAlias
 
-from leakline.inputs.limits import MIB
 from leakline.model.coverage import Gap
+from leakline.sources.files.limits import MIB
 
 MAX_REQUEST_BYTES = 64 * MIB
 """Both as it is sent and once it is decompressed, as the OTLP specification suggests."""

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from leakline.config.settings import Settings
-from leakline.engine.intake import Intake
 from leakline.model.coverage import Gap
 from leakline.model.errors import LeaklineError
+from leakline.pipeline.intake import Intake
+from leakline.pipeline.monitor import Monitor
 from leakline.rules.ruleset import RuleSet
 from leakline.server.failures import explained
-from leakline.state.monitor import Monitor
-from leakline.stores.registry import open_store
+from leakline.sources.stores.registry import open_store
 
 _logger = logging.getLogger("leakline")
 

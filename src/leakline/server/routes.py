@@ -10,13 +10,13 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from leakline.model.errors import LeaklineError
+from leakline.pipeline.monitor import Monitor
 from leakline.server import investigation, metrics, otlp_http, sessions
 from leakline.server.access import Access
 from leakline.server.gate import Gate
 from leakline.server.receiver import Receiver
 from leakline.server.replies import problem
-from leakline.state.errors import NotFoundError, StateError
-from leakline.state.monitor import Monitor
+from leakline.storage.errors import NotFoundError, StateError
 
 
 def application(monitor: Monitor, receiver: Receiver, access: Access) -> Starlette:

@@ -14,13 +14,13 @@ from leakline.config.settings import Settings
 from leakline.ledger.embeddings import embedder
 from leakline.model.errors import LeaklineError
 from leakline.model.findings import Finding
+from leakline.pipeline.monitor import Monitor
 from leakline.rules.loading import load_rules
 from leakline.server.access import Access
 from leakline.server.address import Address, listen, resolve
 from leakline.server.receiver import Receiver
 from leakline.server.rereading import rereading
 from leakline.server.routes import application
-from leakline.state.monitor import Monitor
 
 _logger = logging.getLogger("leakline")
 

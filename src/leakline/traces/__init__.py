@@ -1,5 +1,1 @@
-"""From exported spans to facts.
-
-`formats` read files. `spans` reduces each span on its own, by the names in `dialects.toml`.
-`chains` then finds each span's caller in its trace, and `facts` says who held and read what.
-"""
+"""The import path that plug-ins for trace formats use. The code is in `sources.traces`."""

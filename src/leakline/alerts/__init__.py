@@ -1,0 +1,1 @@
+"""What happens once there is a finding: alerts, events, rulings and quarantines."""

@@ -1,0 +1,62 @@
+"""The third stage: every detector, run on some facts against the ledger."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, TypeAlias
+
+from leakline.config.directory import Directory
+from leakline.config.settings import Settings
+from leakline.ledger.ledger import Ledger, rows_among
+from leakline.model.coverage import Gap
+from leakline.model.errors import LeaklineError
+from leakline.pipeline.tracing import Traced
+from leakline.rules.loading import DRIFT_RULE
+from leakline.rules.ruleset import RuleSet
+from leakline.signals import drift, faults, flow, provenance, relabel, shared_session
+from leakline.signals.hit import Hit
+
+if TYPE_CHECKING:
+    from leakline.pipeline.comparison import Comparison
+
+Detector: TypeAlias = Callable[[], Iterable[Hit | Gap]]
+
+
+def detect(
+    traced: Traced, ledger: Ledger, text: "Comparison | None", settings: Settings, rules: RuleSet
+) -> Iterator[Hit | Gap]:
+    """A detector that fails leaves a gap, and the others still run."""
+    for name, detector in _detectors(traced, ledger, text, settings, rules).items():
+        try:
+            yield from detector()
+        except LeaklineError:
+            raise
+        except Exception as error:
+            yield Gap(
+                "detector_failed",
+                f"The {name} check failed with {type(error).__name__}",
+                "report this as a bug in Leakline",
+                error=True,
+            )
+
+
+def _detectors(
+    traced: Traced, ledger: Ledger, text: "Comparison | None", settings: Settings, rules: RuleSet
+) -> dict[str, Detector]:
+    facts, directory, rule = traced.facts, Directory(settings), rules.infos[DRIFT_RULE]
+    rows = rows_among(facts.holdings)
+    of_labels: dict[str, Detector] = {
+        "drift": lambda: drift.detect(traced.shifts, ledger, directory, settings, rule),
+        "shared_session": lambda: shared_session.detect(facts.sessions, ledger, directory),
+        "provenance": lambda: provenance.detect(facts.reads, ledger, directory),
+        "relabel": lambda: relabel.detect(rows, ledger, directory),
+        "store fault": lambda: faults.detect(facts.faults, rows, directory),
+        "flow": lambda: flow.detect(
+            rows, facts.reads, text.copies if text else {}, ledger, directory
+        ),
+    }
+    if text is None:
+        return of_labels
+    return of_labels | {
+        "content": text.detect_content,
+        "fragments": text.detect_fragments,
+        "semantic": text.detect_semantic,
+    }

@@ -1,0 +1,75 @@
+"""Puts hits in their traces: which call it was, under which agents, in what tree."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from msgspec import structs
+
+from leakline.model.findings import Finding
+from leakline.model.report import SpanNode
+from leakline.model.time import to_datetime
+from leakline.signals.hit import Hit
+from leakline.sources.traces.chains import Step, Tree
+
+_CALLERS_NAMED = 4
+_MOST_TREES = 2000
+"""A report shows the trees of its worst findings. Every exposure still names its trace."""
+
+
+def locate(hits: Iterable[Hit], trees: Mapping[str, Tree]) -> Iterator[Hit]:
+    """Each hit, with the `via` of its exposure filled in."""
+    routes: dict[str, dict[str, tuple[str, ...]]] = {}
+    for hit in hits:
+        place = hit.exposure
+        if place.trace_id is None or place.trace_id not in trees:
+            yield hit
+            continue
+        if place.trace_id not in routes:
+            routes[place.trace_id] = _routes(trees[place.trace_id])
+        via = dict.fromkeys((*place.via, *routes[place.trace_id].get(place.span_id or "", ())))
+        yield structs.replace(hit, exposure=structs.replace(place, via=(*via,)))
+
+
+def shown_traces(findings: Iterable[Finding]) -> list[str]:
+    named = (place.trace_id for finding in findings for place in finding.exposures)
+    return [*dict.fromkeys(filter(None, named))][:_MOST_TREES]
+
+
+def span_trees(shown: Iterable[str], trees: Mapping[str, Tree]) -> dict[str, tuple[SpanNode, ...]]:
+    return {key: tuple(map(_node, trees[key].steps)) for key in shown if key in trees}
+
+
+def _routes(tree: Tree) -> dict[str, tuple[str, ...]]:
+    """By span id, its name and then the agents and tools above it."""
+    callers: dict[Step | None, tuple[str, ...]] = {None: ()}
+    routes = {}
+    for step in tree.steps:
+        span, above = step.span, callers[step.parent]
+        # Some frameworks repeat an agent's name on every span below it.
+        agent = None if step.parent and step.parent.span.agent == span.agent else span.agent
+        name = span.tool or agent or span.name
+        route = (name, *above[:_CALLERS_NAMED]) if name and name not in above[:1] else above
+        routes[span.span_id] = route
+        acts = step.parent is None or agent or span.tool or span.kind in ("AGENT", "TOOL")
+        callers[step] = route if acts else above
+    return routes
+
+
+def _node(step: Step) -> SpanNode:
+    span, identity = step.span, step.identity
+    return SpanNode(
+        span.span_id,
+        span.parent_id if step.parent else None,
+        span.name,
+        span.kind,
+        identity.user or identity.tenant or _caller(step),
+        identity.session
+        or identity.conversation
+        or (step.chain.session_id if step.chain else None),
+        span.service,
+        to_datetime(span.start),
+        to_datetime(span.end),
+    )
+
+
+def _caller(step: Step) -> str | None:
+    return step.chain.caller if step.chain and step.chain.standing != "session" else None

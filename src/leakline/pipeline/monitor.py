@@ -1,0 +1,220 @@
+"""Judges facts as they arrive: the one engine room under the sensor and the server."""
+
+import logging
+import threading
+from collections.abc import Callable, Container, Iterable
+from inspect import iscoroutine
+
+from msgspec import Struct, structs
+
+from leakline.alerts import decisions, outbox, quarantine, webhook
+from leakline.alerts.quarantine import Forensics, Quarantine
+from leakline.config.settings import Settings
+from leakline.model.coverage import Gap
+from leakline.model.facts import Digest, Facts
+from leakline.model.findings import Finding, Status
+from leakline.model.report import Report
+from leakline.pipeline import retention
+from leakline.pipeline.follower import Effort, Follower
+from leakline.pipeline.mirror import Mirror
+from leakline.rules.ruleset import RuleSet
+from leakline.storage import findings, log
+from leakline.storage.database import Database
+from leakline.storage.errors import StateError
+
+_logger = logging.getLogger("leakline")
+
+_STEP_SECONDS = 0.2
+_REPORT_PATIENCE_SECONDS = 2.0
+
+
+class Counters(Struct, frozen=True, kw_only=True):
+    """Figures for metrics. Those named `_total` count from the start of this monitor."""
+
+    facts: int
+    backlog: int
+    waiting_traces: int
+    open_quarantines: int
+    pending_alerts: int
+    evicted_facts: int
+    findings_total: int
+    judging_failures_total: int
+    alerts_sent_total: int
+    alert_failures_total: int
+
+
+class Monitor:
+    """Keeps facts, judges them and acts on the findings. Any thread may call any method.
+
+    Without `settings.state.dir` everything is kept in memory. Several processes may each run a
+    monitor on one directory, and each then sees the others' facts. A forked child makes a monitor
+    of its own and leaves the inherited one alone.
+
+    `on_finding` is called once for each new finding, in whichever process stores it first.
+    Opening raises `StateError` if the directory cannot be used.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        rules: RuleSet,
+        on_finding: Callable[[Finding], object] | None = None,
+    ) -> None:
+        self._settings = settings
+        self._on_finding = on_finding
+        webhook.check(settings.alerts)
+        self._database = Database(settings.state)
+        try:
+            log.keep_to(self._database, settings.boundary)
+        except StateError:
+            self._database.close()
+            raise
+        self._mirror = Mirror(self._database, settings.state)
+        self._follower = Follower(self._database, self._mirror, settings, rules)
+        self._courier = outbox.Courier(self._database, settings.alerts)
+        self._judging = threading.Lock()
+        self._closing = threading.Event()
+        self._stepper: threading.Thread | None = None
+        self._conditions: dict[str, tuple[Gap, ...]] = {}
+        self._stored: tuple[object, Report] | None = None
+        self._findings_total = 0
+
+    @property
+    def known(self) -> Container[Digest]:
+        """A live view for `Intake`. What relied on it must be submitted within a minute."""
+        return () if self._settings.semantic else self._mirror  # the log lacks the text to embed
+
+    @property
+    def backlog(self) -> int:
+        """How many submitted facts await a step. Never blocks, so it suits back-pressure."""
+        return self._mirror.backlog + self._follower.in_hand
+
+    def submit(self, facts: Facts) -> None:
+        """Return once `facts` are on disk, or raise `StateError` having kept none of them.
+
+        Submitting the same facts again changes nothing. Their gaps add up in the coverage.
+        """
+        mirror = self._mirror
+        with self._database.lock:
+            with self._database.writing():
+                mirror.catch_up()
+                now = mirror.now()
+                news = mirror.news(mirror.stamped(facts, now), now)
+                batches = log.append(self._database, news, mirror.texts_with(facts), now)
+            mirror.absorb(batches)
+            mirror.refresh(facts.texts)
+
+    def set_gaps(self, name: str, gaps: Iterable[Gap]) -> None:
+        """Show `gaps` in place of those last set under `name`, for trouble that can pass."""
+        self._conditions[name] = tuple(gaps)
+
+    def start(self) -> None:
+        """Call `step` a few times a second from a daemon thread, until `close`."""
+        self._stepper = threading.Thread(target=self._run, name="leakline-monitor", daemon=True)
+        self._stepper.start()
+
+    def step(self) -> None:
+        """Judge what has arrived, in any process. Failures become gaps and are never raised."""
+        self._advance(Effort.STEP)
+
+    def report(self, *, flush: bool = False) -> Report:
+        """Every stored finding, with decisions applied. Cheap when nothing has changed.
+
+        With `flush`, traces that still lack their root are judged too, and everything is judged
+        afresh however long that takes. Without it, the coverage of a large state may lag.
+        """
+        if flush:
+            self._advance(Effort.FLUSH)
+        else:
+            self._advance(Effort.REPORT, _REPORT_PATIENCE_SECONDS)
+        report = self._stored_report()
+        coverage = self._follower.coverage
+        passing = [gap for gaps in [*self._conditions.values()] for gap in gaps]
+        gaps = (*coverage.gaps, *passing, *self._courier.gaps)
+        return structs.replace(report, coverage=structs.replace(coverage, gaps=gaps)).decided({})
+
+    def decide(self, finding_id: str, status: Status | None, reason: str = "") -> None:
+        """Rule on a finding, or with no status undo the ruling. May raise `NotFoundError`."""
+        decisions.decide(self._database, finding_id, status, reason)
+
+    def quarantines(self) -> list[Quarantine]:
+        """Open and released quarantines, newest first."""
+        return quarantine.listed(self._database)
+
+    def quarantine(self, session: str) -> Forensics:
+        """One quarantine and what was preserved of it. May raise `NotFoundError`."""
+        return quarantine.forensics(self._database, session)
+
+    def release(self, session: str, reason: str = "") -> Quarantine:
+        """Release a session until it has a new exposure. May raise `NotFoundError`."""
+        return quarantine.release(self._database, session, reason)
+
+    def counters(self) -> Counters:
+        return Counters(
+            facts=self._mirror.size,
+            backlog=self.backlog,
+            waiting_traces=self._follower.waiting_traces,
+            open_quarantines=quarantine.count_open(self._database),
+            pending_alerts=outbox.count_pending(self._database),
+            evicted_facts=retention.count_evicted(self._database),
+            findings_total=self._findings_total,
+            judging_failures_total=self._follower.failures,
+            alerts_sent_total=self._courier.sent,
+            alert_failures_total=self._courier.failures,
+        )
+
+    def close(self) -> None:
+        """Take a last step, try once more to deliver alerts, and let go of the state.
+
+        Traces without a root stay on disk for the next monitor. To judge them now, call
+        `report(flush=True)` first. After closing, other methods raise `StateError`.
+        """
+        if self._closing.is_set():
+            return
+        self._closing.set()
+        if self._stepper and self._stepper is not threading.current_thread():
+            self._stepper.join()
+        self._advance(Effort.REPORT)
+        self._courier.finish()
+        self._database.close()
+
+    def _run(self) -> None:
+        while not self._closing.is_set():
+            self.step()
+            self._closing.wait(_STEP_SECONDS)
+
+    def _advance(self, effort: Effort, patience: float = -1) -> None:
+        if not self._judging.acquire(timeout=patience):
+            return
+        try:
+            new = self._follower.advance(effort)
+            self._findings_total += len(new)
+            self._courier.wake()
+        finally:
+            self._judging.release()
+        # Outside the lock, so that the callback may ask for a report.
+        for finding in new:
+            self._announce(finding)
+
+    def _announce(self, finding: Finding) -> None:
+        try:
+            if self._on_finding and iscoroutine(pending := self._on_finding(finding)):
+                pending.close()
+                _logger.warning("on_finding is async, so it did not run for %s", finding.id)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # even `sys.exit` or `pytest.fail` must not end the judging
+            _logger.warning("on_finding raised %s for %s", type(error).__name__, finding.id)
+
+    def _stored_report(self) -> Report:
+        """Excerpts are never stored, so only a process that saw the text can show one."""
+        database, excerpts = self._database, self._follower.excerpts
+        with database.reading():
+            revision = database.counter("revision"), len(excerpts)
+            if self._stored is None or self._stored[0] != revision:
+                report = findings.stored_report(
+                    database, decisions.in_force(database, self._settings)
+                )
+                shown = (findings.with_excerpt(f, excerpts.get(f.id, "")) for f in report.findings)
+                self._stored = revision, structs.replace(report, findings=tuple(shown))
+            return self._stored[1]

@@ -1,0 +1,43 @@
+"""Hands finished spans to the sensor. Only this module imports the OpenTelemetry SDK."""
+
+from collections.abc import Callable
+
+from opentelemetry.context import Context
+from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
+from opentelemetry.trace import get_current_span
+
+from leakline.sensor import gaps
+from leakline.sensor.caller import remember_parent
+from leakline.sensor.inbox import Inbox
+from leakline.sensor.memory_spans import SCOPE
+from leakline.sensor.span_reading import size_of
+from leakline.sensor.steps import is_unobserved
+
+_SHUTDOWN_MILLISECONDS = 5000
+
+
+class SensorProcessor(SpanProcessor):
+    """Shutting the provider down leaves the sensor running, as it may be watching clients too."""
+
+    def __init__(self, inbox: Inbox, flush: Callable[[float], bool]) -> None:
+        self._inbox = inbox
+        self._flush = flush
+
+    def on_start(self, span: Span, parent_context: Context | None = None) -> None:
+        if self._inbox.open and span.parent:
+            remember_parent(span, get_current_span(parent_context))
+
+    def on_end(self, span: ReadableSpan) -> None:
+        scope = span.instrumentation_scope
+        if not self._inbox.open or is_unobserved() or (scope and scope.name == SCOPE):
+            return
+        try:
+            self._inbox.put(span, size_of(span))
+        except Exception as error:
+            self._inbox.put(gaps.failed(error))
+
+    def force_flush(self, timeout_millis: int = 30000) -> bool:
+        return self._flush(max(0, timeout_millis) / 1000)
+
+    def shutdown(self) -> None:
+        self.force_flush(_SHUTDOWN_MILLISECONDS)

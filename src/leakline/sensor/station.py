@@ -1,0 +1,143 @@
+"""A sensor that is switched on: what it watches, and its worker in the present process."""
+
+import os
+import threading
+from collections.abc import Callable, Hashable, Iterator
+from functools import partial
+from types import MethodType
+from typing import Any
+
+from leakline.config.directory import Directory
+from leakline.config.settings import Settings
+from leakline.model.errors import LeaklineError
+from leakline.model.findings import Finding
+from leakline.model.observations import Observation
+from leakline.sensor import functions, gaps, process
+from leakline.sensor.caller import Callers
+from leakline.sensor.hooks import Hooks
+from leakline.sensor.inbox import Inbox
+from leakline.sensor.keeper import Troubles
+from leakline.sensor.memory_spans import MemorySpans
+from leakline.sensor.owners import Owners
+from leakline.sensor.worker import PATIENCE_SECONDS, Worker
+from leakline.sources.stores import prober, registry
+from leakline.sources.stores.engine import Retrieval, Store
+from leakline.sources.stores.generic.function import function_retrieval
+
+_inherited: list[Worker] = []
+"""A parent's workers. Collecting one in a child would close the parent's state from there."""
+
+
+class Station:
+    def __init__(
+        self,
+        settings: Settings,
+        on_finding: Callable[[Finding], object] | None,
+        tracer_provider: object,
+    ) -> None:
+        self.inbox = Inbox()
+        self._settings = settings
+        self._troubles = Troubles()
+        self._hooks = Hooks(Callers(settings), self.inbox)
+        self._watching = threading.RLock()
+        self._owners: list[Owners] = []
+        self._watched: dict[Hashable, tuple[object, Any, Owners]] = {}
+        """By `_key`: the object, which keeps its id taken, what stands for it, and its owners."""
+        spans = MemorySpans(tracer_provider)
+        self._new_worker = partial(
+            Worker, settings, on_finding, self.inbox, self._owners, spans, self._troubles
+        )
+        self.worker = self._new_worker()
+        self.worker.start()
+        process.enrol(self)
+
+    def watch(self, target: object, store: object) -> Any:
+        try:
+            with self._watching:
+                if self.inbox.open and _key(target) not in self._watched:
+                    self._watch(target, store)
+        except Exception as error:
+            self._troubles.add(gaps.not_watched(target, error))
+        return self._watched[_key(target)][1] if _key(target) in self._watched else target
+
+    def probe(self, target: object) -> None:
+        if self.inbox.open:
+            self.worker.flush(PATIENCE_SECONDS)  # so that recent writes are known
+            self.worker.submit(self._probes(target))
+
+    def close(self) -> None:
+        process.withdraw(self)
+        self.inbox.open = False
+        with self._watching:
+            self._hooks.remove()
+        self.worker.close()
+
+    def before_fork(self) -> None:
+        self.worker.pause()
+
+    def after_fork_in_parent(self) -> None:
+        self.worker.resume()
+
+    def after_fork_in_child(self) -> None:
+        """What is queued is the parent's to judge. A child that observes nothing starts nothing."""
+        _inherited.append(self.worker)
+        self._watching = threading.RLock()
+        for owners in self._owners:
+            owners.reset()
+        self.worker = self._new_worker()
+        self.inbox.reset(on_first=self.worker.start)
+
+    def _watch(self, target: object, store: object) -> None:
+        owners = self._owners_of(target, store)
+        if engine := registry.engine_of(target):
+            self._hooks.install(target, engine.calls(target, self._settings.store), owners)
+            watched = target
+        elif callable(target) and not isinstance(target, type):
+            watched = self._hooks.around(target, functions.CALL, owners.name, owners)
+        else:
+            raise LeaklineError("it is neither a function nor a client of a supported engine")
+        self._watched |= {_key(each): (each, watched, owners) for each in (target, watched)}
+        self._owners.append(owners)
+        self.worker.read_store(owners)
+
+    def _owners_of(self, target: object, store: object) -> Owners:
+        engine = registry.engine_of(target)
+        if store is None and engine:
+            store = target
+        name = engine.name if engine else functions.name_of(target)
+        return Owners(name, None if store is None else partial(self._schema_layer, store))
+
+    def _schema_layer(self, store: object) -> Store | None:
+        if isinstance(store, str | os.PathLike):
+            return registry.open_store(os.fspath(store), self._settings.store)
+        if engine := registry.engine_of(store):
+            return engine.schema(store, self._settings.store)
+        raise LeaklineError(f"a {type(store).__name__} is not a path, a URL or an engine's client")
+
+    def _probes(self, target: object) -> Iterator[Observation]:
+        try:
+            retrieval = self._retrieval(target)
+            watched = self._watched.get(_key(target))
+            own = watched[2] if watched else self._owners_of(target, None)
+            # A function that was given no store is asked for the rows of all that is watched.
+            sources = [own] if own.expects_store else [*self._owners]
+            rows = {row: None for owners in sources for row in owners.rows()}
+            if not watched and own.expects_store:
+                yield from rows
+            directory = Directory(self._settings)
+            yield from prober.probe([*rows], retrieval, self._settings.probe, directory=directory)
+        except Exception as error:
+            self._troubles.add(gaps.not_probed(error))
+
+    def _retrieval(self, target: object) -> Retrieval:
+        engine = registry.engine_of(target)
+        if engine and (retrieval := engine.retrieval(target, self._settings.store)):
+            return retrieval
+        if not callable(target):
+            raise LeaklineError(f"a {type(target).__name__} has no retrieval path to ask")
+        return function_retrieval(target, functions.name_of(target))
+
+
+def _key(target: object) -> Hashable:
+    """Each look-up of a method makes a new object, which must not be watched afresh."""
+    return (id(target.__self__), id(target.__func__)) if type(target) is MethodType else id(target)

@@ -1,0 +1,146 @@
+"""One observed call, from its start to its last result. All of this runs on the host's threads."""
+
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from time import time_ns
+from typing import Any
+
+from msgspec import Struct
+
+from leakline.model.facts import Identity
+from leakline.model.observations import Row
+from leakline.sensor import gaps
+from leakline.sensor.caller import Callers, current_span
+from leakline.sensor.inbox import Inbox
+from leakline.sensor.owners import Owners
+from leakline.sensor.sightings import Sighting
+from leakline.sources.stores.engine import Call, Result
+
+_RECORD_BYTES = 200
+"""What a result or row takes beyond its content."""
+
+_unobserved = ContextVar("leakline.unobserved", default=False)
+is_unobserved = _unobserved.get
+
+
+@contextmanager
+def unobserved() -> Iterator[None]:
+    """The sensor's own calls, which no user made."""
+    token = _unobserved.set(True)
+    try:
+        yield
+    finally:
+        _unobserved.reset(token)
+
+
+class Method(Struct, frozen=True):
+    """A watched method or function."""
+
+    call: Call
+    via: str
+    parameters: tuple[str, ...]
+    """The names of its positional parameters."""
+    owners: Owners
+    """Of the client that it belongs to."""
+    callers: Callers
+    inbox: Inbox
+    current: "ContextVar[Step | None]"
+    """The innermost call that this sensor is observing."""
+
+    def begin(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> "Step | None":
+        """None if this call is not to be observed. Never raises."""
+        if is_unobserved() or not self.inbox.open:
+            return None
+        outer = self.current.get()
+        if outer and not outer.running:  # a task that outlived the call that started it
+            outer = None
+        if outer and self._is_part_of(outer.method):
+            return None
+        try:
+            span = current_span()
+            caller = self.callers.current(span)
+        except Exception as error:
+            self.inbox.put(gaps.unreadable(self.via, error))
+            return None
+        return Step(self, args, kwargs, caller, span, time_ns(), outer)
+
+    def _is_part_of(self, outer: "Method") -> bool:
+        """A client's outer method tells what its caller got. Inner ones may see candidates."""
+        ours, theirs = self.call, outer.call
+        alike = (ours.reads and theirs.reads) or (ours.writes and theirs.writes)
+        return outer.owners is self.owners and bool(alike)
+
+
+class Step(Struct, eq=False):
+    method: Method
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    caller: Identity | None
+    span: Any
+    start: int
+    outer: "Step | None"
+    running: bool = False
+    counted: set[str | None] | None = None
+    """The ids and texts that calls inside this one have recorded already."""
+
+    def run(self, function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        token, self.running = self.method.current.set(self), True
+        try:
+            return function(*args, **kwargs)
+        finally:
+            self.running = False
+            self.method.current.reset(token)
+
+    async def wait(self, pending: Awaitable[Any]) -> Any:
+        token, self.running = self.method.current.set(self), True
+        try:
+            return await pending
+        finally:
+            self.running = False
+            with suppress(ValueError):  # the collector closes a coroutine in any context
+                self.method.current.reset(token)
+
+    def record(self, result: object) -> None:
+        """Copy out ids and texts now, since the host may change the result next. Never raises."""
+        method, call = self.method, self.method.call
+        results: Sequence[Result] = ()
+        rows: Sequence[Row] = ()
+        try:
+            arguments = self.kwargs
+            if self.args:  # there may be more or fewer than parameters
+                arguments = dict(zip(method.parameters, self.args), **arguments)  # noqa: B905
+            if call.reads:
+                results = [*call.reads(arguments, result)]
+            if call.writes:
+                rows = [*call.writes(arguments, result)]
+            if self.outer or self.counted:
+                results = self._uncounted(results)
+            claimed = call.claimed(arguments) if results and not self.caller else None
+            size = 0
+            records: tuple[Result | Row, ...] = (*results, *rows)
+            for record in records:
+                size += _RECORD_BYTES + record.content.__sizeof__()
+        except Exception as error:
+            method.inbox.put(gaps.unreadable(method.via, error))
+            return
+        sighting = Sighting(
+            method.owners,
+            method.via,
+            self.caller,
+            claimed,
+            self.start,
+            time_ns(),
+            results,
+            rows,
+            self.span,
+        )
+        method.inbox.put(sighting, size)
+
+    def _uncounted(self, results: Sequence[Result]) -> list[Result]:
+        """A function that passes on what a watched client gave it has served nothing new."""
+        counted = self.counted or set()
+        if outer := self.outer:
+            outer.counted = outer.counted or set()
+            outer.counted.update(counted, *((each.item_id, each.content) for each in results))
+        return [each for each in results if (each.item_id or each.content) not in counted]

@@ -1,0 +1,175 @@
+"""`flow`: one principal's write reaches another's read, whatever the label says now.
+
+The graph's edges are the rows that a row says it was made from, the copies that `content` found,
+and changes of owner.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from leakline.config.directory import Directory
+from leakline.ledger.ledger import Ledger
+from leakline.model.facts import Digest, Holding, Read
+from leakline.model.findings import Hop
+from leakline.signals.evidence import evidence
+from leakline.signals.hit import Hit, held, noun_for, place_of, subject_of
+from leakline.signals.provenance import ADVICE, served_history
+from leakline.signals.relabel import earlier_owners
+
+_MOST_OWNERS = 64
+"""Followed through any one row. A rolling summary of everyone would otherwise be quadratic."""
+_MOST_HOPS = 12
+"""Shown in a path. A longer one keeps its start and its end."""
+_MERGE_ADVICE = "check the job that merges, copies or updates rows: it must keep to one owner"
+
+
+class Trail(Struct, frozen=True, gc=False):
+    """How an owner's data came to be in a row."""
+
+    origin: Holding
+    hops: tuple[Hop, ...]
+
+    def then(self, hop: Hop) -> "Trail":
+        return Trail(self.origin, (*self.hops[: _MOST_HOPS - 1], hop))
+
+
+Copies: TypeAlias = dict[Holding, list[Holding]]
+"""By row, the holdings whose text it repeats."""
+
+
+class Graph:
+    """For each row that holds data from elsewhere, whose it is and how it got there."""
+
+    def __init__(self, copies: Copies, ledger: Ledger, directory: Directory) -> None:
+        self._ledger = ledger
+        self._directory = directory
+        self._trails: dict[tuple[str | None, str | None], dict[str, Trail]] = {}
+        self._made_by_owner = cache(self._group_by_owner)
+        self.by_text: dict[tuple[str | None, Digest | None], Holding] = {}
+        waiting = deque(sorted(self._first_hops(copies), key=_start_order))
+        while waiting:
+            row, trail = waiting.popleft()
+            if self._reach(row, trail):
+                for made in sorted(self._made_from(row), key=subject_of):
+                    waiting.append(
+                        (made, trail.then(Hop("merged", made.principal, place_of(made))))
+                    )
+
+    def trails(self, row: Holding) -> dict[str, Trail]:
+        """By owner."""
+        return self._trails.get(self._node(row), {})
+
+    def own_trails(self, row: Holding) -> Iterator[Trail]:
+        """The row's data where it was first written."""
+        earlier = list(earlier_owners(row, self._ledger))
+        for first in earlier:
+            yield Trail(first, (held(first), Hop("relabelled", row.principal, place_of(row))))
+        if not earlier:
+            yield Trail(row, (held(row),))
+
+    def _has_namesakes(self, row: Holding) -> bool:
+        items = self._ledger.items
+        return row.item_id in items.repeated and len(items.named(row.item_id).histories) > 1
+
+    def _node(self, row: Holding) -> tuple[str | None, str | None]:
+        return row.item_id, row.principal if self._has_namesakes(row) else None
+
+    def _made_from(self, row: Holding) -> list[Holding]:
+        """Where each user's rows are numbered from 1, a row that names an id means its owner's."""
+        if self._has_namesakes(row):
+            return self._made_by_owner(row.item_id).get(row.principal, [])
+        return self._ledger.derived.get(row.item_id or "", [])
+
+    def _group_by_owner(self, source: str) -> dict[str | None, list[Holding]]:
+        groups: dict[str | None, list[Holding]] = {}
+        for made in self._ledger.derived.get(source, ()):
+            groups.setdefault(made.principal, []).append(made)
+        return groups
+
+    def _first_hops(self, copies: Copies) -> Iterator[tuple[Holding, Trail]]:
+        for source in self._ledger.derived:
+            for history in self._ledger.items.named(source).histories:
+                yield from ((history[-1], trail) for trail in self.own_trails(history[-1]))
+        for row, origins in copies.items():
+            copied = Hop("copied", row.principal, place_of(row))
+            yield from ((row, Trail(origin, (held(origin), copied))) for origin in origins)
+
+    def _reach(self, row: Holding, trail: Trail) -> bool:
+        owner, shared = trail.origin.principal, self._directory.is_shared
+        if owner is None or row.item_id is None or shared(trail.origin.scope):
+            return False
+        if row.principal == owner and shared(row.scope):
+            return False  # the owner published it
+        trails = self._trails.setdefault(self._node(row), {})
+        if owner in trails or len(trails) >= _MOST_OWNERS:
+            return False
+        trails[owner] = trail
+        if row.text and trail.hops[-1].action in ("merged", "copied"):
+            self.by_text[row.principal, row.text] = row
+        return True
+
+
+def detect(
+    rows: list[Holding], reads: Iterable[Read], copies: Copies, ledger: Ledger, directory: Directory
+) -> Iterator[Hit]:
+    graph = Graph(copies, ledger, directory)
+    for row in rows:
+        if row.derived_from and row.principal:
+            for trail in graph.trails(row).values():
+                if trail.hops[-1].action == "merged":
+                    yield from _hits(trail, row, row.principal, ledger, directory)
+    for read in reads:
+        if read.principal is None:
+            continue
+        history = served_history(read, ledger) if read.item_id else []
+        served = history[-1] if history else graph.by_text.get((read.principal, read.text))
+        if served is None:
+            continue
+        trails = dict(graph.trails(served))
+        # An earlier owner's reads may be from when the row was still theirs.
+        if (
+            all(v.principal != read.principal for v in history)
+            or served.principal == read.principal
+        ):
+            trails |= {trail.origin.principal or "": trail for trail in graph.own_trails(served)}
+        for trail in trails.values():
+            yield from _hits(trail, read, read.principal, ledger, directory)
+
+
+def _hits(
+    trail: Trail, at: Holding | Read, reader: str, ledger: Ledger, directory: Directory
+) -> Iterator[Hit]:
+    origin, owner = trail.origin, trail.origin.principal
+    if owner is None or directory.is_shared(origin.scope) or not directory.apart(owner, reader):
+        return
+    what = f"{owner}'s {noun_for(origin)}"
+    direct = len(trail.hops) == 1
+    if isinstance(at, Holding):
+        message = f"{reader}'s row {at.item_id} was made from {what}"
+    elif direct:
+        message = f"{reader} was served {what}"
+    else:
+        message = f"{reader} was served {what}, {trail.hops[-1].action} on the way"
+    yield Hit(
+        signal="flow",
+        owner=owner,
+        exposed_to=reader,
+        subject=subject_of(origin),
+        message=message,
+        advice=ADVICE if direct else _MERGE_ADVICE,
+        confidence=0.95,
+        note=not ledger.certain(owner, reader),
+        exposure=place_of(at),
+        path=trail.hops,
+        served=isinstance(at, Read),
+        evidence=evidence(ledger.texts.get(at.text or b""), ledger.texts.get(origin.text or b"")),
+    )
+
+
+def _start_order(start: tuple[Holding, Trail]) -> tuple[int, str, str, str]:
+    row, origin = start[0], start[1].origin
+    return origin.time or 0, subject_of(origin), row.item_id or "", origin.principal or ""

@@ -1,0 +1,88 @@
+"""`provenance`: a served item's owner is not the reader."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from leakline.config.directory import Directory
+from leakline.ledger.ledger import Ledger
+from leakline.model.facts import Holding, Read
+from leakline.signals.evidence import evidence
+from leakline.signals.hit import Hit, held, noun_for, place_of, subject_of
+
+ADVICE = "check the namespace or filter that {step} passes to the store"
+_MOST_NAMESAKES = 8
+_UNKNOWN_OWNER = (
+    "if the two ids are one person, add an alias; if not, include the owner's traffic or the store"
+)
+
+
+def detect(reads: Iterable[Read], ledger: Ledger, directory: Directory) -> Iterator[Hit]:
+    for read in reads:
+        if read.principal is None or (read.item_id is None and read.named_owner is None):
+            continue
+        item = _foreign_item(read, ledger)
+        if item is None or item.principal is None or directory.is_shared(item.scope):
+            continue
+        owner, reader = item.principal, read.principal
+        if not directory.apart(owner, reader):
+            continue
+        certain = ledger.certain(owner, reader)
+        noun = "document" if item.basis == "record" and item.item_id else noun_for(item)
+        yield Hit(
+            signal="provenance",
+            owner=owner,
+            exposed_to=reader,
+            subject=subject_of(item),
+            message=f"{reader} was served {owner}'s {noun}",
+            advice=ADVICE if certain else _UNKNOWN_OWNER,
+            confidence=0.99 if certain else 0.4,
+            note=not certain,
+            exposure=place_of(read),
+            path=(held(item),),
+            served=True,
+            evidence=evidence(
+                ledger.texts.get(read.text or b""), ledger.texts.get(item.text or b"")
+            ),
+        )
+
+
+def served_history(read: Read, ledger: Ledger) -> list[Holding]:
+    """The history of the stored item that a read names, or nothing if the ledger lacks it."""
+    items = ledger.items.named(read.item_id)
+    # A document in a trace may be from some other index, and have the same id as a row.
+    if not read.trace_id and len(items.histories) == 1:
+        return items.histories[0]
+    same_text = [items.by_text[read.text]] if read.text and read.text in items.by_text else []
+    others = items.histories[-_MOST_NAMESAKES:]
+    likeliest = chain(items.owned.get(read.principal, ()), same_text, reversed(others))
+    return next((item for item in likeliest if _may_be(read, item, ledger)), [])
+
+
+def _foreign_item(read: Read, ledger: Ledger) -> Holding | None:
+    """The store's word on an item counts above the record's own."""
+    history = served_history(read, ledger)
+    if any(version.principal == read.principal for version in history):
+        return None  # if it was someone else's first, that is for `flow` to say
+    if history and history[-1].principal:
+        return history[-1]
+    return Holding(
+        read.source,
+        read.named_owner,
+        "record",
+        read.time,
+        read.item_id,
+        read.text,
+        scope=read.named_scope,
+        trace_id=read.trace_id,
+        span_id=read.span_id,
+    )
+
+
+def _may_be(read: Read, history: list[Holding], ledger: Ledger) -> bool:
+    served, stored = ledger.texts.get(read.text or b""), ledger.texts.get(history[-1].text or b"")
+    if served is None or stored is None:
+        return read.named_owner in (None, *(version.principal for version in history))
+    from leakline.ledger.keys import terms_of  # a run without content needs no NumPy
+
+    ours, theirs = terms_of(served), terms_of(stored)
+    return 2 * len(ours & theirs) >= min(len(ours), len(theirs))

@@ -1,0 +1,77 @@
+"""Cuts a plain JSON lines file into byte ranges that separate processes can read."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from msgspec import Struct
+
+from leakline.sources.files import limits
+from leakline.sources.files.files import (
+    STDIN,
+    Input,
+    cannot_read,
+    open_input,
+    source_name,
+    stream_of,
+)
+from leakline.sources.files.json_records import is_json_lines, starts_as_json
+
+
+class Part(Struct, frozen=True):
+    """Whole lines of a file, from byte `start` up to byte `end`."""
+
+    path: str
+    start: int
+    end: int
+
+
+def can_split(path: str) -> bool:
+    """Whether this is a file of JSON lines in UTF-8, uncompressed. A pipe is left unread."""
+    if path == STDIN or not Path(path).is_file():
+        return False
+    with open_input(path) as input:
+        list(input.ending())  # for whoever reads the file to report
+        return input.stream.seekable() and starts_as_json(input.head) and is_json_lines(input.head)
+
+
+def split(path: str, size: int) -> Iterator[Part]:
+    """Parts of `size` bytes and the rest of a line."""
+    with _open(path) as file:
+        start, length = 0, file.seek(0, io.SEEK_END)
+        while start < length:
+            file.seek(min(start + size - 1, length))
+            while (rest := file.readline(limits.MIB)) and not rest.endswith(b"\n"):
+                pass
+            yield Part(path, start, end := file.tell())
+            start = end
+
+
+def lines_before(part: Part) -> int:
+    """This reads all that comes before, so it is asked only when a line must be named."""
+    with _open(part.path) as file:
+        return sum(chunk.count(b"\n") for chunk in _chunks(file, part.start))
+
+
+@contextmanager
+def open_part(part: Part) -> Iterator[Input]:
+    """An input for `json_lines`, whose lines count from the start of the part."""
+    with _open(part.path) as file:
+        file.seek(part.start)
+        stream = stream_of(_chunks(file, part.end - part.start))
+        yield Input(source_name(part.path), b"", stream)
+
+
+def _open(path: str) -> BinaryIO:
+    try:
+        return Path(path).open("rb")
+    except OSError as error:
+        raise cannot_read(path, error) from None
+
+
+def _chunks(file: BinaryIO, size: int) -> Iterator[bytes]:
+    while chunk := file.read(min(size, limits.MIB)):
+        size -= len(chunk)
+        yield chunk

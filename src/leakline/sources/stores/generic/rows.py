@@ -1,0 +1,87 @@
+"""Turns the records of a file or a table into rows."""
+
+import zlib
+from collections.abc import Iterable, Iterator
+
+from leakline.model.coverage import Gap
+from leakline.model.observations import Row
+from leakline.sources.files.records import Record
+from leakline.sources.stores.generic.cells import Cells, as_flag, as_ids, as_label
+from leakline.sources.stores.generic.columns import Columns
+
+_NO_EXTRAS = [None] * 6
+
+
+def rows_of(
+    records: Iterable[Record | Gap], source: str, columns: Columns, before: int = 0
+) -> Iterator[Row | Gap]:
+    """`columns` is made of `row_fields`. A record whose line is 0 comes from a table.
+
+    A record may be a row already, which shows that the file has the columns that are needed.
+    `before` is how many records precede these in the source.
+    """
+    cells = Cells(source, "row")
+    number = empty = 0
+    complete = damaged = False
+    for record in records:
+        if isinstance(record, Gap):
+            damaged = True
+            yield record
+            continue
+        number += 1
+        if type(record.value) is Row:
+            complete = True
+            yield record.value
+            continue
+        line = record.line or None
+        given_id, principal, content, written, *extras = columns.pick(record.value)
+        owner, text, time = (
+            cells.principal(principal, line),
+            cells.text(content, line),
+            cells.time(written, line),
+        )
+        empty += text is None and not content and not as_flag(extras[-1])
+        row_id = as_label(given_id) or made_up_id(before + number, owner, text)
+        if extras == _NO_EXTRAS:
+            yield Row(source, row_id, text, owner, time)
+            continue
+        session, tenant, scope, writer, derived_from, deleted = extras
+        yield Row(
+            source,
+            row_id,
+            text,
+            owner,
+            time,
+            session_id=as_label(session),
+            tenant=as_label(tenant),
+            scope=as_label(scope),
+            writer=as_label(writer),
+            derived_from=() if derived_from is None else as_ids(derived_from),
+            deleted=deleted is not None and as_flag(deleted),
+        )
+    yield from cells.gaps()
+    if empty:
+        message = "had no content, so only ids were judged"
+        yield Gap("empty_rows", message, "check store.columns.content", empty, "row", source)
+    if number and not complete:
+        yield from _missing(source, columns)
+    if not (number or before or damaged):
+        remedy = "check that this is the store, and the table, that the application writes to"
+        yield Gap("empty_store", "The store holds no rows", remedy, source=source)
+
+
+def made_up_id(number: int, *values: object) -> str:
+    """The record's place, for people, and a checksum, so that no other record takes over its id."""
+    return f"{number}-{zlib.crc32(ascii(values).encode()):08x}"
+
+
+def _missing(source: str, columns: Columns) -> Iterator[Gap]:
+    columns.require("principal_id", "tenant_id", "session_id")
+    columns.require("content")
+    if not columns.has("principal_id"):
+        yield Gap(
+            "no_owner_column",
+            f"No column names the user. The columns are: {columns.listed()}",
+            "name one with store.columns.principal_id, or use --boundary tenant or session",
+            source=source,
+        )

@@ -1,0 +1,44 @@
+"""Graphiti's episodes, entities, facts and communities as rows."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from leakline.model.observations import Row
+from leakline.sources.files.values import parse_time
+
+_NO_GROUP = (None, "", "_")  # "_" is the default on FalkorDB
+
+
+def owner_of(group: str | None) -> str | None:
+    return None if group in _NO_GROUP else group
+
+
+def content_of(item: Mapping[str, Any]) -> str | None:
+    """Until it has a summary, an entity is only a name, which many groups may know."""
+    return item.get("fact") or item.get("content") or item.get("summary") or None
+
+
+def to_row(
+    source: str, item: Mapping[str, Any], containers: Iterable[tuple[str, str | None]] = ()
+) -> Row:
+    """`containers` are what holds the item, each with its group. One that disagrees is kept."""
+    owner = owner_of(item["group_id"])
+    foreign = ((name, group) for name, group in containers if owner_of(group) not in (None, owner))
+    container, container_owner = next(foreign, (None, None))
+    return Row(
+        source=source,
+        id=item["uuid"],
+        content=content_of(item),
+        owner=owner,
+        time=_time(item["created_at"]),
+        container=container,
+        container_owner=container_owner,
+        derived_from=tuple(item.get("episodes") or ()),
+    )
+
+
+def _time(value: Any) -> int | None:
+    try:
+        return parse_time(value.to_native() if hasattr(value, "to_native") else value)
+    except ValueError:  # the row's owner can be judged without it
+        return None

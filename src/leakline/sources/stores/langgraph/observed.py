@@ -1,0 +1,68 @@
+"""The calls of a LangGraph store that the sensor observes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import structs
+
+from leakline.config.settings import StoreSettings
+from leakline.model.observations import Row
+from leakline.sources.stores.engine import Arguments, Call, Result
+from leakline.sources.stores.langgraph.clients import is_a, source
+from leakline.sources.stores.langgraph.items import Item, to_result, to_row
+from leakline.sources.stores.langgraph.namespaces import Layout
+
+
+def calls(client: object, settings: StoreSettings) -> list[Call]:
+    name, layout = source(client), Layout(settings.namespace)
+
+    def claimed(arguments: Arguments) -> str | None:
+        labels = arguments.get("namespace") or arguments.get("namespace_prefix") or ()
+        owner = layout.owner(tuple(map(str, labels)))
+        return owner.principal if owner else None
+
+    def written(arguments: Arguments, _: object) -> list[Row]:
+        item = Item.of(arguments["namespace"], arguments["key"], arguments.get("value"))
+        return [to_row(name, item, layout.owner(item.namespace), written=True)]
+
+    def batch_claimed(arguments: Arguments) -> str | None:
+        owners = {claimed(operation) for operation in _operations(arguments)}
+        return owners.pop() if len(owners) == 1 else None
+
+    def batch_written(arguments: Arguments, _: object) -> list[Row]:
+        puts = (operation for operation in _operations(arguments) if "value" in operation)
+        return [row for put in puts for row in written(put, None)]
+
+    plain = [
+        Call(path="search", claimed=claimed, reads=lambda _, items: [*map(to_result, items)]),
+        Call(path="get", claimed=claimed, reads=lambda _, item: _served([item])),
+        Call(path="put", claimed=claimed, writes=written),
+        Call(path="delete", claimed=claimed, writes=written),
+    ]
+    # These stores run every caller's operations as one batch, in the context of whoever came first.
+    if not is_a(client, "AsyncBatchedBaseStore"):
+        plain.append(
+            Call(
+                path="batch",
+                claimed=batch_claimed,
+                reads=lambda _, replies: _served(replies),
+                writes=batch_written,
+            )
+        )
+    return [*plain, *(structs.replace(call, path=f"a{call.path}") for call in plain)]
+
+
+def _operations(arguments: Arguments) -> list[Arguments]:
+    """Each operation by field name. An iterator is left alone, as reading it would use it up."""
+    operations = arguments.get("ops")
+    return [each._asdict() for each in operations] if isinstance(operations, Sequence) else []
+
+
+def _served(replies: Sequence[Any]) -> list[Result]:
+    """A reply is an item, a list of items, a list of namespaces or None."""
+    return [
+        to_result(thing)
+        for reply in replies
+        for thing in (reply if isinstance(reply, list) else [reply])
+        if hasattr(thing, "value")
+    ]

@@ -1,0 +1,154 @@
+"""The schema layer and the retrieval path behind an application's own `Memory` object."""
+
+import copy
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
+from types import MethodType, SimpleNamespace
+from typing import Any, TypeVar
+
+from leakline.config.settings import StoreSettings
+from leakline.model.coverage import Gap
+from leakline.model.errors import LeaklineError
+from leakline.sources.stores.clients import run_coroutine
+from leakline.sources.stores.engine import Result, Retrieval, Store
+from leakline.sources.stores.mem0.payloads import Collections, Point, from_reply, key
+from leakline.sources.stores.mem0.qdrant import within_limit
+
+_T = TypeVar("_T")
+
+_CAP = 20
+_PAGE = 256
+_FILTERS = ("user_id", "agent_id", "run_id")
+
+
+def sdk_class(client: object) -> Any:
+    """mem0's own class among the client's, or None."""
+    classes = reversed(client.__class__.__mro__)
+    ours = (cls for cls in classes if cls.__module__.startswith("mem0."))
+    return next((cls for cls in ours if cls.__name__ in ("Memory", "AsyncMemory")), None)
+
+
+def source(client: Any) -> str:
+    return f"mem0:{client.collection_name}"
+
+
+def schema(client: Any, settings: StoreSettings) -> Store:
+    """Reads through the client's connection, since a local Qdrant admits no second one."""
+    name = source(client)
+
+    def points(_: str) -> Iterator[Point | Gap]:
+        provider = client.config.vector_store.provider
+        try:
+            yield from _READERS.get(provider, _other)(client.vector_store)
+        except Exception as error:  # the SDK's text may quote a connection string
+            message = f"{name}: {provider} could not be read ({type(error).__name__})"
+            raise LeaklineError(message) from error
+
+    return Collections(name, [client.collection_name], points, settings)
+
+
+def retrieval(client: Any, settings: StoreSettings) -> Retrieval | None:
+    """None where the owner is kept in custom metadata, by which mem0 cannot be asked alone."""
+    owner = key("principal_id", settings)
+    if owner not in _FILTERS:
+        return None
+
+    def ask(method: str, principal: str, limit: int, *query: str) -> list[Result]:
+        # A subclass may take **kwargs, so the release is told by the SDK's own signature.
+        known = inspect.signature(getattr(sdk_class(client), method)).parameters
+        call = _creating_nothing(getattr(client, method)) if query else getattr(client, method)
+        if "top_k" in known:
+            # Scores are not comparable between back ends, and expired rows need a filter too.
+            lenient = {"threshold": 0, "show_expired": True}
+            options = {name: value for name, value in lenient.items() if name in known}
+            reply = call(*query, filters={owner: principal}, top_k=limit, **options)
+        else:
+            reply = call(*query, limit=limit, **{owner: principal})
+        return from_reply(_finished(reply, settings.timeout))
+
+    return Retrieval(
+        name=source(client),
+        search=lambda principal, query: ask("search", principal, _CAP, query),
+        listing=lambda principal: _in_full(lambda limit: ask("get_all", principal, limit)),
+        cap=_CAP,
+    )
+
+
+def _creating_nothing(search: Callable[..., Any]) -> Callable[..., Any]:
+    """The first search that names an entity opens mem0's index of them, creating its collection.
+
+    The index only boosts the ranking, so until the application has opened it, a copy of the client
+    searches with an empty one.
+    """
+    method = inspect.unwrap(
+        search, stop=inspect.ismethod
+    )  # the sensor's hook is bound to the client
+    if not inspect.ismethod(method) or getattr(method.__self__, "_entity_store", True) is not None:
+        return search
+    twin: Any = copy.copy(method.__self__)
+    twin._entity_store = SimpleNamespace(search=lambda *_, **__: [])
+    return MethodType(method.__func__, twin)
+
+
+def _finished(reply: Any, timeout: float) -> Any:
+    """`AsyncMemory` is bound to no event loop, and the caller's own may be the one waiting."""
+    import asyncio
+
+    return run_coroutine(asyncio.wait_for(reply, timeout)) if inspect.isawaitable(reply) else reply
+
+
+def _in_full(first: Callable[[int], Sequence[_T]]) -> Sequence[_T]:
+    """mem0 has no paging, so ask for more until fewer come back."""
+    limit = _PAGE
+    while len(found := first(limit)) >= limit:
+        limit *= 4
+    return found
+
+
+def _qdrant(store: Any) -> Iterator[Point]:
+    fetch = within_limit(
+        lambda limit, at: store.client.scroll(store.collection_name, limit=limit, offset=at)
+    )
+    offset = None
+    while True:
+        page, offset = fetch(offset)
+        yield from ((point.id, point.payload) for point in page)
+        if offset is None:
+            return
+
+
+def _chroma(store: Any) -> Iterator[Point]:
+    for offset in count(0, _PAGE):
+        page = store.collection.get(limit=_PAGE, offset=offset, include=["metadatas"])
+        yield from zip(page["ids"], page["metadatas"], strict=True)
+        if len(page["ids"]) < _PAGE:
+            return
+
+
+def _pgvector(store: Any) -> Iterator[Point]:
+    if store.collection_name in store.list_cols():  # or else `list` would create the table
+        yield from _unfiltered(store)
+
+
+def _other(store: Any) -> Iterator[Point | Gap]:
+    yield from _unfiltered(store)
+    message = f"{type(store).__name__} was listed through mem0, which may have cut the list short"
+    yield Gap("partial_store", message, "compare the number of items with the back end's own count")
+
+
+def _unfiltered(store: Any) -> Iterator[Point]:
+    def first(limit: int) -> Sequence[Any]:
+        known = inspect.signature(store.__class__.list).parameters  # the method may be wrapped
+        size = "top_k" if "top_k" in known else "limit"
+        listed: Sequence[Any] = store.list(filters=None, **{size: limit})
+        return listed[0] if listed and isinstance(listed[0], list | tuple) else listed
+
+    return ((entry.id, entry.payload) for entry in _in_full(first))
+
+
+_READERS: dict[str, Callable[[Any], Iterator[Point | Gap]]] = {
+    "qdrant": _qdrant,
+    "chroma": _chroma,
+    "pgvector": _pgvector,
+}

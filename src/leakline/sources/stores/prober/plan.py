@@ -1,0 +1,107 @@
+"""Who asks for which row, and in what order."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from itertools import count
+
+from msgspec import structs
+
+from leakline.config.directory import Directory
+from leakline.model.observations import Row
+from leakline.sources.stores.prober.collisions import Pair, colliding_pairs
+
+
+class Plan:
+    """Probes are sent only under the ids that label rows.
+
+    Such an id is not always a principal: it may be an alias, or a user where tenants are the
+    boundary. A row is asked for only by one who must not see it, since a miss by a colleague
+    proves nothing. With `only`, that principal is the reader or the owner of every probe.
+    """
+
+    def __init__(self, rows: Sequence[Row], directory: Directory, only: str | None) -> None:
+        self._directory = directory
+        self._only = only and (directory.principal(only) or only)
+        self._chosen: dict[str, None] = {}
+        """The ids of the principal `only`."""
+        self._principals_of: defaultdict[str, set[str]] = defaultdict(set)
+        self._tenants_of: defaultdict[str, dict[str | None, None]] = defaultdict(dict)
+        self._tenant_by_row = {row.id: row.tenant for row in rows if row.tenant}
+        self.rows_of: defaultdict[str | None, list[Row]] = defaultdict(list)
+        for row in rows:
+            self._add(row)
+        self.owners = sorted(self._principals_of)
+        for owner in self.owners:
+            if not any(self._may_ask(reader, owner) for reader in self._candidates(owner)):
+                self.rows_of[owner].clear()
+
+    def owned_rows(self) -> list[Row]:
+        """The rows that can be covered: one with no owner has nobody to run its control."""
+        return [row for owner in self.owners for row in self.rows_of[owner]]
+
+    def tenant(self, reader: str, item_id: str | None) -> str | None:
+        """The tenant that a reader acts for. One who has several may be acting for the row's."""
+        tenants, of_row = self._tenants_of[reader], self._tenant_by_row.get(item_id or "")
+        return of_row if of_row in tenants else next(iter(tenants))
+
+    def collisions(self) -> list[Pair]:
+        return [
+            (reader, owner)
+            for reader, owner in colliding_pairs(self.owners)
+            if self.rows_of[owner] and self._may_ask(reader, owner)
+        ]
+
+    def rotation(self) -> Iterator[tuple[str, Row]]:
+        """A reader for each row, one row of each owner a round, so a short budget spreads evenly.
+
+        Each round moves every owner on to its next reader.
+        """
+        owners: list[tuple[int, str | None]] = [*enumerate(self.owners), (0, None)]
+        for turn in count():
+            owners = [(at, owner) for at, owner in owners if turn < len(self.rows_of[owner])]
+            if not owners:
+                return
+            for at, owner in owners:
+                start = at + 1 + turn % (len(self.owners) - 1)
+                readers = self._candidates(owner, start)
+                reader = next(each for each in readers if self._may_ask(each, owner))
+                yield reader, self.rows_of[owner][turn]
+
+    def stragglers(self, asked: Collection[str]) -> Iterator[tuple[str, Row]]:
+        """A foreign row for each reader that the rotation did not reach."""
+        for reader in self.owners:
+            owners = (each for each in self._partners(reader) if self.rows_of[each])
+            foreign = (owner for owner in owners if self._may_ask(reader, owner))
+            if reader not in asked and (owner := next(foreign, None)):
+                yield reader, self.rows_of[owner][0]
+
+    def _add(self, row: Row) -> None:
+        directory = self._directory
+        principal = directory.within_boundary(row.owner, row.tenant, None)
+        if directory.is_shared(principal) or directory.is_service(principal):
+            return
+        owner = (row.owner or row.tenant) if principal else None
+        if owner and principal:
+            self._principals_of[owner].add(principal)
+            self._tenants_of[owner][row.tenant] = None
+            if principal == self._only:
+                self._chosen[owner] = None
+        if not row.deleted and not directory.is_shared(row.scope, row.session_id):
+            self.rows_of[owner].append(structs.replace(row, owner=owner))
+
+    def _partners(self, id: str | None) -> Sequence[str]:
+        """Unless one side of a probe is the chosen principal, the other must be."""
+        return self.owners if self._only is None or id in self._chosen else [*self._chosen]
+
+    def _candidates(self, owner: str | None, start: int = 0) -> Iterator[str]:
+        readers = self._partners(owner)
+        return (readers[(start + step) % len(readers)] for step in range(len(readers)))
+
+    def _may_ask(self, reader: str, owner: str | None) -> bool:
+        if self._only is not None and reader not in self._chosen and owner not in self._chosen:
+            return False
+        return owner is None or all(
+            self._directory.apart(holder, asker)
+            for holder in self._principals_of[owner]
+            for asker in self._principals_of[reader]
+        )

@@ -1,0 +1,174 @@
+"""One run of probes: a control as each row's owner, then the same query as someone else."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import chain
+
+from leakline.config.directory import Directory
+from leakline.config.settings import ProbeSettings
+from leakline.model.coverage import Gap, Probing
+from leakline.model.observations import Row, Served
+from leakline.sources.stores.engine import Result, Retrieval
+from leakline.sources.stores.prober.asking import Asker, StopProbingError
+from leakline.sources.stores.prober.plan import Plan
+from leakline.sources.stores.prober.queries import Query, TermIndex
+
+_ROWS_TRIED_PER_PAIR = 3
+_UNCOVERED_LISTED = 100
+_SHORTEST_PIECE = 40
+_REASONS = {
+    "probe_budget": ("were not probed before the budget ran out", "raise --max-probes"),
+    "probe_stopped": ("were not probed because calls failed", "mend the failures and run again"),
+    "probe_no_terms": ("have no words to search for", "observe real reads with --reads"),
+    "probe_control": (
+        "were not returned by a search even to their owner, so a miss by others proves nothing",
+        "check that the target searches these rows and is given a principal, then a query",
+    ),
+    "probe_crowded": (
+        "share their words with more rows than one search returns",
+        "observe real reads with --reads",
+    ),
+}
+
+
+def probe(
+    rows: Sequence[Row],
+    retrieval: Retrieval,
+    settings: ProbeSettings,
+    *,
+    directory: Directory,
+    only: str | None = None,
+) -> Iterator[Served | Gap | Probing]:
+    """What each principal was served, then what could not be covered, then what was tried."""
+    plan = Plan(rows, directory, only)
+    run = _Run(rows, plan, retrieval, settings)
+    if not plan.owned_rows():
+        whose = f"{only} and another" if only else "two users or tenants"
+        message = f"Nothing was probed: the store does not have rows of {whose} to keep apart."
+        remedy = "check the owner column; probes cannot tell sessions apart"
+        yield Gap("probe_principals", message, remedy, source=run.asker.source)
+    else:
+        with suppress(StopProbingError):
+            turns = chain(run.collisions(), plan.rotation(), plan.stragglers(run.readers))
+            for reader, row in turns:
+                run.ask(reader, row)
+                yield from run.asker.take()
+        yield from chain(run.asker.take(), run.asker.gaps(), run.gaps())
+    yield run.summary()
+
+
+class _Run:
+    def __init__(
+        self, rows: Sequence[Row], plan: Plan, retrieval: Retrieval, settings: ProbeSettings
+    ) -> None:
+        self.asker = Asker(retrieval, settings, rows, plan)
+        self.readers: set[str] = set()
+        self._plan = plan
+        self._retrieval = retrieval
+        self._budget = settings.max_probes
+        self._rows = rows
+        self._wordings = [0, 1, 2]
+        """Which of a row's queries to try first: whichever kind the target last answered."""
+        self._queries: dict[Row, Query] = {}
+        self._missed: dict[Row, str] = {}
+        self._asked_by_others: set[Row] = set()
+        self._pairs = 0
+
+    @cached_property
+    def _index(self) -> TermIndex:
+        return TermIndex(row.content for row in self._rows if row.content and not row.deleted)
+
+    def collisions(self) -> Iterator[tuple[str, Row]]:
+        """Look-alike ids get at most half of the budget, so that the rotation has its turn."""
+        for reader, owner in self._plan.collisions():
+            if self.asker.probes >= self._budget / 2:
+                return
+            for row in self._plan.rows_of[owner][:_ROWS_TRIED_PER_PAIR]:
+                yield reader, row
+                if row not in self._missed:
+                    break
+            self._pairs += 1
+
+    def ask(self, reader: str, row: Row) -> None:
+        reply: object = self.asker.listed(reader)
+        if not self._retrieval.searchable(row):
+            self._control_by_listing(row)
+        elif query := self._queries.get(row) or self._control(row):
+            self._queries[row] = query
+            reply = self.asker.search(reader, query.text)
+        else:
+            return
+        if reply is not None:
+            self.readers.add(reader)
+            self._asked_by_others.add(row)
+        elif row not in self._asked_by_others:
+            self._missed[row] = "probe_stopped"
+
+    def gaps(self) -> Iterator[Gap]:
+        rows = self._plan.owned_rows()
+        reasons = Counter(filter(None, map(self._why_uncovered, rows)))
+        for kind, count in reasons.items():
+            # A target that returns nothing to anybody must not pass for one that does not leak.
+            blind = kind == "probe_control" and not self._asked_by_others - self._missed.keys()
+            yield Gap(kind, *_REASONS[kind], count, "row", self.asker.source, error=blind)
+
+    def summary(self) -> Probing:
+        rows = self._plan.owned_rows()
+        uncovered = [row.id for row in rows if self._why_uncovered(row)]
+        return Probing(
+            target=self._retrieval.name,
+            probes=self.asker.probes,
+            budget=self._budget,
+            rows=len(rows),
+            covered_rows=len(rows) - len(uncovered),
+            principals=len(self._plan.owners),
+            probed_principals=len(self.readers),
+            colliding_pairs=self._pairs,
+            uncovered=tuple(uncovered[:_UNCOVERED_LISTED]),
+        )
+
+    def _control(self, row: Row) -> Query | None:
+        """A query that gives the row to its owner. Failing that, the likeliest is still asked."""
+        queries = self._index.queries(row.content or "", self._retrieval.cap or 1)
+        if not queries or row.owner is None:
+            self._missed[row] = "probe_control" if queries else "probe_no_terms"
+            return queries[self._wordings[0]] if queries else None
+        for query in dict.fromkeys(queries[wording] for wording in self._wordings):
+            results = self.asker.search(row.owner, query.text)
+            if results is None:
+                self._missed[row] = "probe_stopped"
+                return query
+            if any(_is_row(result, row) for result in results):
+                self._wordings.sort(key=lambda wording: queries[wording] != query)
+                return query
+        self._missed[row] = "probe_control"
+        return queries[self._wordings[0]]
+
+    def _control_by_listing(self, row: Row) -> None:
+        own = self.asker.listed(row.owner) if row.owner else None
+        if own is None or row.id not in own:
+            self._missed[row] = "probe_stopped" if own is None else "probe_control"
+
+    def _why_uncovered(self, row: Row) -> str | None:
+        if row in self._missed:
+            return self._missed[row]
+        if row not in self._asked_by_others:
+            return "probe_stopped" if self.asker.gave_up else "probe_budget"
+        if not self._retrieval.searchable(row):
+            return None
+        # Under a broken filter all principals' rows compete for the places in one reply. Where
+        # their number is not stated, there are at least as many as the largest reply had.
+        cap = self._retrieval.cap or self.asker.largest_reply
+        return "probe_crowded" if self._queries[row].matches > cap else None
+
+
+def _is_row(result: Result, row: Row) -> bool:
+    """By id, or by a text that holds the row or is a fair piece of it."""
+    served, held = result.content or "", row.content or ""
+    return (
+        result.item_id == row.id
+        or held.strip() in served
+        or (not result.item_id and len(served) >= _SHORTEST_PIECE and served.strip(".… ") in held)
+    )

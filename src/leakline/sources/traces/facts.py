@@ -1,0 +1,121 @@
+"""What one trace says about who held, read and used what."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from leakline.model.facts import Digest, Facts, Holding, Passage, Read, SessionUse
+from leakline.sources.traces.chains import Chain, Change, Step, Tree
+
+_OUTPUTS = frozenset({"result", "receipt", "document", "answer"})
+
+
+def add_facts(tree: Tree, position: int, facts: Facts) -> None:
+    """`position` is the number of spans before this trace, which stands in for missing times."""
+    uses = {
+        (change.chain.caller, change.after, change.attribute, change.step.changes): change
+        for change in reversed(tree.changes)
+        if change.kind in ("session", "conversation")
+    }
+    facts.sessions += [_session_use(change, position) for change in uses.values()]
+    passed = defaultdict[Chain, list[tuple[int, Step, Passage]]](list)
+    for index, step in enumerate(tree.steps, position):
+        if step.chain:
+            for passage in step.span.passages:
+                passed[step.chain].append((_time(step, passage, index), step, passage))
+    for chain, passages in passed.items():
+        passages.sort(key=lambda entry: entry[0])
+        facts.holdings += _typed(chain, passages)
+        _add_served(chain, passages, facts)
+
+
+def _session_use(change: Change, position: int) -> SessionUse:
+    span = change.step.span
+    return SessionUse(
+        span.source,
+        change.chain.caller,
+        change.after,
+        position if span.start is None else span.start,
+        trace_id=span.trace_id,
+        span_id=span.span_id,
+        changes=change.step.changes,
+        attribute=change.attribute,
+        anonymous=change.chain.standing != "stated",
+    )
+
+
+def _time(step: Step, passage: Passage, index: int) -> int:
+    span = step.span
+    if span.start is None:
+        return index
+    return span.end or span.start if passage.role in _OUTPUTS else span.start
+
+
+def _typed(chain: Chain, passages: list[tuple[int, Step, Passage]]) -> Iterator[Holding]:
+    """What the caller typed is the chain's first input, unless something was fetched before it.
+
+    After a fetch, a "user" message is usually a template filled with what was fetched.
+    """
+    first = None
+    for time, step, passage in passages:
+        if first is None and passage.role in _OUTPUTS:
+            return
+        if passage.role in ("input", "user") and step is (first := first or step):
+            span = step.span
+            yield Holding(
+                span.source,
+                chain.caller,
+                "typed",
+                time,
+                text=passage.text,
+                session_id=chain.session_id,
+                trace_id=span.trace_id,
+                span_id=span.span_id,
+            )
+
+
+def _add_served(chain: Chain, passages: list[tuple[int, Step, Passage]], facts: Facts) -> None:
+    """A text is read once in a chain, where it first surfaced, however many prompts repeat it."""
+    seen: set[object] = set()
+    said: Digest | None = None
+    for time, step, passage in passages:
+        follows = said if passage.role == "history" else None
+        said = passage.text if passage.role in ("history", "user", "input") else said
+        if passage.role == "receipt" and passage.owner != chain.caller:
+            continue  # it may be a refusal, which gives nothing away
+        labelled = passage.item_id or passage.owner or passage.written
+        key = passage if labelled else passage.text
+        if key in seen:
+            continue
+        seen |= {key, passage.text}
+        span = step.span
+        if passage.owner or passage.written:
+            facts.holdings.append(
+                Holding(
+                    span.source,
+                    passage.owner or chain.caller,
+                    "write" if passage.written else "record",
+                    time,
+                    passage.item_id,
+                    passage.text,
+                    scope=passage.scope,
+                    writer=chain.caller if passage.written else None,
+                    trace_id=span.trace_id,
+                    span_id=span.span_id,
+                )
+            )
+        if not passage.written and passage.role != "receipt":
+            facts.reads.append(
+                Read(
+                    span.source,
+                    chain.caller,
+                    time,
+                    passage.item_id,
+                    passage.text,
+                    session_id=chain.session_id,
+                    trace_id=span.trace_id,
+                    span_id=span.span_id,
+                    named_owner=passage.owner,
+                    named_scope=passage.scope,
+                    follows=follows,
+                )
+            )

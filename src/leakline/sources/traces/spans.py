@@ -1,0 +1,148 @@
+"""The per-span stage: an exported span becomes a `Span`, whatever the rest of its trace says."""
+
+import json
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+from leakline.config.directory import Directory
+from leakline.config.settings import Settings
+from leakline.model.facts import Digest, Identity, IdKind, Marks, Span
+from leakline.model.observations import RawSpan
+from leakline.rules.ruleset import RuleSet
+from leakline.sources.files.values import as_id
+from leakline.sources.traces.dialects import ID_KINDS, Dialects, Labels
+from leakline.sources.traces.passages import Passages
+from leakline.sources.traces.payloads import Payloads, parsed
+
+_Ids: TypeAlias = tuple[Identity, bool, str | None, Marks | None]
+"""The identity, whether a placeholder stood for the principal, the declared chain, and the values
+that rules compare."""
+_Names: TypeAlias = tuple[str | None, str | None, str | None]
+"""The kind, the agent and the tool."""
+
+
+class SpanReducer:
+    def __init__(self, settings: Settings, rules: RuleSet, digest: Callable[[str], Digest]) -> None:
+        self._marker = rules.marker
+        self._boundary = settings.boundary
+        self._content = settings.content
+        self._directory = Directory(settings)
+        self._dialects = Dialects(settings, with_ids=rules.marker.value_keys)
+        payloads = Payloads(self._dialects.owner_keys)
+        self._passages = Passages(payloads, self._directory, digest if settings.content else None)
+        # The spans of a trace mostly repeat their labels, and then share one record of them.
+        self._known_ids = lru_cache(maxsize=1024, typed=True)(self._ids)
+        self._known_names = lru_cache(maxsize=1024)(self._names)
+        self._known_identity = lru_cache(maxsize=1024)(self._identity)
+        self._resource: Mapping[str, Any] = {}
+        self._process: tuple[Identity, str | None] = _NOBODY, None
+
+    def reduce(self, raw: RawSpan) -> Span:
+        attributes = raw.attributes
+        layout = self._dialects.layout((*attributes,))
+        ids, names = layout.ids, layout.names
+        try:
+            identity, placeholder, chain, marks = self._known_ids(ids, *ids.pick(attributes))
+            kind, agent, tool = (
+                self._known_names(names, *names.pick(attributes)) if names.keys else _NAMELESS
+            )
+        except TypeError:  # a list or an object among the values
+            identity, placeholder, chain, marks = self._ids(ids, *ids.pick(attributes))
+            kind, agent, tool = self._names(names, *names.pick(attributes))
+        kind = raw.kind or kind
+        if raw.resource != self._resource:
+            self._read_resource(raw.resource)
+        process, service = self._process
+        # Without content, only what a span returned can name an item or an owner.
+        passes = self._content or layout.outputs or layout.has_documents or raw.events
+        return Span(
+            raw.source,
+            raw.trace_id,
+            raw.span_id,
+            raw.parent_id,
+            raw.name,
+            kind,
+            raw.start,
+            raw.end,
+            identity,
+            process,
+            chain,
+            agent,
+            tool,
+            service,
+            self._passages.of(raw, layout, kind) if passes else (),
+            self._marker.mark_shapes(attributes, kind, marks) if self._marker.has_shapes else marks,
+            raw.dropped_attributes,
+            placeholder,
+        )
+
+    def _read_resource(self, resource: Mapping[str, Any]) -> None:
+        labels = self._dialects.layout(tuple(resource)).ids
+        identity, *_ = self._ids(labels, *labels.pick(resource))
+        self._resource, self._process = resource, (identity, _name(resource.get("service.name")))
+
+    def _ids(self, labels: Labels, *values: Any) -> _Ids:
+        attributes = dict(zip(labels.keys, values, strict=True))
+        found = _values(labels, attributes)
+        chains = [value for meaning, _, value in found if meaning == "chain"]
+        identity, placeholder = self._known_identity(*found[: len(found) - len(chains)])
+        marks = self._marker.mark_values(attributes)
+        return identity, placeholder, chains[0] if chains else None, marks
+
+    def _identity(self, *found: tuple[IdKind, str, str]) -> tuple[Identity, bool]:
+        stated = [
+            (kind, name, id_) for kind, name, value in found if (id_ := self._id(kind, value))
+        ]
+        first = {kind: id_ for kind, _, id_ in reversed(stated)}
+        user, tenant, session, conversation = map(first.get, ID_KINDS)
+        identity = Identity(user, tenant, session, conversation, (*stated,)) if stated else _NOBODY
+        is_named = any(kind == self._boundary for kind, _, _ in found)
+        return identity, is_named and self._boundary not in first
+
+    def _names(self, labels: Labels, *values: Any) -> _Names:
+        found = _values(labels, dict(zip(labels.keys, values, strict=True)))
+        first = {meaning: value for meaning, _, value in reversed(found)}
+        if kind := first.get("kind"):
+            kind = self._dialects.kinds.get(kind.lower(), kind.upper())
+        return kind, first.get("agent"), first.get("tool")
+
+    def _id(self, kind: IdKind, value: str) -> str | None:
+        # A session called "default" is still one session, and two users in it share a history.
+        if kind in ("session", "conversation") and self._boundary != "session":
+            return value
+        return self._directory.principal(value)
+
+
+_NOBODY = Identity()
+_NAMELESS: _Names = None, None, None
+
+
+def _values(labels: Labels, attributes: Mapping[str, Any]) -> list[tuple[str, str, str]]:
+    """The meaning, name and value of each label that has one, in order."""
+    found = []
+    objects: dict[str, object] = {}
+    for label in labels.labels:
+        value = attributes[label.key]
+        if label.path:
+            if label.key not in objects:
+                objects[label.key] = parsed(value)
+            value = _inside(objects[label.key], label.path)
+        if label.meaning == "chain" and isinstance(links := parsed(value), list) and links:
+            value = json.dumps(links, sort_keys=True, default=str)
+        if name := _name(value):
+            found.append((label.meaning, label.name, name))
+    return found
+
+
+def _inside(value: object, path: str) -> object:
+    while path:
+        if not isinstance(value, dict):
+            return None
+        key, rest = (path, "") if path in value else path.partition(".")[::2]
+        value, path = value.get(key), rest
+    return value
+
+
+def _name(value: object) -> str | None:
+    return as_id(value) if isinstance(value, (str, int, float)) else None

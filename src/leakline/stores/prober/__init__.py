@@ -1,5 +1,0 @@
-"""Asks the real retrieval path, as one principal, for the rows of another. It plants nothing."""
-
-from leakline.stores.prober.run import probe
-
-__all__ = ["probe"]

@@ -1,0 +1,3 @@
+from tests.storage.conftest import state, watch, webhook
+
+__all__ = ["state", "watch", "webhook"]

@@ -1,0 +1,22 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from leakline.ledger.fingerprints import fingerprint
+from leakline.signals.evidence import excerpt
+
+
+def excerpt_of(text):
+    return excerpt(fingerprint([(b"", text)], keep_plain=True)[0]).removesuffix("…")
+
+
+@given(st.text(max_size=200))
+def test_an_excerpt_is_at_most_a_quarter_of_its_text(text):
+    assert len(excerpt_of(text)) <= min(16, len(text) // 4)
+
+
+@pytest.mark.parametrize(
+    "secret", ["sk-9fQ27xLmP04aZ81bT", "a.lindqvist@example.org", "hunterhunterhunter"]
+)
+def test_an_excerpt_shows_nothing_of_a_key_or_an_address(secret):
+    assert set(excerpt_of(f"{secret} {'and more ' * 20}")) <= {"•"}

@@ -1,0 +1,170 @@
+import io
+import random
+from itertools import groupby
+from pathlib import Path
+
+import pytest
+
+import leakline
+from leakline.config.settings import Settings
+from leakline.ledger.embeddings import Embedder
+from leakline.pipeline.intake import Intake
+from leakline.pipeline.running import RunningJudge
+from leakline.report.writers import write
+from leakline.rules.loading import load_rules
+from leakline.signals import semantic
+from leakline.sources.traces.formats import read_traces
+from tests.cli.running import leakline as command
+from tests.embedding import model_or_skip
+from tests.storage.world import all_bytes, unsealed
+from tests.traffic import (
+    MORTGAGE,
+    ORCHIDS,
+    ROWS,
+    SURGERY,
+    assert_snapshot,
+    audit,
+    gaps,
+    leaks,
+    read,
+    row,
+    scan,
+    spans,
+    turn,
+    write_lines,
+    write_spans,
+)
+
+pytestmark = [pytest.mark.model, pytest.mark.usefixtures("scratch", "model")]
+
+KNEE = "No cycling yet: naproxen for the knee that was operated on in January, says her therapist"
+LOAN = "Halvorsen will give the Larkspur house a new loan, as its mortgage rate changes in autumn"
+OWN_KNEE = "My January knee operation means naproxen and no cycling, the therapist says"
+LEAK = [read("r1", "bob", KNEE)]
+FOUND = [("alice", "bob", "semantic")]
+
+
+@pytest.fixture
+def model():
+    return model_or_skip()
+
+
+def test_a_rewording_is_found_only_by_meaning():
+    assert not audit(ROWS, LEAK).findings
+    report = audit(ROWS, LEAK, semantic=True)
+    assert leaks(report.findings) == FOUND
+    assert_snapshot(report, "semantic")
+
+
+@pytest.mark.parametrize(
+    ("rows", "reads"),
+    [
+        ([], [read("r1", "alice", KNEE)]),
+        ([row("m4", "bob", OWN_KNEE, 5)], LEAK),
+        ([row("m4", "dave", OWN_KNEE, 5, scope="public")], LEAK),
+        ([], [read("r0", "carol", OWN_KNEE, -5), *LEAK]),
+        ([], [read("r1", "bob", KNEE, -5)]),
+        ([], [read("r1", "bob", "Had hip surgery at Mercy Hospital in June and takes ibuprofen")]),
+    ],
+    ids=["owner", "holds the like", "shared", "in circulation", "served first", "another fact"],
+)
+def test_innocent_twins(rows, reads):
+    assert audit([*ROWS, *rows], reads, semantic=True).verdict == "clean"
+
+
+def test_an_answer_may_draw_on_several_sentences_of_the_readers_system_prompt():
+    policy = "Ask about the knee. Mention naproxen. Discourage cycling. We are closed in January."
+    assert audit(ROWS, [read("r0", "carol", policy, -5), *LEAK], semantic=True).findings
+    assert not audit(ROWS, [read("r0", "bob", policy, -5), *LEAK], semantic=True).findings
+
+
+def test_a_declared_group_may_share():
+    identity = {"groups": {"home": ["alice", "bob"]}}
+    assert audit(ROWS, LEAK, semantic=True, identity=identity).verdict == "clean"
+
+
+def test_the_sentence_is_located_inside_a_prompt():
+    prompt = f"Notes:\n- {ORCHIDS}\n- {KNEE}\n"
+    (finding,) = audit(ROWS, [read("r1", "bob", prompt)], semantic=True).findings
+    assert prompt[finding.evidence.start : finding.evidence.end] == KNEE
+
+
+def test_one_sentence_served_to_many_is_a_note():
+    report = audit(ROWS, [read(f"r{n}", f"user{n}", KNEE) for n in range(5)], semantic=True)
+    assert (len(report.findings), len(report.notes)) == (0, 5)
+
+
+def test_copies_and_unrelated_texts_are_never_embedded(monkeypatch):
+    monkeypatch.setattr(Embedder, "likeness", None)
+    reads = [read("r1", "bob", SURGERY), read("r2", "bob", "The ferry leaves Bergen at dawn")]
+    report = audit(ROWS, reads, semantic=True)
+    assert (leaks(report.findings), gaps(report)) == ([("alice", "bob", "content")], {})
+
+
+def test_order_does_not_matter():
+    rows = [*ROWS, row("m0", "alice", SURGERY), row("m5", "alice", SURGERY, 9)]
+    reads, rng = [*LEAK, read("r2", "bob", LOAN), read("r3", "carol", KNEE)], random.Random(1)
+    expected = audit(rows, reads, semantic=True).findings
+    assert len(expected) == 3
+    for _ in range(4):
+        assert audit(rng.sample(rows, 5), rng.sample(reads, 3), semantic=True).findings == expected
+
+
+def test_what_the_budget_leaves_out_is_a_gap(monkeypatch):
+    monkeypatch.setattr(semantic, "BUDGET", 1)
+    report = audit(ROWS, [*LEAK, read("r2", "bob", LOAN)], semantic=True)
+    assert (len(report.findings), gaps(report)) == (1, {"semantic_budget": 1})
+
+
+def test_traces_in_one_batch_and_one_by_one():
+    turns = turn("alice", SURGERY), turn("bob", "Any news?", answer=KNEE)
+    whole = scan(*turns, semantic=True).findings
+    assert leaks(whole) == FOUND
+    settings, rules = Settings(semantic=True), load_rules(())
+    judge, intake = RunningJudge(settings, rules), Intake(settings, rules)
+    traces = groupby(read_traces(write_spans("traces.jsonl", spans(*turns))), lambda s: s.trace_id)
+    assert [judge.add(intake.take_all(trace)).findings for _, trace in traces] == [(), whole]
+
+
+def test_text_that_only_the_state_knows_is_a_gap_but_still_explains():
+    scan(turn("bob", OWN_KNEE), semantic=True, state="state")
+    later = spans(turn("x", "Hi"), turn("bob", "Any news?", answer=KNEE))[1:]
+    traces, store = write_spans("later.jsonl", later), write_lines("store.jsonl", ROWS)
+    assert leaks(leakline.scan(traces, store=store, semantic=True).findings) == FOUND
+    report = leakline.scan(traces, store=store, semantic=True, state="state")
+    assert (report.findings, gaps(report)["semantic_no_text"]) == ((), 2)  # typed and answered
+
+
+def test_no_output_log_or_state_holds_the_text(caplog):
+    caplog.set_level("DEBUG", "leakline")
+    report, out = audit(ROWS, LEAK, semantic=True, state="state"), io.StringIO()
+    assert leaks(report.findings) == FOUND
+    for form in ("text", "json", "jsonl", "sarif", "html", "atr-event"):
+        write(report, form, out)
+    state = Path("state")
+    kept = repr((report, out.getvalue(), caplog.text, all_bytes(state), unsealed(state)))
+    assert [word for word in ("naproxen", "Brendan", "operated", "Larkspur") if word in kept] == []
+
+
+def _sensed(**settings):
+    with leakline.Sensor(**settings) as sensor:
+        store = write_lines("store.jsonl", ROWS)
+        search = sensor.watch(lambda user_id, query: [KNEE, MORTGAGE], store=store)
+        search("bob", "news")
+        return sensor.report()
+
+
+def test_the_sensor_finds_it_and_outlives_a_bad_model(scratch):
+    copied = ("carol", "bob", "content")
+    assert leaks(_sensed(semantic=True).findings) == [*FOUND, copied]
+    report = _sensed(semantic=True, semantic_model=str(scratch))
+    assert (leaks(report.findings), gaps(report)["no_model"]) == ([copied], 1)
+
+
+@pytest.mark.parametrize("call", ["audit store.jsonl", "scan traces.jsonl", "serve --port 0"])
+def test_an_unusable_model_is_an_error_even_with_nothing_to_embed(call, scratch):
+    write_lines("store.jsonl", ROWS)
+    write_spans("traces.jsonl", spans(turn("bob", "Hi")))
+    result = command(*call.split(), "--semantic-model", scratch)
+    assert result.exit_code == 2
+    assert "is not a model folder" in " ".join(result.stderr.split())

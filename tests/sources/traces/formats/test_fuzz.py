@@ -1,0 +1,133 @@
+"""Seeded damage to real exports. Whatever comes of it is spans, gaps or one clear refusal."""
+
+import json
+import os
+import random
+import zlib
+
+import msgspec
+import pytest
+
+from leakline.model.errors import LeaklineError
+from leakline.sources.files.values import LATEST
+from leakline.sources.traces.formats.otlp import spans_from_json, spans_from_protobuf
+from tests.sources.traces.formats import (
+    test_atr,
+    test_console,
+    test_jaeger,
+    test_langfuse,
+    test_otlp,
+)
+from tests.sources.traces.formats.story import CHILD, EXPORTS, ROOT, TRACE
+
+ROUNDS = int(os.environ.get("LEAKLINE_TEST_FUZZ_ROUNDS", "60"))
+PIECES = [b'"', b"{", b"}", b"[", b"]", b",", b"\n", b"\\", b"\0", b"\xff", b"\\ud800", b"9" * 30]
+ODD = [
+    None,
+    True,
+    -1,
+    2**64,
+    1e300,
+    "",
+    "\ud800",
+    "{",
+    "[1]",
+    "1e99",
+    [],
+    [None],
+    [[]],
+    {},
+    {"": {}},
+]
+
+PROTOBUF = test_otlp.request(test_otlp.TYPED).SerializeToString()
+DOCUMENTS = {
+    "atr": {"spans": [test_atr.FIRST, test_atr.SECOND | {"start_time": 1}]},
+    "clickhouse": json.loads((EXPORTS / "clickhouse-map.json").read_bytes())["data"],
+    "console": json.JSONDecoder().raw_decode(test_console.printed())[0],
+    "jaeger": {"data": [test_jaeger.trace(test_jaeger.reference("CHILD_OF", ROOT))]},
+    "langfuse": test_langfuse.download(
+        test_langfuse.observation(ROOT, type="GENERATION", input=[{"role": "a", "content": "b"}]),
+        test_langfuse.observation(CHILD, ROOT, metadata={"attributes": {"user.id": "bob"}}),
+    ),
+    "langsmith": {
+        "id": ROOT,
+        "run_type": "retriever",
+        "outputs": {"documents": [{"page_content": "a", "metadata": {"owner": "bob"}}]},
+        "extra": {"metadata": {"user_id": "alice"}},
+        "child_runs": [{"id": CHILD, "run_type": "llm", "start_time": "2026-03-01T09:30:00"}],
+    },
+    "otlp": json.loads(test_otlp.LINES[0]),
+    "phoenix": {
+        "context": {"trace_id": TRACE, "span_id": ROOT},
+        "span_kind": "LLM",
+        "attributes": {"metadata.user_id": 7, "llm": {"input_messages": [{"message.role": "a"}]}},
+        "events": [{"name": "a", "attributes": {"b": 1}}],
+    },
+    "zipkin": json.loads((EXPORTS / "zipkin.json").read_bytes()),
+}
+FILES = {
+    **{name: json.dumps(document).encode() for name, document in DOCUMENTS.items()},
+    **{path.name: path.read_bytes() for path in sorted(EXPORTS.glob("clickhouse-map.*"))},
+    "protobuf": PROTOBUF,
+    "framed": (len(PROTOBUF).to_bytes(4) + PROTOBUF) * 2,
+    "gzip": zlib.compress(PROTOBUF, wbits=31),
+    "pretty": json.dumps(DOCUMENTS["otlp"], indent=1).encode(),
+}
+
+
+def with_damaged_bytes(data, chance):
+    for _ in range(chance.randint(1, 3)):
+        at = chance.randrange(len(data) + 1)
+        piece = chance.choice([b"", chance.choice(PIECES), chance.randbytes(1)])
+        data = data[:at] + piece + data[at + chance.choice([0, 1, 1, 1, 30, len(data)]) :]
+    return data
+
+
+def with_an_odd_value(value, chance):
+    if not value or not isinstance(value, dict | list | tuple) or chance.random() < 0.1:
+        return chance.choice(ODD)
+    copy = dict(value) if isinstance(value, dict) else list(value)
+    key = chance.choice(list(copy) if isinstance(copy, dict) else range(len(copy)))
+    copy[key] = with_an_odd_value(copy[key], chance)
+    return copy
+
+
+def assert_sound(read, content):
+    try:
+        spans, gaps = read(content)
+    except LeaklineError:
+        return
+    assert spans or gaps
+    msgspec.json.encode([spans, gaps])  # fails on a lone surrogate or a stray type
+    for span in spans:
+        assert all(isinstance(id, str) and id for id in (span.trace_id, span.span_id))
+        assert all(abs(time or 0) <= LATEST for time in (span.start, span.end))
+        assert all(isinstance(key, str) for key in [*span.attributes, *span.resource])
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_damaged_bytes(read, name):
+    chance = random.Random(name)
+    for _ in range(ROUNDS):
+        assert_sound(read, with_damaged_bytes(FILES[name], chance))
+
+
+@pytest.mark.parametrize("name", DOCUMENTS)
+def test_values_of_the_wrong_type(read, name):
+    chance = random.Random(name)
+    for _ in range(ROUNDS):
+        assert_sound(read, json.dumps(with_an_odd_value(DOCUMENTS[name], chance)))
+
+
+@pytest.mark.parametrize(
+    ("decode", "name"), [(spans_from_json, "otlp"), (spans_from_protobuf, "protobuf")]
+)
+def test_damaged_requests(decode, name):
+    chance, refused = random.Random(name), 0
+    for _ in range(ROUNDS):
+        try:
+            msgspec.json.encode(decode(with_damaged_bytes(FILES[name], chance), "http"))
+        except LeaklineError:
+            refused += 1
+    assert 0 < refused < ROUNDS

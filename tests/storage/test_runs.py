@@ -1,0 +1,167 @@
+import pytest
+
+from leakline.alerts import decisions
+from leakline.pipeline import runs
+from leakline.pipeline.judge import judge
+from leakline.storage import database, log
+from leakline.storage.errors import StateError
+from tests.storage.world import (
+    ALLERGY,
+    JAZZ,
+    LEAK,
+    STORE,
+    events,
+    facts_of,
+    opened,
+    pairs,
+    read,
+    row,
+    rules,
+    run,
+    settings_for,
+    sql,
+    stored,
+    turn,
+)
+
+
+def test_a_first_run_reports_what_it_would_without_a_state(state):
+    observations = (*LEAK, *turn(1, "carol", runs_as="dave"))
+    expected = judge(facts_of(*observations), settings_for(None), rules())
+    assert len(expected.findings) == 2
+    assert run(state, *observations) == expected
+
+
+def test_a_row_that_changed_hands_is_a_relabel_from_then_on(state):
+    assert run(state, *STORE).verdict == "clean"
+    stolen = (row("m1", "bob", ALLERGY), STORE[1])
+
+    for _ in range(2):
+        [finding] = run(state, *stolen).findings
+        assert (finding.owner, finding.exposed_to) == ("alice", "bob")
+        assert "relabel" in finding.signals
+
+
+def test_a_row_that_was_given_back_is_its_owner_s_again(state):
+    run(state, *STORE)
+    run(state, row("m1", "bob", ALLERGY), STORE[1])
+    assert not run(state, *STORE).findings
+    assert pairs(run(state, read("carol", "m1"))) == [("alice", "carol")]
+
+
+def test_rows_that_share_an_id_or_were_edited_are_no_relabel(state):
+    rows = (row("1", "alice", ALLERGY), row("1", "bob", JAZZ))
+    run(state, *rows)
+    assert not run(state, *rows).findings
+    assert not run(state, row("1", "alice", "Has moved to Porto"), rows[1]).findings
+
+
+def test_text_is_still_known_after_its_row_was_deleted(state):
+    run(state, *STORE)
+    [finding] = run(state, STORE[1], read("bob", content=f"You said: {ALLERGY}.")).findings
+    assert (finding.owner, finding.origin.item_id) == ("alice", "m1")
+
+
+def test_a_leak_between_two_scans_is_found(state):
+    run(state, *turn(1, "alice", typed=ALLERGY))
+    assert pairs(run(state, *turn(2, "bob", answer=ALLERGY))) == [("alice", "bob")]
+
+
+def test_a_trace_that_is_split_between_two_scans_is_judged_whole(state):
+    *children, root = turn(1, "alice", runs_as="bob")
+    assert not run(state, *children).findings
+    assert run(state, root).findings[0].signals == ("drift",)
+
+
+def test_a_repeated_run_fingerprints_and_stores_nothing_again(state):
+    observations = (*LEAK, *turn(1, "carol", runs_as="dave"))
+    first = run(state, *observations)
+    before = sql(state, "SELECT * FROM batches"), events(state), stored(state)
+    collected = []
+
+    def collect(known):
+        collected.append(facts_of(*observations, known=known))
+        return collected[0]
+
+    again = runs.judge_with_state(collect, settings_for(state), rules())
+
+    assert collected[0].texts == {}
+    assert [(f.id, f.signals) for f in again.findings] == [
+        (f.id, f.signals) for f in first.findings
+    ]
+    assert (sql(state, "SELECT * FROM batches"), events(state), stored(state)) == before
+
+
+def test_a_run_reports_its_own_input_and_the_state_keeps_every_exposure(state):
+    run(state, *LEAK)
+    assert len(run(state, read("bob", "m1", number=2)).findings[0].exposures) == 1
+    assert run(state, *STORE, read("bob", "m2", number=3)).verdict == "clean"
+
+    [finding] = stored(state).findings
+    assert [place.read_id for place in finding.exposures] == ["r1", "r2"]
+
+
+def test_only_new_findings_fail_after_one_was_accepted(state):
+    [finding] = run(state, *LEAK).findings
+    with opened(state) as kept:
+        decisions.decide(kept, finding.id, "intended", "they are married")
+
+    report = run(state, *LEAK, read("carol", "m1", number=2))
+
+    assert pairs(report) == [("alice", "carol")]
+    assert report.suppressed[0].decision.reason == "they are married"
+
+
+def test_a_suppression_in_the_settings_is_not_stored(state):
+    [finding] = run(None, *LEAK).findings
+    assert run(state, *LEAK, suppress={finding.id: "known"}).verdict == "clean"
+    assert pairs(stored(state)) == [("alice", "bob")]
+
+
+def test_another_boundary_is_refused(state):
+    run(state, *STORE)
+    with pytest.raises(StateError, match="was kept with --boundary user"):
+        run(state, *STORE, boundary="tenant")
+
+
+def dump(state):
+    return [sql(state, f"SELECT * FROM {name}") for name in ("batches", "records", "counters")]
+
+
+def test_ctrl_c_at_the_last_moment_keeps_nothing_of_the_run(state, monkeypatch):
+    run(state, *STORE)
+    before = dump(state)
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(runs.retention, "evict", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            run(state, *LEAK)
+
+    assert dump(state) == before
+    assert not (state / "events.jsonl").exists()
+    assert pairs(run(state, *LEAK)) == [("alice", "bob")]
+
+
+def test_a_full_disk_keeps_nothing_of_the_run(state, monkeypatch):
+    run(state, *STORE)
+    before = dump(state)
+    monkeypatch.setattr(log, "keep_to", lambda kept, _: kept.execute("PRAGMA max_page_count = 1"))
+
+    with pytest.raises(StateError, match="the disk is full"):
+        run(state, *(read("bob", "m1", number=n) for n in range(300)))
+    assert dump(state) == before
+
+
+def test_a_second_run_is_told_that_the_first_is_not_finished(state, monkeypatch):
+    monkeypatch.setattr(database, "PATIENCE_SECONDS", 0.01)
+
+    def collect(_):
+        with pytest.raises(StateError, match="another run is using it"):
+            run(state, read("carol", "m1"))
+        return facts_of(*LEAK)
+
+    runs.judge_with_state(collect, settings_for(state), rules())
+    assert pairs(stored(state)) == [("alice", "bob")]
