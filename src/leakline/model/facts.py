@@ -42,6 +42,14 @@ the tool's span or in a model's messages. A `receipt` is the codes in a tool's r
 owner it was called for.
 """
 
+Unread: TypeAlias = Literal["absent", "hidden", "cut", "elsewhere"]
+"""Why a span's content could not be read whole.
+
+`absent`: a model, tool or retriever step recorded none. `hidden`: a placeholder such as
+"[REDACTED]" stands in its place. `cut`: a length limit shortened it. `elsewhere`: the span holds
+only its address.
+"""
+
 Basis: TypeAlias = Literal["row", "write", "typed", "record", "recalled"]
 """Why a principal holds something: a stored row, a write, typing it, a record naming them, or a
 message in their chat history whose own turn was not seen."""
@@ -128,6 +136,11 @@ class Span(Fact, frozen=True):
     """The provider's id for a model's response."""
     cached: bool = False
     """The span says that a cache answered it."""
+    unread: Unread | None = None
+    unknown: tuple[str, ...] = ()
+    """Attributes of no known convention that hold long text, which was not compared."""
+    log_record: bool = False
+    """This is only what one log record says of the span. `in_order` merges it into the span."""
 
 
 class Holding(Fact, frozen=True):

@@ -37,6 +37,8 @@ class RawSpan(Struct, frozen=True, gc=False):
     resource: Mapping[str, Any] = {}
     events: Sequence[SpanEvent] = ()
     dropped_attributes: int = 0
+    log_record: bool = False
+    """This is a log record that the span wrote, held as its one event. It names no parent."""
 
 
 class Row(Struct, frozen=True, gc=False):
