@@ -28,7 +28,7 @@ def test_new_rows_count_and_a_failure_is_a_gap_while_it_lasts(client, tmp_path):
 
     save(store := tmp_path / "store.jsonl", row("m1", "bob"))
     settings = load_settings(None, {"server.store_interval": 0.02})
-    with rereading(str(store), client.monitor, settings, load_rules([])):
+    with rereading([str(store)], client.monitor, settings, load_rules([])):
         assert report()["coverage"]["items"] == 1
         store.unlink()
         assert eventually(errors) == [("store_unreadable", 1)]

@@ -12,6 +12,7 @@ from leakline.config.switch import disabled
 from leakline.model.coverage import Coverage, Gap
 from leakline.model.report import Report
 from leakline.pipeline.intake import Progress
+from leakline.sources.stores.several import as_targets
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -35,6 +36,7 @@ def scan(
         inputs: Trace files or folders, in any supported format. Given a Spark DataFrame here
             or as the store, the run is on Spark.
         store: A memory store that says whose each row is: a path, a URL or an engine's client.
+            A list gives several.
         state: A directory in which to keep owners and findings between runs.
         config: A settings file to read in place of ./leakline.toml.
         progress: Called now and then with the number of records read so far.
@@ -49,7 +51,7 @@ def scan(
     alone = isinstance(inputs, str | os.PathLike) or is_dataframe(inputs)
     sources: Any = [inputs] if alone else inputs
     chosen = _settings(config, state, settings)
-    return run_scan([*map(_target, sources)], _target(store), chosen, progress)
+    return run_scan([*map(_target, sources)], _stores(store), chosen, progress)
 
 
 def audit(
@@ -66,7 +68,8 @@ def audit(
     """Find cross-user leaks in a memory store and in what was served from it.
 
     Args:
-        store: A path, a URL, an engine's client or a Spark DataFrame. It is only read.
+        store: A path, a URL, an engine's client or a Spark DataFrame, or a list of several
+            stores. They are only read.
         reads: A log of what was served to whom: a path or a DataFrame.
         probe: The retrieval path to ask as each principal: a function of a principal and a
             query, an engine's client, a server's URL, or "module:name".
@@ -77,7 +80,7 @@ def audit(
     if off := switched_off():
         return off
     chosen = _settings(config, state, settings)
-    return run_audit(_target(store), _target(reads), probe, principal, chosen, progress)
+    return run_audit(_stores(store), _target(reads), probe, principal, chosen, progress)
 
 
 def switched_off() -> Report | None:
@@ -91,6 +94,10 @@ def switched_off() -> Report | None:
 def _settings(config: PathName | None, state: PathName | None, more: dict[str, object]) -> Settings:
     overrides = more if state is None else more | {"state.dir": os.fspath(state)}
     return load_settings(None if config is None else os.fspath(config), overrides)
+
+
+def _stores(given: object) -> list[object]:
+    return [*map(_target, as_targets(given))]
 
 
 def _target(store: object) -> object:

@@ -6,6 +6,7 @@ from itertools import chain
 from leakline.api import parallel, sources, spark
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
+from leakline.model.errors import LeaklineError
 from leakline.model.facts import Digest, Facts
 from leakline.model.observations import Observation
 from leakline.model.report import Report
@@ -13,15 +14,20 @@ from leakline.pipeline.intake import Intake, Progress
 from leakline.pipeline.judge import judge
 from leakline.rules.loading import load_rules
 from leakline.sources.files.files import expand
+from leakline.sources.stores.several import open_stores, read_stores
 
 
 def run_scan(
-    given: Sequence[object], store: object, settings: Settings, progress: Progress | None = None
+    given: Sequence[object],
+    stores: Sequence[object],
+    settings: Settings,
+    progress: Progress | None = None,
 ) -> Report:
-    if spark.is_wanted(settings, store, *given):
+    if spark.is_wanted(settings, *stores, *given):
+        store = spark.only_store(stores)
         return spark.run([("store", store), *(("traces", each) for each in given)], settings)
     inputs = [str(path) for path in given]
-    rows = () if store is None else sources.schema_layer(store, settings.store).read()
+    rows = read_stores(open_stores(stores, settings.store))
     paths = expand(inputs)
     if (workers := parallel.worker_count(paths, settings)) > 1:
         return parallel.scan(paths, inputs, rows, workers, settings, progress)
@@ -29,18 +35,21 @@ def run_scan(
 
 
 def run_audit(
-    store: object,
+    stores: Sequence[object],
     reads: object,
     probe: object,
     principal: str | None,
     settings: Settings,
     progress: Progress | None = None,
 ) -> Report:
-    if spark.is_wanted(settings, store, reads):
+    if not stores:
+        raise LeaklineError("there is no store to audit: give a path, a URL or an engine's client")
+    if spark.is_wanted(settings, *stores, reads):
+        store = spark.only_store(stores)
         report = spark.run([("store", store), ("reads", reads)], settings, probe)
     else:
         log = None if reads is None else str(reads)
-        observations = sources.store_and_reads(store, log, probe, principal, settings)
+        observations = sources.store_and_reads(stores, log, probe, principal, settings)
         if principal is not None:
             observations = sources.expecting(principal, observations, Directory(settings))
         report = _run(observations, settings, progress)

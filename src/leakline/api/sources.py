@@ -12,7 +12,8 @@ from leakline.sources.files import gaps
 from leakline.sources.files.files import source_name
 from leakline.sources.files.parts import Part
 from leakline.sources.stores import registry
-from leakline.sources.stores.engine import Retrieval, Store
+from leakline.sources.stores.engine import Retrieval
+from leakline.sources.stores.several import open_stores, read_stores
 
 
 def traces_in(inputs: Sequence[str | Part], named: Sequence[str]) -> Iterator[Observation]:
@@ -38,12 +39,16 @@ def traces_in(inputs: Sequence[str | Part], named: Sequence[str]) -> Iterator[Ob
 
 
 def store_and_reads(
-    store: object, reads: str | None, probe: object, principal: str | None, settings: Settings
+    targets: Sequence[object],
+    reads: str | None,
+    probe: object,
+    principal: str | None,
+    settings: Settings,
 ) -> Iterator[Observation]:
-    schema = schema_layer(store, settings.store)
+    stores = open_stores(targets, settings.store)
     retrieval = None if probe is None else _retrieval(probe, settings.store)
     rows: list[Row] = []
-    for observation in schema.read():
+    for observation in read_stores(stores):
         if retrieval and isinstance(observation, Row):
             rows.append(observation)
         yield observation
@@ -75,22 +80,6 @@ def expecting(
     if not seen:
         message = f"No row or read is {principal}'s"
         yield Gap("unknown_principal", message, "check the id, including its case", error=True)
-
-
-def schema_layer(store: object, settings: StoreSettings) -> Store:
-    if isinstance(store, str):
-        return registry.open_store(store, settings)
-    engine = registry.engine_of(store)
-    if engine is None:
-        raise LeaklineError(
-            f"a {type(store).__name__} is not a store: give a path, a URL or an engine's client"
-        )
-    if (schema := engine.schema(store, settings)) is None:
-        raise LeaklineError(
-            f"this {engine.name} client gives no access to its rows: audit the database behind "
-            "it, or observe its writes with leakline.Sensor"
-        )
-    return schema
 
 
 def _retrieval(probe: object, settings: StoreSettings) -> Retrieval:

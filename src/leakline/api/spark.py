@@ -23,6 +23,12 @@ def is_wanted(settings: Settings, *sources: object) -> bool:
     return settings.engine == "spark" or any(map(is_dataframe, sources))
 
 
+def only_store(stores: Sequence[object]) -> object:
+    if len(stores) > 1:
+        raise LeaklineError("several stores work only with the local engine, not on Spark")
+    return stores[0] if stores else None
+
+
 def run(
     sources: Sequence[tuple["Kind", object]], settings: Settings, probe: object = None
 ) -> Report:

@@ -15,6 +15,10 @@ def audit(
     store: Annotated[
         str, typer.Argument(metavar="STORE", help="A file, folder or URL. It is only read.")
     ],
+    more: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[STORE]", help="More stores, to be judged together with it."),
+    ] = None,
     reads: Annotated[
         str | None, Option(metavar="FILE", help="A log of what was served to whom.")
     ] = None,
@@ -54,4 +58,5 @@ def audit(
     """Find cross-user leaks in a memory store and its reads."""
     from leakline.api import run_audit
 
-    judge_and_finish(context, [store, reads], partial(run_audit, store, reads, probe, principal))
+    stores = [store, *(more or ())]
+    judge_and_finish(context, [*stores, reads], partial(run_audit, stores, reads, probe, principal))

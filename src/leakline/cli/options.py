@@ -88,8 +88,8 @@ Master: TypeAlias = Annotated[
     str | None, Option(metavar="URL", help="Spark's master. Implies --engine spark.")
 ]
 Store: TypeAlias = Annotated[
-    str | None,
-    Option("--store", metavar="STORE", help="A memory store that says whose each row is."),
+    list[str] | None,
+    Option("--store", metavar="STORE", help="A store that says whose each row is. Repeatable."),
 ]
 Table: TypeAlias = Annotated[
     str | None, Option(metavar="NAME", help="The store's table, collection or graph.")

@@ -41,4 +41,5 @@ def scan(
     """Find cross-user leaks in agent traces."""
     from leakline.api import run_scan
 
-    judge_and_finish(context, [*inputs, store], partial(run_scan, inputs, store))
+    stores = store or []
+    judge_and_finish(context, [*inputs, *stores], partial(run_scan, inputs, stores))

@@ -52,7 +52,7 @@ def serve(
     from leakline.server.running import run_server
 
     with _logging_to_stderr():
-        run_server(settings, store, _print_finding)
+        run_server(settings, store or [], _print_finding)
 
 
 @contextmanager

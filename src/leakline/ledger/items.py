@@ -68,16 +68,17 @@ class Items:
 def histories(versions: Iterable[Holding]) -> list[History]:
     """Sorts the holdings under one id into items."""
     items: list[History] = []
-    by_trait: dict[tuple[str, object], History] = {}
+    by_trait: dict[tuple[str | None, object], History] = {}
     for version in sorted(versions, key=_age):
         traits = ("owner", version.principal), ("text", version.text), ("time", version.time)
-        likely = (*filter(None, map(by_trait.get, traits)), *items[:1])
+        keys = [(source, trait) for source in (version.source, None) for trait in traits]
+        likely = (*filter(None, map(by_trait.get, keys)), *items[:1])
         history = next((item for item in likely if _continues(item[-1], version)), None)
         if history is None:
             items.append(history := [version])
         elif version.principal or not _is_its_writers(history[-1]):
             history.append(version)
-        by_trait |= dict.fromkeys(traits, history)
+        by_trait |= dict.fromkeys(keys, history)
     return items
 
 
@@ -103,7 +104,21 @@ def _age(version: Holding) -> tuple[int, int, str, str, bytes]:
     return seen, version.time or 0, version.principal or "", version.basis, version.text or b""
 
 
+def in_separate_stores(one: Holding, other: Holding) -> bool:
+    """Whether two holdings are different items, even if they have the same id.
+
+    Two sources alone do not show that: they may be two exports of a store, or a store and a trace.
+    """
+    if one.source == other.source:
+        return False
+    if one.basis == other.basis == "row":
+        return one.local_id or other.local_id
+    return one.local_id and other.local_id
+
+
 def _continues(before: Holding, after: Holding) -> bool:
+    if in_separate_stores(before, after):
+        return False
     if before.principal == after.principal or after.basis == "write":
         return True
     if before.seen == after.seen and before.time == after.time:

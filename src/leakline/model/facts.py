@@ -163,6 +163,8 @@ class Holding(Fact, frozen=True):
     deleted: bool = False
     trace_id: str | None = None
     span_id: str | None = None
+    local_id: bool = False
+    """`item_id` is unique only within `source`: other stores or collections were read too."""
 
 
 class Read(Fact, frozen=True):

@@ -64,6 +64,8 @@ class Row(Struct, frozen=True, gc=False):
     deleted: bool = False
     written: bool = False
     """The write itself was observed; otherwise the row was found in the store."""
+    local_id: bool = False
+    """Another store or collection that is read with it may use the id for another row."""
 
 
 class Served(Struct, frozen=True, gc=False):

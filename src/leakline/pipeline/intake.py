@@ -96,6 +96,7 @@ class Intake:
                 directory.principal(row.container_owner) if row.container and by_user else None,
                 row.derived_from,
                 row.deleted,
+                local_id=row.local_id,
             )
         )
 

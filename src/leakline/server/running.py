@@ -4,7 +4,7 @@ import asyncio
 import logging
 import signal
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, ExitStack, closing
 from importlib.util import find_spec
 
@@ -31,7 +31,7 @@ _IDLE_SECONDS = 120
 
 
 def run_server(
-    settings: Settings, store: str | None, on_finding: Callable[[Finding], object]
+    settings: Settings, stores: Sequence[str], on_finding: Callable[[Finding], object]
 ) -> None:
     """Serve until SIGINT or SIGTERM. Call it from the main thread."""
     address = resolve(settings.server.host, settings.server.port)
@@ -42,8 +42,8 @@ def run_server(
     with ExitStack() as stack:
         listener = stack.enter_context(listen(address))
         monitor = stack.enter_context(closing(Monitor(settings, rules, on_finding)))
-        if store:
-            stack.enter_context(rereading(store, monitor, settings, rules))
+        if stores:
+            stack.enter_context(rereading(stores, monitor, settings, rules))
         if not settings.state.dir:
             _logger.warning("keeping everything in memory; give --state DIR to outlive a restart")
         monitor.start()

@@ -48,8 +48,8 @@ def demo(
     check_output(output, [_FOLDER])
     # The user's own settings are left out: they could hide the leaks or store them as real.
     with chdir(_FOLDER):
-        scanned = run_scan([_TRACES], None, Settings())
-        audited = run_audit(_STORE, _READS, None, None, Settings())
+        scanned = run_scan([_TRACES], [], Settings())
+        audited = run_audit([_STORE], _READS, None, None, Settings())
     with opened(output) as out:
         write(_joined(scanned, audited), "html", out)
     if not is_stdout(output):

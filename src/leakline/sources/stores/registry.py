@@ -25,6 +25,23 @@ _GENERIC = ("leakline.sources.stores.generic.tables", "leakline.sources.stores.g
 _ENTRY_POINTS = "leakline.stores"
 
 
+def store_of(store: object, settings: StoreSettings) -> Store:
+    """The schema layer at a path or URL, or behind an engine's client."""
+    if isinstance(store, str):
+        return open_store(store, settings)
+    engine = engine_of(store)
+    if engine is None:
+        raise LeaklineError(
+            f"a {type(store).__name__} is not a store: give a path, a URL or an engine's client"
+        )
+    if (schema := engine.schema(store, settings)) is None:
+        raise LeaklineError(
+            f"this {engine.name} client gives no access to its rows: audit the database behind "
+            "it, or observe its writes with leakline.Sensor"
+        )
+    return schema
+
+
 def open_store(target: str, settings: StoreSettings) -> Store:
     """The schema layer at a path or URL, recognised by what is there."""
     if scheme(target) == "sqlite":

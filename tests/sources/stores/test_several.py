@@ -1,0 +1,72 @@
+"""Several stores in one run."""
+
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+import leakline
+from leakline.cli.app import app
+
+WILL = "Changed her will on Tuesday to leave the lake house in Ostrava to her nephew Bartholomew"
+BIKE = "Rides a green folding bicycle to the ferry terminal every morning before the bakery opens"
+OPERA = "Collects recordings of Hungarian operettas and files them by the birthplace of the tenor"
+
+
+def lines(path, *records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
+
+
+def row(id, owner, text, day=1):
+    return {"id": id, "user_id": owner, "content": text, "ts": f"2026-03-0{day}T00:00:00Z"}
+
+
+def pairs(report):
+    return {(finding.owner, finding.exposed_to) for finding in report.findings}
+
+
+def test_a_copy_is_found_in_another_store_than_its_origin(tmp_path):
+    notes = lines(tmp_path / "notes.jsonl", row("n1", "alice", WILL), row("n2", "bob", BIKE))
+    cache = lines(tmp_path / "cache.jsonl", row("c1", "bob", WILL, day=2))
+    assert not pairs(leakline.audit(notes)) | pairs(leakline.audit(cache))
+    assert pairs(leakline.audit([notes, cache])) == {("alice", "bob")}
+
+    result = CliRunner().invoke(app, ["audit", str(notes), str(cache), "--format", "json"])
+    assert json.loads(result.stdout)["coverage"]["items"] == 3
+    assert [each["owner"] for each in json.loads(result.stdout)["findings"]] == ["alice"]
+
+
+def test_a_row_of_another_store_with_the_same_id_is_not_a_change_of_owner(tmp_path):
+    first = lines(tmp_path / "first.jsonl", row("1", "alice", WILL))
+    second = lines(tmp_path / "second.jsonl", row("1", "bob", BIKE))
+    state = tmp_path / "state"
+    leakline.audit(first, state=state)
+    assert not pairs(leakline.audit([first, second], state=state))
+
+    lines(first, row("1", "carol", WILL))
+    assert pairs(leakline.audit([first, second], state=state)) == {("alice", "carol")}
+
+
+def test_a_read_is_matched_with_the_row_that_has_its_text(tmp_path):
+    first = lines(tmp_path / "first.jsonl", row("1", "alice", WILL))
+    second = lines(tmp_path / "second.jsonl", row("1", "bob", BIKE), row("2", "carol", OPERA))
+    own = {"reader": "bob", "item_id": "1", "content": BIKE}
+    reads = lines(tmp_path / "reads.jsonl", own)
+    assert not pairs(leakline.audit([first, second], reads=reads))
+
+    lines(reads, own | {"content": WILL})
+    assert pairs(leakline.audit([first, second], reads=reads)) == {("alice", "bob")}
+
+
+def test_a_store_that_is_named_twice_is_read_once(tmp_path):
+    store = lines(tmp_path / "store.jsonl", row("1", "alice", WILL))
+    assert leakline.audit([store, str(store)]).coverage.items == 1
+
+
+def test_one_missing_store_fails_the_run(tmp_path):
+    store = lines(tmp_path / "store.jsonl", row("1", "alice", WILL))
+    with pytest.raises(leakline.LeaklineError, match=r"gone\.db: no such file"):
+        leakline.audit([store, tmp_path / "gone.db"])
+    with pytest.raises(leakline.LeaklineError, match="no store to audit"):
+        leakline.audit([])
