@@ -33,6 +33,16 @@ class IdentitySettings(Section, frozen=True, kw_only=True):
     """Other ids of the same principal, by the id that reports should use."""
     groups: dict[str, tuple[str, ...]] = {}
     """Principals who share on purpose. Pieces served to any of them add up."""
+    staff: tuple[str, ...] = ()
+    """Ids of those who may read others' data. `*` stands for any characters."""
+    staff_roles: tuple[str, ...] = ()
+    """Roles that make a request a staff member's."""
+    reader_keys: tuple[str, ...] = ()
+    """Keys under which a row or document lists who may read it."""
+    recipient_keys: tuple[str, ...] = ()
+    """Span attributes that name the chat, address or stream that is sent to."""
+    access_groups: dict[str, tuple[str, ...]] = {}
+    """The members of the groups and roles that access lists name. They share nothing else."""
 
 
 class StoreSettings(Section, frozen=True, kw_only=True):

@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias, get_args
 
 from msgspec import Struct, msgpack
 
+from leakline.model.access import Readers
 from leakline.model.coverage import Gap, Probing
 from leakline.model.findings import Signal
 
@@ -50,9 +51,12 @@ Unread: TypeAlias = Literal["absent", "hidden", "cut", "elsewhere"]
 only its address.
 """
 
-Basis: TypeAlias = Literal["row", "write", "typed", "record", "recalled"]
+Basis: TypeAlias = Literal["row", "write", "typed", "record", "recalled", "deletion"]
 """Why a principal holds something: a stored row, a write, typing it, a record naming them, or a
-message in their chat history whose own turn was not seen."""
+message in their chat history whose own turn was not seen.
+
+A `deletion` is no item and has no text. It says that the item `item_id` was gone by `deleted_at`,
+or without an id, that all the principal's items were."""
 
 
 def best_standing(standing: Standing, other: Standing | None) -> Standing:
@@ -99,6 +103,8 @@ class Passage(Fact, frozen=True):
     """The span wrote it to memory."""
     field: str = ""
     """Where it stood: the attribute or event, with the index of its message or document."""
+    readers: Readers | None = None
+    """The access list that the document or record itself gives."""
 
 
 class Marks(Fact, frozen=True):
@@ -141,6 +147,12 @@ class Span(Fact, frozen=True):
     """Attributes of no known convention that hold long text, which was not compared."""
     log_record: bool = False
     """This is only what one log record says of the span. `in_order` merges it into the span."""
+    roles: tuple[str, ...] = ()
+    """The roles and groups that it gives for its user, spelt as in an access list."""
+    recipients: tuple[str, ...] = ()
+    """The chats, addresses or streams that it sends to."""
+    reply_to: str | None = None
+    """The chat or address that the request came from."""
 
 
 class Holding(Fact, frozen=True):
@@ -165,6 +177,12 @@ class Holding(Fact, frozen=True):
     span_id: str | None = None
     local_id: bool = False
     """`item_id` is unique only within `source`: other stores or collections were read too."""
+    readers: Readers | None = None
+    readers_since: int | None = None
+    """When the row was last changed, and so since when `readers` has surely stood."""
+    document: str | None = None
+    """The id of the document that this is a chunk of."""
+    deleted_at: int | None = None
 
 
 class Read(Fact, frozen=True):
@@ -185,6 +203,14 @@ class Read(Fact, frozen=True):
     named_scope: str | None = None
     follows: Digest | None = None
     """For a user's message in a chat history, the user's message before it."""
+    named_readers: Readers | None = None
+    """The access list that the served document or record gives."""
+    roles: tuple[str, ...] = ()
+    """The reader's roles, groups and tenant at the time, spelt as in an access list."""
+    user: str | None = None
+    """The user who read, where principals are tenants or sessions."""
+    asked: int | None = None
+    """When the request began. What was deleted or revoked later may still be in its answer."""
 
 
 class SessionUse(Fact, frozen=True):

@@ -12,6 +12,8 @@ Signal: TypeAlias = Literal[
     "provenance",
     "flow",
     "relabel",
+    "recipient",
+    "erased",
     "content",
     "fragments",
     "semantic",
@@ -19,7 +21,7 @@ Signal: TypeAlias = Literal[
 ]
 Severity: TypeAlias = Literal["critical", "high", "medium", "low", "informational"]
 Action: TypeAlias = Literal[
-    "typed", "written", "recorded", "merged", "copied", "relabelled", "served"
+    "typed", "written", "recorded", "merged", "copied", "relabelled", "served", "deleted"
 ]
 Status: TypeAlias = Literal["confirmed", "false", "intended"]
 

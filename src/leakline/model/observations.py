@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from msgspec import Struct
 
+from leakline.model.access import Readers
 from leakline.model.coverage import Gap, Probing
 from leakline.model.facts import Fault, SessionUse
 
@@ -66,6 +67,13 @@ class Row(Struct, frozen=True, gc=False):
     """The write itself was observed; otherwise the row was found in the store."""
     local_id: bool = False
     """Another store or collection that is read with it may use the id for another row."""
+    readers: Readers | None = None
+    """Its access list, from `sources.files.access_lists.access_list`."""
+    updated: int | None = None
+    """When the row was last changed. It dates the access list, and is not needed without one."""
+    document: str | None = None
+    """The id of the document that the row is a chunk of."""
+    deleted_at: int | None = None
 
 
 class Served(Struct, frozen=True, gc=False):
@@ -84,6 +92,20 @@ class Served(Struct, frozen=True, gc=False):
     """The call that served it, such as "mem0.search". Findings are grouped by it."""
     trace_id: str | None = None
     span_id: str | None = None
+    roles: tuple[str, ...] = ()
+    """The reader's roles and groups, from `sources.files.access_lists.memberships`."""
 
 
-Observation: TypeAlias = RawSpan | Row | Served | SessionUse | Fault | Gap | Probing
+class Deletion(Struct, frozen=True, gc=False):
+    """A deletion that was seen or logged, of which the store may keep no row."""
+
+    source: str
+    time: int
+    item_id: str | None = None
+    """Without one, everything that `owner` held was deleted."""
+    owner: str | None = None
+    tenant: str | None = None
+    session_id: str | None = None
+
+
+Observation: TypeAlias = RawSpan | Row | Served | Deletion | SessionUse | Fault | Gap | Probing

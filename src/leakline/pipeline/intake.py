@@ -9,9 +9,10 @@ from msgspec import structs
 
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
+from leakline.model import access
 from leakline.model.coverage import Gap, Probing
 from leakline.model.facts import Digest, Facts, Fault, Holding, Read, SessionUse
-from leakline.model.observations import Observation, RawSpan, Row, Served
+from leakline.model.observations import Deletion, Observation, RawSpan, Row, Served
 from leakline.rules.ruleset import RuleSet
 from leakline.sources.traces.spans import SpanReducer
 
@@ -46,6 +47,7 @@ class Intake:
             RawSpan: lambda span: self._facts.spans.append(self._reducer.reduce(span)),
             Row: self._add_row,
             Served: self._add_read,
+            Deletion: self._add_deletion,
             SessionUse: self._add_session,
             Fault: lambda fault: self._facts.faults.append(fault),
             Gap: lambda gap: self._facts.gaps.append(gap),
@@ -97,10 +99,38 @@ class Intake:
                 row.derived_from,
                 row.deleted,
                 local_id=row.local_id,
+                readers=self._readers(row),
+                readers_since=row.updated,
+                document=row.document,
+                deleted_at=row.deleted_at,
             )
         )
 
+    def _readers(self, row: Row) -> access.Readers | None:
+        if row.readers is None or self._settings.boundary == "user" or not row.owner:
+            return row.readers
+        return (*row.readers, access.OWNER + row.owner)
+
+    def _add_deletion(self, deletion: Deletion) -> None:
+        owner = self._principal(deletion.owner, deletion.tenant, deletion.session_id)
+        # One user's deletion of everything says nothing of the rest of their tenant.
+        if deletion.item_id or (owner and owner == self._directory.principal(deletion.owner)):
+            self._facts.holdings.append(
+                Holding(
+                    deletion.source,
+                    owner,
+                    "deletion",
+                    deletion.time,
+                    deletion.item_id,
+                    session_id=deletion.session_id,
+                    deleted=True,
+                    deleted_at=deletion.time,
+                )
+            )
+
     def _add_read(self, read: Served) -> None:
+        tenant = read.tenant and self._directory.principal(read.tenant)
+        by_user = self._settings.boundary == "user"
         self._facts.reads.append(
             Read(
                 read.source,
@@ -113,6 +143,8 @@ class Intake:
                 read.via,
                 read.trace_id,
                 read.span_id,
+                roles=(*read.roles, access.TENANT + tenant) if tenant else read.roles,
+                user=None if by_user else self._directory.principal(read.principal),
             )
         )
 

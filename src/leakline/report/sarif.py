@@ -33,6 +33,8 @@ _TITLES: dict[Signal, str] = {
     "provenance": "A principal was served another's item",
     "flow": "One principal's write reached another's read",
     "relabel": "An item's owner changed or disagrees with its writer",
+    "recipient": "What was made for one principal was sent to another's address",
+    "erased": "An item was served after its deletion",
     "content": "Text that only one principal held reached another",
     "fragments": "Pieces of one principal's item reached another",
     "semantic": "A rewording of one principal's item reached another",

@@ -12,8 +12,9 @@ _ACTIONS: dict[Basis, Action] = {
     "typed": "typed",
     "record": "recorded",
     "recalled": "typed",
+    "deletion": "deleted",
 }
-_NOUNS = {"written": "memory", "typed": "message", "recorded": "record"}
+_NOUNS = {"written": "memory", "typed": "message", "recorded": "record", "deleted": "memory"}
 
 
 class Hit(Struct, frozen=True, kw_only=True, gc=False):
