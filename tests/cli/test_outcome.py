@@ -31,6 +31,9 @@ CASES = {
     "damage": (lambda: ["scan", damaged(traces(ALICE, BOB))], 2),
     "no such file": (lambda: ["scan", "absent.jsonl"], 2),
     "no ids": (lambda: ["scan", traces(NO_IDS)], 3),
+    "partly checked": (lambda: ["scan", traces(ALICE, BOB), "--no-content"], 0),
+    "complete": (lambda: ["scan", traces(ALICE, BOB), "--min-complete", 1], 0),
+    "incomplete": (lambda: ["scan", traces(ALICE, BOB, NO_IDS), "--min-complete", 0.9], 3),
     "enough coverage": (lambda: ["scan", traces(ALICE, NO_IDS), "--min-coverage", 0.5], 0),
     "too little coverage": (lambda: ["scan", traces(ALICE, NO_IDS), "--min-coverage", 0.51], 3),
 }

@@ -76,7 +76,9 @@ NO_IDS = Gap("no_ids", "carry no user or session id", "set user.id on the root s
 DAMAGED = Gap(
     "damaged_record", "A record is not JSON", "repair it", source="traces.jsonl", line=7, error=True
 )
-COVERAGE = Coverage(spans=900, traces=430, judged_traces=412, principals=3, gaps=(NO_IDS,))
+COVERAGE = Coverage(
+    spans=900, traces=430, judged_traces=412, principals=3, complete=1.0, gaps=(NO_IDS,)
+)
 CLEAN = Report(verdict="clean", coverage=COVERAGE)
 LEAK = Report(
     verdict="leak",

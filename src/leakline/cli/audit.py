@@ -38,6 +38,7 @@ def audit(
     format: options.Format = "text",
     output: options.Output = None,
     notes: options.Notes = False,
+    min_complete: options.MinComplete = None,
     min_coverage: options.MinCoverage = None,
     boundary: options.Boundary = None,
     shared_scope: options.SharedScope = None,

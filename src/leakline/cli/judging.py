@@ -38,4 +38,4 @@ def judge_and_finish(
     # A probed function is the user's code, and what it prints must stay out of the report.
     with progress_bar() as progress, redirect_stdout(sys.stderr):
         report = run(settings, progress)
-    finish(report, format, output, notes=flags["notes"], min_coverage=settings.min_coverage)
+    finish(report, format, output, notes=flags["notes"], settings=settings)

@@ -19,6 +19,7 @@ SETTING_OF = {
     "host": "server.host",
     "master": "master",
     "max_probes": "probe.max_probes",
+    "min_complete": "min_complete",
     "min_coverage": "min_coverage",
     "namespace": "store.namespace",
     "port": "server.port",
@@ -52,6 +53,10 @@ State: TypeAlias = Annotated[
 ]
 MinCoverage: TypeAlias = Annotated[
     float | None, Option(metavar="SHARE", help="Exit 3 if less than this was judged (0 to 1).")
+]
+MinComplete: TypeAlias = Annotated[
+    float | None,
+    Option(metavar="SHARE", help="Exit 3 if less than this was judged in full (0 to 1)."),
 ]
 Boundary: TypeAlias = Annotated[
     settings.Boundary | None, Option(help="Who must be kept apart. By default, users.")

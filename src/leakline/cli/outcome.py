@@ -6,8 +6,9 @@ import typer
 
 from leakline.cli.failures import ExitCode, say
 from leakline.cli.output import is_stdout, opened
-from leakline.model.report import Report
-from leakline.report.phrases import gap_sentence, summary
+from leakline.config.settings import Settings
+from leakline.model.report import Report, is_partial
+from leakline.report.phrases import gap_sentence, percent, summary
 from leakline.report.writers import write
 
 _MAX_ERRORS_NAMED = 20
@@ -19,26 +20,31 @@ def finish(
     output: str | None,
     *,
     notes: bool = False,
-    min_coverage: float = 0.0,
+    settings: Settings | None = None,
 ) -> NoReturn:
     with opened(output) as out:
         write(report, format, out, notes=notes)
     if format != "text" or not is_stdout(output):
         _name_errors(report)
-        if report.verdict == "unchecked" or not is_stdout(output):
+        if report.verdict == "unchecked" or is_partial(report) or not is_stdout(output):
             say(summary(report))
-    if report.coverage.share < min_coverage:
-        share = int(report.coverage.share * 1000) / 1000  # never rounded up to the minimum
-        say(f"coverage is {share:.1%}, below the minimum of {min_coverage:.1%}")
-    raise typer.Exit(exit_code(report, min_coverage))
+    coverage, settings = report.coverage, settings or Settings()
+    if coverage.share < (least := settings.min_coverage):
+        say(f"coverage is {percent(coverage.share)}, below the minimum of {least:.1%}")
+    if coverage.complete < (least := settings.min_complete):
+        reason = f": {gap_sentence(coverage.main_gap)}" if coverage.main_gap else ""
+        judged = percent(coverage.complete)
+        say(f"{judged} was judged in full, below the minimum of {least:.1%}{reason}")
+    raise typer.Exit(exit_code(report, settings.min_coverage, settings.min_complete))
 
 
-def exit_code(report: Report, min_coverage: float = 0.0) -> ExitCode:
+def exit_code(report: Report, min_coverage: float = 0.0, min_complete: float = 0.0) -> ExitCode:
     if report.findings:
         return ExitCode.FINDINGS
     if any(gap.error for gap in report.coverage.gaps):
         return ExitCode.ERROR
-    if report.verdict == "unchecked" or report.coverage.share < min_coverage:
+    too_little = report.coverage.share < min_coverage or report.coverage.complete < min_complete
+    if report.verdict == "unchecked" or too_little:
         return ExitCode.UNCHECKED
     return ExitCode.CLEAN
 

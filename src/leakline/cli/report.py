@@ -28,6 +28,7 @@ def report(
     ] = None,
     output: options.Output = None,
     notes: options.Notes = False,
+    min_complete: options.MinComplete = None,
     state: options.State = None,
     config: options.Config = None,
 ) -> None:
@@ -43,9 +44,9 @@ def report(
         principal = Directory(settings).principal(principal) or principal
         stored = stored.about(principal)
     if principal is None or format:
-        finish(stored, format or "text", output, notes=notes, min_coverage=settings.min_coverage)
+        finish(stored, format or "text", output, notes=notes, settings=settings)
     with opened(output) as out:
         write_breach_csv(stored, principal, out)
     hint = "" if stored.findings else "; ids are case-sensitive"
     say(f"the state holds {counted(len(stored.findings), 'finding')} about {principal}{hint}")
-    raise typer.Exit(exit_code(stored))
+    raise typer.Exit(exit_code(stored, min_complete=settings.min_complete))

@@ -18,6 +18,7 @@ def scan(
     format: options.Format = "text",
     output: options.Output = None,
     notes: options.Notes = False,
+    min_complete: options.MinComplete = None,
     min_coverage: options.MinCoverage = None,
     boundary: options.Boundary = None,
     shared_scope: options.SharedScope = None,

@@ -117,6 +117,7 @@ class Settings(Section, frozen=True, kw_only=True):
     """A model hub name or a folder."""
     rules: tuple[str, ...] = ()
     min_coverage: Share = 0.0
+    min_complete: Share = 0.0
     workers: Annotated[int, Meta(ge=1, le=64)] | None = None
     """Processes that share a scan. By default one, or for a large input one for each core."""
     engine: Engine = "local"

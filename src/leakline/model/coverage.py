@@ -1,6 +1,8 @@
 """What was judged, what was not, why, and what to change."""
 
-from msgspec import Struct
+from collections import defaultdict
+
+from msgspec import Struct, structs
 
 
 class Gap(Struct, frozen=True):
@@ -20,6 +22,12 @@ class Gap(Struct, frozen=True):
     line: int | None = None
     error: bool = False
     """Input was damaged or a source failed, so the result cannot be `clean`."""
+    incomplete: bool = False
+    """It lowers `Coverage.complete`, as every error does.
+
+    Traces, rows, reads and the like lower it by their share. Any other unit, such as a page that
+    was never fetched, may hide any amount, and lowers it to 0.
+    """
 
 
 class Probing(Struct, frozen=True):
@@ -47,8 +55,22 @@ class Coverage(Struct, frozen=True, kw_only=True):
     judged_traces: int = 0
     judged_items: int = 0
     judged_reads: int = 0
+    complete: float = 0.0
+    """The share that was judged in full. It is never more than `gaps` allow."""
     gaps: tuple[Gap, ...] = ()
     probes: tuple[Probing, ...] = ()
+
+    def __post_init__(self) -> None:
+        # Also run by `structs.replace`, so whoever adds a gap lowers the share with it.
+        missed = max(self._missed_shares().values(), default=0.0)
+        structs.force_setattr(self, "complete", max(0.0, min(self.complete, round(1 - missed, 12))))
+
+    @property
+    def main_gap(self) -> Gap | None:
+        """The gap that lowers `complete` most, if any does."""
+        shares = self._missed_shares()
+        gaps = (gap for gap in self.gaps if gap.incomplete or gap.error)
+        return max(gaps, key=lambda gap: shares[gap.kind, gap.remedy], default=None)
 
     @property
     def share(self) -> float:
@@ -60,3 +82,16 @@ class Coverage(Struct, frozen=True, kw_only=True):
             *((probing.covered_rows, probing.rows) for probing in self.probes),
         ]
         return min((judged / total for judged, total in pairs if total), default=0.0)
+
+    def _missed_shares(self) -> dict[tuple[str, str], float]:
+        """For each kind of gap and remedy, the share of the input that it left unjudged."""
+        records = self.spans + self.items + self.reads
+        totals = {"trace": self.traces, "span": self.spans, "read": self.reads}
+        totals |= dict.fromkeys(("row", "item", "thread"), self.items)
+        totals |= dict.fromkeys(("record", "fact", "event", "text", "call"), records)
+        shares = defaultdict[tuple[str, str], float](float)
+        for gap in self.gaps:
+            if gap.incomplete or gap.error:
+                total = totals.get(gap.unit or ("record" if gap.line else ""))
+                shares[gap.kind, gap.remedy] += gap.count / total if total else 1.0
+        return shares

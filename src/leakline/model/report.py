@@ -72,6 +72,11 @@ class Report(Struct, frozen=True, kw_only=True):
         )
 
 
+def is_partial(report: Report) -> bool:
+    """Nothing was found, but not everything was judged in full. It is never shown as clean."""
+    return report.verdict == "clean" and report.coverage.complete < 1
+
+
 def verdict(found: bool, coverage: Coverage) -> Verdict:
     if found:
         return "leak"

@@ -13,6 +13,7 @@ from leakline.config.settings import Boundary, Settings
 from leakline.ledger.ledger import Ledger, rows_among
 from leakline.model.coverage import Coverage, Gap, Probing
 from leakline.model.facts import Facts
+from leakline.pipeline.trace_coverage import IDLE, IGNORED, UNKNOWN
 
 _SHORTFALLS = {
     "no_ids": ("trace", "carried no {any_id} id", "set {boundary}.id on the root span"),
@@ -41,6 +42,36 @@ _SHORTFALLS = {
         "held no prompts, results or answers, so only ids were judged",
         "turn on content capture in the instrumentation",
     ),
+    "no_model_content": (
+        "trace",
+        "had a model call without its prompt",
+        "turn on content capture in the model client's instrumentation",
+    ),
+    "no_tool_content": (
+        "trace",
+        "had a tool or retriever call without its content",
+        "record the arguments and results of tools, and the text of retrieved documents",
+    ),
+    "hidden_content": (
+        "trace",
+        "had content that was scrubbed, redacted or stored elsewhere",
+        "send Leakline a copy of the spans from before they are masked",
+    ),
+    "cut_content": (
+        "trace",
+        "had content that was cut short",
+        "raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT, or the backend's limit on attribute size",
+    ),
+    "steps_without_caller": (
+        "trace",
+        "had a model, tool or retriever call outside the span that names the {boundary}",
+        "set {boundary}.id on the root span",
+    ),
+    "interleaved": (
+        "trace",
+        "held other whole requests nested inside, which is a mix-up in the tracer and not a leak",
+        "give each concurrent request its own trace context, or upgrade the tracing integration",
+    ),
     "dropped_attributes": (
         "span",
         "lost attributes to the SDK's limit, and ids are the first to go",
@@ -68,6 +99,9 @@ _SHORTFALLS = {
         "if records use another id scheme, map it under [identity.aliases]",
     ),
 }
+_HARMLESS = frozenset({"missing_parents", "unknown_owners"})
+"""The shortfalls that leave `complete` as it is."""
+_MOST_ATTRIBUTES_NAMED = 10
 _NO_RETRIEVAL = Gap(
     "retrieval_not_observed",
     "Retrieval was not observed, so a broken filter would not show",
@@ -82,6 +116,7 @@ _CONTENT_OFF = Gap(
     "content_off",
     "Content was not compared, so a leak under the right ids would not show",
     "leave out --no-content",
+    incomplete=True,
 )
 
 
@@ -121,7 +156,7 @@ def coverage(
     settings: Settings,
 ) -> Coverage:
     probed = tuple(probes)
-    found = [*gaps, *_shortfalls(counts, settings.boundary)]
+    found = [*gaps, *_shortfalls(counts, settings.boundary), *_unknown_attributes(counts)]
     if counts["items"] and not (counts["reads"] or counts["traces"] or probed):
         found.append(_NO_RETRIEVAL)
     if principals == 1:
@@ -137,6 +172,7 @@ def coverage(
         judged_traces=counts["judged_traces"],
         judged_items=counts["judged_items"] + counts["threads"],
         judged_reads=counts["judged_reads"],
+        complete=_complete(counts, probed),
         gaps=added_up(found),
         probes=probed,
     )
@@ -151,9 +187,43 @@ def added_up(gaps: Iterable[Gap]) -> tuple[Gap, ...]:
     return tuple(sorted(summed, key=lambda gap: not gap.error))
 
 
+def _complete(counts: Counter[str], probes: Iterable[Probing]) -> float:
+    """The lowest share of traces, rows, reads or probed rows that was judged in full."""
+    threads = counts["threads"]
+    pairs = [
+        (counts["complete_traces"], counts["agent_traces"] or counts["traces"]),
+        (counts["judged_items"] + threads, counts["items"] + threads),
+        (counts["judged_reads"], counts["reads"]),
+        *((probing.covered_rows, probing.rows) for probing in probes),
+    ]
+    return min((whole / total for whole, total in pairs if total), default=0.0)
+
+
 def _shortfalls(counts: Counter[str], boundary: Boundary) -> Iterator[Gap]:
     any_id = boundary if boundary == "session" else f"{boundary} or session"
     names = {"boundary": boundary, "any_id": any_id}
     for kind, (unit, message, remedy) in _SHORTFALLS.items():
-        if counts[kind]:
-            yield Gap(kind, message.format_map(names), remedy.format_map(names), counts[kind], unit)
+        gap = Gap(kind, message.format_map(names), remedy.format_map(names), counts[kind], unit)
+        idle = counts[IDLE + kind]
+        if not counts["agent_traces"]:  # then the traces without activity are all there is
+            gap, idle = structs.replace(gap, count=gap.count + idle), 0
+        if gap.count:
+            yield structs.replace(gap, incomplete=kind not in _HARMLESS)
+        if idle:
+            yield structs.replace(gap, message=f"with no agent activity {gap.message}", count=idle)
+
+
+def _unknown_attributes(counts: Counter[str]) -> Iterator[Gap]:
+    for prefix in (UNKNOWN, IGNORED):
+        keys = [key for key, count in counts.items() if count > 0 and key.startswith(prefix)]
+        for key in sorted(keys, key=lambda key: (-counts[key], key))[:_MOST_ATTRIBUTES_NAMED]:
+            name = key.removeprefix(prefix)
+            yield Gap(
+                "unknown_attribute",
+                f"held long text under {name}, which Leakline does not know",
+                f"if {name} is a prompt, result or document, name it in leakline.toml; "
+                "leakline inspect shows the lines",
+                counts[key],
+                "trace",
+                incomplete=prefix == UNKNOWN,
+            )

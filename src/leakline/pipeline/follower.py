@@ -232,6 +232,7 @@ def _extended(covered: Coverage, more: Coverage, ready: Ready, rules: RuleSet) -
         covered,
         **counts,
         principals=more.principals,
+        complete=min(more.complete, covered.complete if covered.share else 1.0),
         gaps=added_up([*covered.gaps, *gaps]),
         probes=tuple({p.target: p for p in (*covered.probes, *more.probes)}.values()),
     )

@@ -192,4 +192,5 @@ _TOO_LONG = Gap(
     f"had more than {LONGEST_TEXT:,} characters, and only those were compared",
     "split very large documents into several rows",
     unit="text",
+    incomplete=True,
 )

@@ -10,6 +10,7 @@ from msgspec import Struct, field, structs
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
 from leakline.model.facts import Facts, Span, Standing, best_standing
+from leakline.pipeline.trace_coverage import count_trace
 from leakline.rules.ruleset import RuleSet
 from leakline.signals import drift, rule
 from leakline.signals.drift import Shift
@@ -26,7 +27,7 @@ class Traced(Struct, kw_only=True):
     shifts: list[Shift] = []
     hits: list[Hit] = []
     counts: Counter[str] = field(default_factory=Counter)
-    """Spans and traces, and those of them that fall short (see `engine.coverage`)."""
+    """Spans and traces, and those of them that fall short (see `pipeline.trace_coverage`)."""
 
     def extend(self, other: "Traced") -> None:
         self.facts.extend(other.facts)
@@ -81,7 +82,8 @@ class Traces:
                 traced.shifts += drift.shifts(tree)
                 if violations := list(self._rules.evaluate(spans)):
                     traced.hits += rule.detect(violations, tree, self._directory)
-            _count(tree, traced, self._settings.content)
+            count_trace(tree, unordered if root else spans, counts, content=self._settings.content)
+            _add_callers(tree, traced.callers)
         return traced
 
     def trees(self, trace_ids: Iterable[str]) -> dict[str, Tree]:
@@ -92,29 +94,7 @@ class Traces:
         }
 
 
-def _count(tree: Tree, traced: Traced, content: bool) -> None:
-    counts, callers = traced.counts, traced.callers
-    standings: set[Standing] = set()
-    chain, placeholder, has_text = None, False, not content
+def _add_callers(tree: Tree, callers: dict[str, Standing]) -> None:
     for step in tree.steps:
-        if step.chain and step.chain is not chain:
-            chain = step.chain
-            standings.add(chain.standing)
-            if callers.get(chain.caller) != "stated":
-                callers[chain.caller] = best_standing(chain.standing, callers.get(chain.caller))
-        if step.span.dropped_attributes:
-            counts["dropped_attributes"] += 1
-        placeholder |= step.span.placeholder
-        has_text = has_text or any(passage.text for passage in step.span.passages)
-    counts["traces"] += 1
-    counts["missing_parents"] += tree.orphans
-    if placeholder and "stated" not in standings:
-        counts["placeholder_ids"] += 1
-    elif not standings:
-        counts["no_ids"] += 1
-    else:
-        counts["judged_traces"] += 1
-        counts["placeholder_below"] += placeholder
-        counts["no_user"] += standings == {"session"}
-        counts["process_ids"] += standings == {"process"}
-        counts["no_content"] += not has_text
+        if (chain := step.chain) and callers.get(chain.caller) != "stated":
+            callers[chain.caller] = best_standing(chain.standing, callers.get(chain.caller))

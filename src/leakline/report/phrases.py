@@ -2,7 +2,7 @@
 
 from leakline.model.coverage import Coverage, Gap, Probing
 from leakline.model.findings import Place
-from leakline.model.report import Report
+from leakline.model.report import Report, is_partial
 
 
 def printable(text: str) -> str:
@@ -18,6 +18,11 @@ def counted(count: int, noun: str) -> str:
     if noun.endswith("y") and not noun.endswith(("ay", "ey")):
         return f"{count:,} {noun[:-1]}ies"
     return f"{count:,} {noun}{'es' if noun.endswith(('s', 'ch')) else 's'}"
+
+
+def percent(share: float) -> str:
+    """Rounded down, so that nearly all is never shown as 100%."""
+    return f"{int(share * 1000 + 1e-9) / 10:.1f}%"
 
 
 def place_phrase(place: Place) -> str:
@@ -50,14 +55,22 @@ def probing_sentence(probing: Probing) -> str:
 
 
 def summary(report: Report) -> str:
-    """The verdict and what it rests on, in two sentences."""
+    """The verdict and what it rests on."""
     if report.findings:
         verdict = f"{counted(len(report.findings), 'finding')}."
+    elif is_partial(report):
+        verdict = _partly_checked(report.coverage)
     elif report.verdict == "clean":
         verdict = "No findings."
     else:
         verdict = "Unchecked: this is not a clean result."
     return f"{verdict} {_judged(report.coverage)}."
+
+
+def _partly_checked(coverage: Coverage) -> str:
+    gap = coverage.main_gap
+    reason = f"{gap_sentence(gap)}. No" if gap else "no"
+    return f"Partly checked: {reason} findings, with {percent(coverage.complete)} judged in full."
 
 
 def _judged(coverage: Coverage) -> str:

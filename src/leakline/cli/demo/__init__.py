@@ -70,7 +70,8 @@ def _joined(scanned: Report, audited: Report) -> Report:
     """The two examples share no principal, so their counts and gaps simply add up."""
     pairs = zip(structs.astuple(scanned.coverage), structs.astuple(audited.coverage), strict=True)
     sums = zip(Coverage.__struct_fields__, (first + second for first, second in pairs), strict=True)
-    coverage = Coverage(**dict(sums))
+    complete = min(scanned.coverage.complete, audited.coverage.complete)
+    coverage = Coverage(**dict(sums) | {"complete": complete})
     findings = sorted(
         scanned.findings + audited.findings, key=lambda f: SEVERITIES.index(f.severity)
     )

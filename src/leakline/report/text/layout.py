@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from leakline.model.coverage import Coverage, Gap
 from leakline.model.findings import Finding
-from leakline.model.report import Report
+from leakline.model.report import Report, is_partial
 from leakline.report.causes import Cause, by_cause
 from leakline.report.phrases import counted, gap_sentence, probing_sentence, summary
 from leakline.report.text.finding import finding_lines
@@ -25,7 +25,7 @@ def report_lines(report: Report, notes: bool) -> Iterator[Line]:
     if notes:
         yield from _findings(report.notes, "note")
     yield from _coverage(report.coverage)
-    yield Line(summary(report), _VERDICT_STYLES[report.verdict])
+    yield Line(summary(report), YELLOW if is_partial(report) else _VERDICT_STYLES[report.verdict])
     hidden = []
     if report.notes and not notes:
         hidden.append(f"{counted(len(report.notes), 'note')} (--notes)")

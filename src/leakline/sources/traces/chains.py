@@ -5,13 +5,14 @@ caller. A span without an id inherits its parent's. Span kinds play no part.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from msgspec import Struct
 
 from leakline.config.directory import Directory
 from leakline.config.settings import Boundary
 from leakline.model.facts import Identity, IdKind, Span, Standing
+from leakline.sources.traces.interleaving import misfiled_requests
 
 
 class Chain(Struct, eq=False):
@@ -54,6 +55,8 @@ class Tree(Struct):
     changes: list[Change] = []
     orphans: int = 0
     """Spans whose parent is missing or is their own descendant."""
+    interleaved: bool = False
+    """The tracer nested other requests in this one. Each of them was made a root."""
 
 
 def in_order(spans: Iterable[Span]) -> list[Span]:
@@ -114,10 +117,17 @@ class Chains:
 
     def tree(self, spans: list[Span]) -> Tree:
         """`spans` are one trace, in order."""
+        tree = self._tree(spans)
+        if len(spans) > 1 and (misfiled := misfiled_requests(tree, self._principal)):
+            tree = self._tree(spans, roots=misfiled)
+            tree.interleaved = True
+        return tree
+
+    def _tree(self, spans: list[Span], roots: Container[str] = ()) -> Tree:
         tree = Tree()
         for span, above in _top_down(spans) if len(spans) > 1 else [(spans[0], None)]:
-            parent = None if above is None else tree.steps[above]
-            tree.orphans += parent is None and span.parent_id is not None
+            parent = None if above is None or span.span_id in roots else tree.steps[above]
+            tree.orphans += above is None and span.parent_id is not None
             tree.steps.append(self._step(span, parent, tree.changes))
         if not any(step.chain for step in tree.steps):
             self._fall_back_on_process(tree)

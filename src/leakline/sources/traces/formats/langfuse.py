@@ -160,6 +160,7 @@ def _shortened_metadata(source: str) -> Gap:
         message="had their original attributes cut short by the Langfuse API",
         remedy="ask for them with expandMetadata=attributes",
         unit="span",
+        incomplete=True,
         source=source,
     )
 

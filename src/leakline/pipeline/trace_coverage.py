@@ -1,0 +1,131 @@
+"""How much of one trace could be judged.
+
+The counts go into a `Counter`, so those of separate traces and workers simply add up.
+`pipeline.coverage` turns them into gaps.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from leakline.model.facts import Span, Standing
+from leakline.sources.traces.chains import Tree
+
+IDLE = "idle:"
+"""Starts the key of a shortfall in a trace with no agent activity, such as a health check."""
+UNKNOWN = "unknown_attribute:"
+"""Followed by an attribute's name: traces whose content was probably under that attribute."""
+IGNORED = "ignored_attribute:"
+"""The same, where the content of every step was read from other attributes."""
+
+_STEP_KINDS = frozenset({"LLM", "TOOL", "RETRIEVER", "RERANKER"})
+"""The spans whose content must be read whole."""
+_AGENT_KINDS = _STEP_KINDS | {"AGENT", "CHAIN", "MEMORY_WRITE"}
+_PARTLY_READ = {"cut": "cut_content", "hidden": "hidden_content", "elsewhere": "hidden_content"}
+_OUTPUT_ROLES = frozenset({"result", "receipt", "document", "answer"})
+
+
+def count_trace(tree: Tree, spans: Sequence[Span], counts: Counter[str], *, content: bool) -> None:
+    """Adds one trace to `counts`.
+
+    `spans` are all of its spans. `tree` may hold only the root, if that speaks for the others.
+    `content` says whether content was read at all.
+    """
+    counts["traces"] += 1
+    if tree.orphans:
+        counts["missing_parents"] += tree.orphans
+    active = placeholder = False
+    dropped = 0
+    for span in spans:
+        active = active or _is_agent_activity(span)
+        placeholder |= span.placeholder
+        dropped += bool(span.dropped_attributes)
+
+    standings = {step.chain.standing for step in tree.steps if step.chain}
+    caller = _caller_shortfall(tree, standings, placeholder)
+    shortfalls = [caller] if caller else []
+    if caller not in ("no_ids", "placeholder_ids"):
+        counts["judged_traces"] += 1
+        if content:
+            shortfalls += _content_shortfalls(spans, counts)
+    if tree.interleaved:
+        shortfalls.append("interleaved")
+
+    prefix = "" if active else IDLE
+    for shortfall in shortfalls:
+        counts[prefix + shortfall] += 1
+    if dropped:
+        counts[prefix + "dropped_attributes"] += dropped
+    if active:
+        counts["agent_traces"] += 1
+        if content and not (shortfalls or dropped):
+            counts["complete_traces"] += 1
+
+
+def _is_agent_activity(span: Span) -> bool:
+    return bool(
+        span.kind in _AGENT_KINDS
+        or span.passages
+        or span.agent
+        or span.tool
+        or span.unread
+        or span.unknown
+    )
+
+
+def _caller_shortfall(tree: Tree, standings: set[Standing], placeholder: bool) -> str | None:
+    """Why the caller is not known for every step, if that is so."""
+    if placeholder:
+        return "placeholder_below" if "stated" in standings else "placeholder_ids"
+    if not standings:
+        return "no_ids"
+    if "stated" not in standings:
+        return "no_user" if "session" in standings else "process_ids"
+    unattributed = any(
+        step.span.kind in _STEP_KINDS and not (step.chain and step.chain.standing == "stated")
+        for step in tree.steps
+    )
+    return "steps_without_caller" if unattributed and not tree.interleaved else None
+
+
+def _content_shortfalls(spans: Sequence[Span], counts: Counter[str]) -> set[str]:
+    """Why the trace's content was not read whole. Attributes that did not matter are counted."""
+    has_text = any(passage.text for span in spans for passage in span.passages)
+    unread = [*_unread_steps(spans)] if has_text else spans
+    suspects = {name for span in unread for name in span.unknown}
+    for name in {name for span in spans for name in span.unknown} - suspects:
+        counts[IGNORED + name] += 1
+
+    found = {UNKNOWN + name for name in suspects}
+    found |= {_PARTLY_READ[span.unread] for span in spans if span.unread in _PARTLY_READ}
+    if not has_text:
+        return found or {"no_content"}
+    silent = (span for span in unread if not (span.unknown or span.unread in _PARTLY_READ))
+    return found | {f"no_{'model' if s.kind == 'LLM' else 'tool'}_content" for s in silent}
+
+
+def _unread_steps(spans: Sequence[Span]) -> Iterator[Span]:
+    """The model, tool and retriever steps whose content is missing."""
+    steps = [span for span in spans if span.kind in _STEP_KINDS]
+    unread = [span for span in steps if not _was_read(span)]
+    if not unread:
+        return
+    # A framework and a client library may both trace one call, and only one record its content.
+    read = [span for span in steps if _was_read(span)]
+    parents = {(span.span_id, span.kind) for span in read}
+    children = {(span.parent_id, span.kind) for span in read}
+    for span in unread:
+        if (span.parent_id, span.kind) not in parents and (span.span_id, span.kind) not in children:
+            yield span
+
+
+def _was_read(step: Span) -> bool:
+    """A call that failed or found nothing has no output, so its input alone will do."""
+    roles = {passage.role for passage in step.passages if passage.text}
+    has_input, has_output = bool(roles - _OUTPUT_ROLES), bool(roles & _OUTPUT_ROLES)
+    if step.unread == "absent" or (step.unknown and not has_output):
+        return False
+    if step.kind == "LLM":
+        return has_input
+    if any(passage.role == "document" and not passage.text for passage in step.passages):
+        return False
+    return has_input or has_output
