@@ -21,21 +21,22 @@ def traces_in(inputs: Sequence[str | Part], named: Sequence[str]) -> Iterator[Ob
 
     `named` is what the user gave, before folders were expanded.
     """
-    from leakline.sources.traces.formats import read_part, read_traces
+    from leakline.sources.traces.formats import Sequels, read_part, read_traces
 
-    given = set(named)
+    given, sequels = set(named), Sequels()
     for each in inputs:
         path = each.path if isinstance(each, Part) else each
         try:
             if isinstance(each, Part):
-                yield from read_part(each)
+                yield from read_part(each, sequels)
             else:
-                yield from read_traces(path, named=path in given)
+                yield from read_traces(path, named=path in given, sequels=sequels)
         except LeaklineError as error:
             if given == {path}:
                 raise
             name = source_name(path)
             yield gaps.unreadable(name, str(error).removeprefix(f"{name}: "))
+    yield from sequels.missing()
 
 
 def store_and_reads(

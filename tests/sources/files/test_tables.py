@@ -25,8 +25,18 @@ CELL = '"a, ""b"";\nc"'
         "Memories, March\n\nid~content\n1~{}\n2~d\n",
         "sep=~\nid~content\n1~{}\n~\n\nid~content\n2~d\n",
         " id ~ content ~\n1~ {}~\n2~d~\n",
+        "```csv\nid~content\n1~{}\n2~d\n```",
+        "The rows:\n```\nid~content\n1~{}\n```\nAnd one more:\n```\n2~d\n```\nThanks\n",
     ],
-    ids=["plain", "CRLF", "title", "empty rows and a repeated header", "spaces and a spare column"],
+    ids=[
+        "plain",
+        "CRLF",
+        "title",
+        "empty rows and a repeated header",
+        "spaces and a spare column",
+        "Markdown",
+        "Markdown among prose",
+    ],
 )
 def test_tables_as_spreadsheets_save_them(read, layout, delimiter):
     assert read(layout.replace("~", delimiter).format(CELL)) == (ROWS, [])

@@ -21,6 +21,7 @@ Envelopes: TypeAlias = Mapping[str, "Envelopes"]
 """Keys of arrays whose items stand alone, each with the same for its items.
 
 Such a document may come out as several, each with one item and the members that came before it.
+If members follow the array, one more has all of them and no item.
 """
 
 CHUNK = 2**16
@@ -117,18 +118,21 @@ class _Scanner:
 
     def _members(self, envelopes: Envelopes) -> Iterator[Record | Gap]:
         members: dict[str, Any] = {}
+        streamed = trailing = False
         while self._take("," if members else "{", "}") != "}":
             key = str(self._value(limits.WHOLE_BYTES))
             self._take(":")
             if key in envelopes and self._peek() == "[":
-                members[key] = []
+                members[key], streamed, trailing = [], True, False
                 for item in self._items(envelopes[key]):
                     if isinstance(item, Gap):
                         yield item
                     else:
                         yield Record(item.line, members | {key: [item.value]})
             else:
-                members[key] = self._large_value()
+                members[key], trailing = self._large_value(), streamed
+        if trailing:
+            yield Record(self._line, members)
 
     def _items(self, envelopes: Envelopes, *, nested: bool = False) -> Iterator[Record | Gap]:
         """With `nested`, an item may be an array of records, as each of Zipkin's traces is."""

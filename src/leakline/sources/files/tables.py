@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice, zip_longest
@@ -16,6 +17,7 @@ from leakline.sources.files.record import Record
 
 _DELIMITERS = ",\t;|"
 _TITLE_ROWS = 30
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})[ \w-]*")
 _STRAY_NULS = 8
 """Fixed-width exports leave a few in their cells. More mean that the file is binary."""
 
@@ -25,6 +27,8 @@ class Header(Struct, frozen=True):
     delimiter: str
     lines: int
     """How many lines it and the titles above it take."""
+    fenced: bool = False
+    """It stands inside a Markdown code block."""
 
 
 def find_header(head: bytes, known: Callable[[str], bool] | None) -> Header | None:
@@ -47,8 +51,14 @@ def find_header(head: bytes, known: Callable[[str], bool] | None) -> Header | No
 
 def _top_rows(text: str, delimiter: str) -> Iterator[Header]:
     rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    fenced = False
     for row in islice(rows, _TITLE_ROWS):
-        yield Header([cell.strip() for cell in row], delimiter, rows.line_num)
+        fenced ^= _is_fence(row)
+        yield Header([cell.strip() for cell in row], delimiter, rows.line_num, fenced)
+
+
+def _is_fence(row: list[str]) -> bool:
+    return len(row) == 1 and bool(_FENCE.fullmatch(row[0]))
 
 
 def table_records(input: Input, header: Header) -> Iterator[Record | Gap]:
@@ -62,6 +72,7 @@ def table_records(input: Input, header: Header) -> Iterator[Record | Gap]:
     )
     names = header.names
     regular = all(names) and len(set(names)) == len(names)
+    in_prose = False  # past the end of the Markdown code block that the table began in
     while True:
         line = header.lines + rows.line_num + 1
         try:
@@ -76,7 +87,10 @@ def table_records(input: Input, header: Header) -> Iterator[Record | Gap]:
             return
         finally:
             lines.row_size = lines.row_cells = 0
-        if not any(map(str.strip, row)) or row == names:
+        fence = _is_fence(row)
+        in_prose ^= fence and header.fenced
+        is_prose = fence or (in_prose and len(row) != len(names))
+        if is_prose or not any(map(str.strip, row)) or row == names:
             continue
         if len(row) < len(names) and not lines.last_was_ended:
             yield gaps.cut_short(input.name, line)

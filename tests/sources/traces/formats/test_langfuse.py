@@ -80,3 +80,23 @@ def test_real_downloads(spans, shared):
         ids = {span.span_id for span in found}
         assert ids >= {o["id"] for o in json.loads(path.read_bytes())["observations"]}
         assert [span.parent_id for span in found if span.parent_id not in ids] == [None]
+
+
+def test_version_4_downloads_give_each_observation_its_own_user(spans):
+    rows = [observation(ROOT, userId="alice"), observation(CHILD, ROOT, userId="bob")]
+    assert users(spans({"observations": rows, "scores": []})) == {ROOT: "alice", CHILD: "bob"}
+
+
+def test_a_download_too_large_to_hold_content_is_a_gap(read):
+    row = observation(ROOT, userId="alice")
+    del row["metadata"]
+    found, (gap,) = read({"observations": [row], "scores": []})
+    assert users(found) == {ROOT: "alice"}
+    assert (gap.kind, gap.unit, gap.incomplete) == ("content_left_out", "span", True)
+
+
+def test_a_sessions_download_names_its_traces_but_not_their_steps(read):
+    traces = [{"id": TRACE, "timestamp": TIME, "userId": "alice"}]
+    (span,), (gap,) = read({"id": "s-1", "projectId": "p", "traces": traces})
+    assert span.attributes == {"user.id": "alice", "session.id": "s-1"}
+    assert "without their observations" in gap.message

@@ -92,3 +92,32 @@ def test_a_bulk_export_with_json_in_its_cells(spans, runs, tmp_path):
     ]
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), tmp_path / "runs")
     assert spans(tmp_path / "runs") == spans(runs)
+
+
+def test_version_2_names_ancestors_and_keeps_metadata_at_the_top(spans, runs):
+    items = [
+        {key: run[key] for key in ("id", "name", "start_time", "end_time", "inputs", "outputs")}
+        | {
+            "run_type": run["run_type"].upper(),
+            "parent_run_ids": [run["parent_run_id"]] if "parent_run_id" in run else [],
+            "metadata": run["extra"]["metadata"],
+            "thread_id": "a UUID that the service derives",
+            "ls_user_id": "the developer",
+        }
+        for run in runs
+    ]
+    assert spans({"items": items, "next_cursor": None}) == spans(runs)
+
+
+def test_posts_and_patches_make_one_span_each(spans, runs):
+    ended = ("end_time", "outputs")
+    posts = [{key: value for key, value in run.items() if key not in ended} for run in runs]
+    patches = [
+        {"run_type": None} | {key: run[key] for key in ("id", "dotted_order", *ended)}
+        for run in runs
+    ]
+    expected = spans(runs)
+    assert spans({"post": posts, "patch": patches}) == expected
+    assert spans([{"post": posts}, {"patch": patches}]) == expected
+    assert spans("\n".join(map(json.dumps, posts + patches))) == expected
+    assert [span.end for span in spans({"post": posts})] == [None] * 3

@@ -12,6 +12,7 @@ from leakline.sources.traces.formats.cells import structure
 from leakline.sources.traces.formats.format import DamageError, Fields
 
 ATTRIBUTE_COLUMN = "attributes."
+_SPREAD_COLUMNS = (ATTRIBUTE_COLUMN, "input.", "inputs.", "output.", "metadata.")
 _HEX = re.compile(r"(?:0x)?([0-9a-f]+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})", re.IGNORECASE)
 _BASE64 = re.compile(r"[\w+/-]{11}=|[\w+/-]{22}==", re.ASCII)
 _NO_ID = ("0" * 16, "0" * 32)
@@ -20,9 +21,9 @@ _NO_ID = ("0" * 16, "0" * 32)
 @lru_cache(maxsize=4096)
 def fold(key: str) -> str:
     """One spelling for `traceId`, `trace_id` and `Trace ID`. An attribute's name is left alone."""
-    if key.startswith(ATTRIBUTE_COLUMN):
+    if key.startswith(_SPREAD_COLUMNS):
         return key
-    if key.lower().startswith(ATTRIBUTE_COLUMN):
+    if key.lower().startswith(_SPREAD_COLUMNS):
         return key.lower().replace(" ", "_")
     return re.sub(r"[\s_-]", "", key).lower()
 
@@ -95,6 +96,17 @@ def entries(value: object) -> list[Any]:
     if not isinstance(found, list):
         raise DamageError("a field that should hold an array does not")
     return found
+
+
+def gathered(record: Fields, name: str) -> Any:
+    """A value that a table keeps in one cell, or spreads over columns such as `name.key`."""
+    prefix = f"{name}."
+    spread = {
+        key.removeprefix(prefix): structure(value)
+        for key, value in record.items()
+        if key.startswith(prefix) and value not in (None, "")
+    }
+    return structure(record.get(name)) or spread or None
 
 
 def flatten(attributes: Mapping[str, Any]) -> Fields:

@@ -10,6 +10,7 @@ from leakline.model.coverage import Gap
 from leakline.model.observations import RawSpan
 from leakline.sources.files import gaps
 from leakline.sources.files.json_scanner import Envelopes
+from leakline.sources.traces.formats.pages import Note
 
 T = TypeVar("T")
 Fields: TypeAlias = dict[str, Any]
@@ -19,7 +20,7 @@ class DamageError(ValueError):
     """Why a record or a span cannot be read. The text is shown, so it quotes no content."""
 
 
-Outcome: TypeAlias = RawSpan | Gap | DamageError
+Outcome: TypeAlias = RawSpan | Gap | Note | DamageError
 
 _MISSHAPEN = (
     msgspec.ValidationError,
@@ -43,11 +44,13 @@ class Format(Struct, frozen=True, kw_only=True):
     """The arrays in a record that may be read an item at a time."""
     quick: Callable[[bytes, str], list[RawSpan] | None] | None = None
     """A faster way through a whole line. It gives None for any that is not exactly as expected."""
+    is_partial: Callable[[Fields], bool] | None = None
+    """Whether a record is only the start or the end of a span, to be merged by its `id`."""
 
 
 def read_as(
     format: Format, record: Fields, source: str, line: int | None
-) -> Iterator[RawSpan | Gap]:
+) -> Iterator[RawSpan | Gap | Note]:
     def gap(error: Exception) -> Gap:
         return gaps.damaged(source, line, f"as {format.name}, {_cause(error)}")
 

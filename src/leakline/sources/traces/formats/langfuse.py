@@ -1,11 +1,10 @@
-"""Langfuse: a downloaded trace, replies of its API, and rows of its blob storage export.
+"""Langfuse: downloads of a trace or a session, replies of its API, and blob storage rows.
 
-Langfuse copies one span's user and session to the whole trace. Spread back over the spans, those
-would hide drift, so they go on the root only, and only where the original attributes allow.
+Up to version 3, a user and a session belong to the whole trace. From version 4, each observation
+has its own.
 """
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -15,10 +14,13 @@ from leakline.sources.files.values import as_id, json_value
 from leakline.sources.traces.formats import fields
 from leakline.sources.traces.formats.cells import structure
 from leakline.sources.traces.formats.format import DamageError, Fields, Format, Outcome, each
+from leakline.sources.traces.formats.pages import Needs, Provides, left_out
+from leakline.sources.traces.formats.roots import filled_in, stated, trace_span_id, under_trace
 from leakline.sources.traces.formats.steps import step_attributes
 
 _KINDS = {"GENERATION": "LLM", "SPAN": None, "EVENT": None, "": None}
 _IDS = {"user.id": "userid", "session.id": "sessionid"}
+_OBSERVATIONS = "Langfuse observations"
 _LISTS = ("llm.input_messages.", "retrieval.documents.")
 
 
@@ -26,11 +28,18 @@ def _spans(record: Fields, source: str) -> Iterator[Outcome]:
     if "trace" in record:
         trace = fields.folded(fields.mapping(record["trace"]))
         observations = record["observations"] or trace.get("observations")
-        yield from _whole_trace(trace | {"observations": observations}, source)
+        yield from _whole_trace(trace | {"observations": observations or []}, source)
     elif "traceid" in record and "type" in record:
         yield _lone_observation(record, source)
         if isinstance(_metadata(record).get("attributes"), str):
             yield _shortened_metadata(source)
+        if "userid" in record and record.keys().isdisjoint(("input", "output", "metadata")):
+            yield _no_content(source)
+        yield Provides(_OBSERVATIONS)
+    elif "traces" in record:
+        session = {"sessionid": record["id"], "observations": None}
+        for listed in fields.entries(record["traces"]):
+            yield from _whole_trace(session | fields.folded(listed), source)
     else:
         yield from _whole_trace(record, source)
 
@@ -43,25 +52,9 @@ def _whole_trace(trace: Fields, source: str) -> Iterator[Outcome]:
     found = list(each(listed, lambda o: _observation(inherited | fields.folded(o), source)))
     yield from (damage for damage in found if isinstance(damage, DamageError))
     spans = [span for span in found if isinstance(span, RawSpan)]
-    # Where spans disagree, the trace holds whichever id arrived last, which need not be the caller.
-    disputed = [key for key in _IDS if _is_disputed(key, top, spans)]
-    top = replace(top, attributes={k: v for k, v in top.attributes.items() if k not in disputed})
-    roots = [span for span in spans if span.parent_id is None]
-    yield from (span for span in spans if span.parent_id is not None)
-    if len(roots) == 1:
-        yield _filled_in(roots[0], top.attributes)
-    else:
-        yield from (replace(root, parent_id=top.span_id) for root in roots)
-        yield top
-
-
-def _is_disputed(key: str, top: RawSpan, spans: list[RawSpan]) -> bool:
-    stated = {_stated(span, key) for span in spans} - {None}
-    return len(stated) > 1 and _stated(top, key) in stated
-
-
-def _stated(span: RawSpan, key: str) -> str | None:
-    return as_id(span.attributes.get(f"langfuse.{key}")) or as_id(span.attributes.get(key))
+    yield from under_trace(top, spans)
+    if "observations" in trace and not spans and trace["observations"] != []:
+        yield Needs(_OBSERVATIONS, _no_observations(source))
 
 
 def _trace_span(trace: Fields, source: str) -> RawSpan:
@@ -73,29 +66,20 @@ def _trace_span(trace: Fields, source: str) -> RawSpan:
     return RawSpan(
         source,
         trace_id,
-        _trace_span_id(trace_id),
+        trace_span_id(trace_id),
         name=fields.text(trace.get("name")),
         start=fields.start_time(trace.get("timestamp")),
         attributes=attributes | _ids(trace),
     )
 
 
-def _trace_span_id(trace_id: str) -> str:
-    return f"t-{trace_id}"
-
-
 def _lone_observation(row: Fields, source: str) -> RawSpan:
     span = _observation(row, source)
-    if span.parent_id is None and "userid" not in row and not _stated(span, "user.id"):
-        return replace(span, parent_id=_trace_span_id(span.trace_id))  # traces are exported apart
+    if span.parent_id is None and "userid" not in row and not stated(span, "user.id"):
+        return replace(span, parent_id=trace_span_id(span.trace_id))  # traces are exported apart
     if span.parent_id is not None and _section(_metadata(row), "attributes"):
         return span
-    return _filled_in(span, _ids(row))
-
-
-def _filled_in(span: RawSpan, offered: Mapping[str, Any]) -> RawSpan:
-    missing = {key: value for key, value in offered.items() if not _stated(span, key)}
-    return replace(span, attributes={**span.attributes, **missing})
+    return filled_in(span, _ids(row))
 
 
 def _observation(row: Fields, source: str) -> RawSpan:
@@ -154,6 +138,23 @@ def _payload(row: Fields, column: str) -> object:
     return value
 
 
+def _no_content(source: str) -> Gap:
+    return left_out(
+        "came without input, output and metadata, which Langfuse omits from a large download",
+        "scan the project by its URL, or ask the API for fields=core,basic,io,metadata",
+        source,
+        unit="span",
+    )
+
+
+def _no_observations(source: str) -> Gap:
+    return left_out(
+        "This Langfuse export lists traces without their observations",
+        "download each trace, or scan the project by its URL",
+        source,
+    )
+
+
 def _shortened_metadata(source: str) -> Gap:
     return Gap(
         kind="shortened_metadata",
@@ -171,6 +172,7 @@ FORMAT = Format(
         "trace observations",
         "id traceId type startTime",
         "id timestamp observations",
+        "id projectId traces",
         "id timestamp userId sessionId tags",
     ),
     spans=_spans,

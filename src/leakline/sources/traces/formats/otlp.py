@@ -12,6 +12,7 @@ from leakline.sources.files.json_records import decode_document
 from leakline.sources.traces.formats import otlp_json, otlp_protobuf
 from leakline.sources.traces.formats.fields import folded
 from leakline.sources.traces.formats.format import read_as
+from leakline.sources.traces.formats.pages import Sequels
 
 _MOST_DAMAGED = 10_000
 
@@ -31,7 +32,7 @@ def spans_from_json(body: bytes, source: str) -> list[RawSpan | Gap]:
     request = folded(document)
     if not isinstance(request.get("resourcespans") or [], list):
         raise LeaklineError(f"{source}: the request's resourceSpans is not an array")
-    return _accepted(read_as(otlp_json.FORMAT, request, source, None), source)
+    return _accepted(Sequels().noted(read_as(otlp_json.FORMAT, request, source, None)), source)
 
 
 def spans_from_protobuf(body: bytes, source: str) -> list[RawSpan | Gap]:

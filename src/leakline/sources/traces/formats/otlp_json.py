@@ -138,7 +138,7 @@ def _value(value: _Value, levels: int) -> object:
 
 def _spans(record: Fields, source: str) -> Iterator[Outcome]:
     if "spanid" in record:  # Phoenix lists spans with no request around them
-        yield _loose_span(_to_spec(record), {}, source)
+        yield lone_span(record, source)
     for group in _to_spec(entries(record.get("resourcespans") or record.get("batches"))):
         try:
             described = msgspec.convert(mapping(group.get("resource")), _Resource, strict=False)
@@ -149,6 +149,11 @@ def _spans(record: Fields, source: str) -> Iterator[Outcome]:
         for scope in entries(group.get("scopeSpans")):
             spans = entries(scope.get("spans"))
             yield from each(spans, partial(_loose_span, resource=resource, source=source))
+
+
+def lone_span(span: Fields, source: str) -> RawSpan:
+    """An OTLP span with no request around it, in any spelling."""
+    return _loose_span(_to_spec(span), {}, source)
 
 
 def _loose_span(span: Fields, resource: Fields, source: str) -> RawSpan:

@@ -1,10 +1,9 @@
 """Spans from a file, a part of one or some lines. Content alone decides the format."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache, partial
 from itertools import chain
-from typing import TypeAlias
 
 from msgspec import structs
 
@@ -21,37 +20,34 @@ from leakline.sources.files.json_records import (
 )
 from leakline.sources.files.parts import Part, lines_before, open_part
 from leakline.sources.files.records import (
-    Record,
     UnknownFormatError,
     by_layout,
     is_table,
     refuse_packed,
 )
 from leakline.sources.files.tables import find_header
-from leakline.sources.traces.formats import atr, otlp_protobuf, registry
-from leakline.sources.traces.formats.fields import folded
-from leakline.sources.traces.formats.format import Fields, read_as
-
-Found: TypeAlias = RawSpan | Gap
+from leakline.sources.traces.formats import otlp_protobuf, registry
+from leakline.sources.traces.formats.dispatch import NOT_A_SPAN, Dispatcher, Found
+from leakline.sources.traces.formats.format import Fields
+from leakline.sources.traces.formats.pages import Sequels
 
 _QUICK = [format.quick for format in registry.BUILT_IN if format.quick]
-_OTHER_SIGNALS = frozenset({"resourcelogs", "resourcemetrics", "resourceprofiles"})
-_WRAPPERS = ("result", "trace")
-"""Keys under which Jaeger's `/api/v3` and Tempo's `/api/v2` put an OTLP request."""
-_NOT_A_SPAN = "it is in no known trace format"
 _PATIENCE = 10_000
 """How many records that are not spans may come before the first that is."""
 
 
-def read_traces(path: str, *, named: bool = True) -> Iterator[Found]:
+def read_traces(
+    path: str, *, named: bool = True, sequels: Sequels | None = None
+) -> Iterator[Found]:
     """The spans in a file or "-", and a gap for whatever in it could not be read.
 
     A file of no known format is an error if the user `named` it. If it merely lay in a folder
-    that they named, it is a gap.
+    that they named, it is a gap. Files that may be pages of one listing share their `sequels`, and
+    the caller then asks what is missing.
     """
     with open_input(path) as input:
         try:
-            yield from spans_in(input)
+            yield from spans_in(input, sequels)
         except UnknownFormatError:
             list(input.ending())
             if named:
@@ -59,41 +55,44 @@ def read_traces(path: str, *, named: bool = True) -> Iterator[Found]:
             yield _skipped(input.name)
 
 
-def spans_in(input: Input) -> Iterator[Found]:
+def spans_in(input: Input, sequels: Sequels | None = None) -> Iterator[Found]:
     refuse_packed(input)
-    return gaps.capped(chain(_if_traces(_read(input), input), input.ending()), input.name)
+    own = Sequels()
+    found = _if_traces(_read(input, sequels or own), input)
+    return gaps.capped(chain(found, input.ending(), own.missing()), input.name)
 
 
-def read_part(part: Part) -> Iterator[Found]:
+def read_part(part: Part, sequels: Sequels | None = None) -> Iterator[Found]:
     """The spans in a part from `inputs.parts.split`. A line of no known format is a gap."""
     before = cache(partial(lines_before, part))
+    own = Sequels()
     with open_part(part) as input:
-        for found in _read_lines(input):
+        for found in chain(_read_lines(input, sequels or own), own.missing()):
             if isinstance(found, Gap) and found.line:
                 found = structs.replace(found, line=found.line + before())
             yield found
 
 
-def _read_lines(input: Input) -> Iterator[Found]:
+def _read_lines(input: Input, sequels: Sequels) -> Iterator[Found]:
     """The spans in what is known to be JSON lines."""
     records = json_lines(input, registry.ENVELOPES, partial(_decode, input.name))
-    return gaps.capped(_spans(records, input.name), input.name)
+    return gaps.capped(Dispatcher(input.name, sequels).spans(records), input.name)
 
 
-def _read(input: Input) -> Iterator[Found]:
+def _read(input: Input, sequels: Sequels) -> Iterator[Found]:
     if not otlp_protobuf.is_request(input.head) and otlp_protobuf.is_framed(input.head):
-        return _read_frames(input)
-    return _read_unframed(input)
+        return _read_frames(input, sequels)
+    return _read_unframed(input, sequels)
 
 
-def _read_frames(input: Input) -> Iterator[Found]:
+def _read_frames(input: Input, sequels: Sequels) -> Iterator[Found]:
     growth = Growth()
     for frame in otlp_protobuf.frames(input.stream, input.head, input.name):
         if isinstance(frame, Gap):
             yield frame
             continue
         inner = unwrap(input.name, io.BytesIO(frame), growth)
-        for item in chain(_read_unframed(inner), inner.ending()):
+        for item in chain(_read_unframed(inner, sequels), inner.ending()):
             if isinstance(item, Gap) and item.kind == "cut_short":
                 item = gaps.damaged(input.name, None, "a request ends before its length says")
             yield item
@@ -101,13 +100,13 @@ def _read_frames(input: Input) -> Iterator[Found]:
             return
 
 
-def _read_unframed(input: Input) -> Iterator[Found]:
+def _read_unframed(input: Input, sequels: Sequels) -> Iterator[Found]:
     if otlp_protobuf.is_request(input.head):
         return otlp_protobuf.read_request(input.stream, input.name)
     records = by_layout(input, registry.is_column, registry.ENVELOPES, partial(_decode, input.name))
     if records is None or _is_foreign_table(input.head):
-        return iter([gaps.damaged(input.name, None, _NOT_A_SPAN)])
-    return _spans(records, input.name)
+        return iter([gaps.damaged(input.name, None, NOT_A_SPAN)])
+    return Dispatcher(input.name, sequels).spans(records)
 
 
 def _is_foreign_table(head: bytes) -> bool:
@@ -126,43 +125,6 @@ def _decode(source: str, line: bytes) -> list[RawSpan] | Fields:
     return record
 
 
-def _spans(records: Iterable[Record | Gap], source: str) -> Iterator[Found]:
-    def of(record: Record | Gap) -> Iterable[Found]:
-        if isinstance(record, Gap):
-            return [record]
-        if isinstance(record.value, list):
-            return record.value
-        return _read_record(record.value, source, record.line)
-
-    return chain.from_iterable(map(of, records))
-
-
-def _read_record(value: object, source: str, line: int | None) -> Iterable[Found]:
-    if not isinstance(value, dict):
-        return [gaps.damaged(source, line, "it is not a JSON object")]
-    record = folded(value)
-    format = registry.format_of(frozenset(record))
-    if format is atr.FORMAT and _lists_records(record["spans"]):
-        return (found for item in record["spans"] for found in _read_record(item, source, line))
-    if format:
-        return read_as(format, record, source, line)
-    for key in registry.PAGES:
-        if isinstance(page := record.get(key), list):
-            return (found for item in page for found in _read_record(item, source, line))
-    for key in _WRAPPERS:
-        if isinstance(inner := record.get(key), dict) and inner:
-            return _read_record(inner, source, line)
-    if not record or not _OTHER_SIGNALS.isdisjoint(record):
-        return []  # the Collector writes logs and metrics to the same file
-    return [gaps.damaged(source, line, _NOT_A_SPAN)]
-
-
-def _lists_records(spans: object) -> bool:
-    """Whether these are another format's spans, which a script saved under ATR's key."""
-    first = spans[0] if isinstance(spans, list) and spans else None
-    return isinstance(first, dict) and registry.format_of(frozenset(folded(first))) is not None
-
-
 def _if_traces(items: Iterator[Found], input: Input) -> Iterator[Found]:
     """Looks ahead to the first span, to tell a damaged export from some other kind of file."""
     ahead: list[Found] = []
@@ -174,7 +136,7 @@ def _if_traces(items: Iterator[Found], input: Input) -> Iterator[Found]:
             break
     if not ahead:
         return iter([] if input.faults else [gaps.empty(input.name)])
-    foreign = any(isinstance(gap, Gap) and gap.message.endswith(_NOT_A_SPAN) for gap in ahead)
+    foreign = any(isinstance(gap, Gap) and gap.message.endswith(NOT_A_SPAN) for gap in ahead)
     if foreign or _is_prose(input.head):
         names = ", ".join(format.name for format in registry.formats())
         raise UnknownFormatError(

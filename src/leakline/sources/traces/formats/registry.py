@@ -9,11 +9,15 @@ from leakline.sources.traces.formats import (
     atr,
     clickhouse,
     console,
+    datadog,
     jaeger,
     langfuse,
     langsmith,
+    mlflow,
+    opik,
     otlp_json,
     phoenix,
+    weave,
     zipkin,
 )
 from leakline.sources.traces.formats.fields import fold
@@ -24,6 +28,10 @@ BUILT_IN = (
     phoenix.FORMAT,
     console.FORMAT,
     langsmith.FORMAT,
+    mlflow.FORMAT,
+    datadog.FORMAT,
+    weave.FORMAT,
+    opik.FORMAT,
     langfuse.FORMAT,
     jaeger.FORMAT,
     clickhouse.FORMAT,
@@ -32,10 +40,7 @@ BUILT_IN = (
 )
 """The first that fits a record reads it, so those with the loosest signatures come last."""
 
-PAGES = ("data", "runs")
-"""Keys under which APIs list the records of one reply."""
-
-ENVELOPES: Envelopes = {key: {} for key in PAGES} | {
+ENVELOPES: Envelopes = {key: {} for key in ("data", "runs", "items", "calls")} | {
     key: inner for format in BUILT_IN for key, inner in format.envelopes.items()
 }
 

@@ -9,18 +9,32 @@ from leakline.sources.traces.formats.fields import flatten
 from leakline.sources.traces.formats.format import Fields
 
 _ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}
+_BESIDE_MESSAGES = ("system", "instructions", "system_instruction", "documents")
+"""Parts of a prompt that some providers take outside its list of messages."""
 _CONTENT_KEYS = ("page_content", "pageContent", "content", "text")
 
 
 def step_attributes(kind: str | None, name: str, given: object, returned: object) -> Fields:
     attributes: Fields = {"input.value": _as_text(given), "output.value": _as_text(returned)}
     if kind == "LLM":
-        attributes["llm.input_messages"] = _messages(_listed(given, "messages"))
+        attributes["llm.input_messages"] = _prompt(given)
     elif kind == "RETRIEVER":
         attributes["retrieval.documents"] = [*_documents(_listed(returned, "documents"))] or None
     elif kind == "TOOL":
         attributes["tool.name"] = name or None
     return flatten(attributes)
+
+
+def metadata_attributes(metadata: Fields) -> Fields:
+    """An application's own labels, among which it may have used OpenInference's names for ids."""
+    ids = {key: metadata[key] for key in ("user.id", "session.id") if key in metadata}
+    return {"metadata": metadata} | ids if metadata else {}
+
+
+def unwrapped(payload: object, key: str) -> object:
+    """SDKs put an input or output that is not an object under a key of its own."""
+    found = structure(payload)
+    return found[key] if isinstance(found, dict) and found.keys() == {key} else found
 
 
 def _as_text(value: object) -> str | None:
@@ -39,6 +53,13 @@ def _listed(value: object, key: str) -> list[Any]:
     if not isinstance(found, list):
         return []
     return [e.get("kwargs") if isinstance(e, dict) and "lc" in e else e for e in found]
+
+
+def _prompt(given: object) -> list[Fields] | None:
+    request = structure(given)
+    if isinstance(request, dict) and any(map(request.get, _BESIDE_MESSAGES)):
+        return None
+    return _messages(_listed(request, "messages"))
 
 
 def _messages(entries: list[Any]) -> list[Fields] | None:
