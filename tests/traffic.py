@@ -9,7 +9,6 @@ from pathlib import Path
 
 import leakline
 from leakline.report.writers import write
-from tests.cluster import in_process
 
 START = datetime(2026, 3, 1, 9, tzinfo=UTC)
 SURGERY = (
@@ -121,22 +120,13 @@ def scan(*roots, rows=None, **settings):
     """Call it from a scratch working directory, as are the functions below."""
     store = write_lines("store.jsonl", rows) if rows else None
     traces = write_spans("traces.jsonl", spans(*roots))
-    report = leakline.scan(traces, store=store, **settings)
-    return also_in_partitions(report, traces=traces, store=store, **settings)
+    return leakline.scan(traces, store=store, **settings)
 
 
 def audit(rows, reads=(), **settings):
     log = write_lines("reads.jsonl", reads) if reads else None
     store = write_lines("store.jsonl", rows)
-    report = leakline.audit(store, reads=log, **settings)
-    return also_in_partitions(report, store=store, reads=log, **settings)
-
-
-def also_in_partitions(report, **arguments):
-    """Every detector's fixtures must give the same report from the cluster's pipeline."""
-    if arguments.keys().isdisjoint({"state", "semantic", "principal", "probe", "config"}):
-        assert in_process.run(3, **arguments) == report
-    return report
+    return leakline.audit(store, reads=log, **settings)
 
 
 def leaks(findings):

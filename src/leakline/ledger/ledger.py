@@ -6,10 +6,11 @@ anyone's.
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from leakline.config.directory import Directory
 from leakline.ledger.items import Items
+from leakline.ledger.tables import Lookup, Table, Value
 from leakline.model.facts import (
     Digest,
     Facts,
@@ -38,6 +39,14 @@ class Ledger:
         self.sessions: dict[str, SessionUse] = {}
         """By session id, the use that makes it someone's."""
         self.texts: dict[Digest, Text] = {}
+        self._facts = Facts()
+        self._tables: dict[str, Lookup[Any]] = {}
+
+    def table(self, table: Table[Value]) -> Lookup[tuple[Value, ...]]:
+        """The values of `table` by key, over all the facts so far."""
+        if table.name not in self._tables:
+            self._tables[table.name] = table.build(self._facts)
+        return self._tables[table.name]
 
     @cached_property
     def index(self) -> "TextIndex":
@@ -46,6 +55,8 @@ class Ledger:
         return TextIndex(self.texts, self.items, self._directory)
 
     def add(self, facts: Facts, callers: Mapping[str, Standing]) -> None:
+        self._facts.extend(facts)
+        self._tables.clear()
         self.add_labels(facts, callers)
         self.texts |= facts.texts
         if self.texts:

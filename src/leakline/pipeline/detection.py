@@ -1,11 +1,12 @@
 """The third stage: every detector, run on some facts against the ledger."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
 from leakline.ledger.ledger import Ledger, rows_among
+from leakline.ledger.tables import Table
 from leakline.model.coverage import Gap
 from leakline.model.errors import LeaklineError
 from leakline.pipeline.tracing import Traced
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
     from leakline.pipeline.comparison import Comparison
 
 Detector: TypeAlias = Callable[[], Iterable[Hit | Gap]]
+
+TABLES: tuple[Table[Any], ...] = ()
+"""The keyed tables that signals declare."""
 
 
 def detect(
