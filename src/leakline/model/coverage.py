@@ -1,6 +1,7 @@
 """What was judged, what was not, why, and what to change."""
 
 from collections import defaultdict
+from datetime import datetime
 
 from msgspec import Struct, structs
 
@@ -59,6 +60,8 @@ class Coverage(Struct, frozen=True, kw_only=True):
     """The share that was judged in full. It is never more than `gaps` allow."""
     gaps: tuple[Gap, ...] = ()
     probes: tuple[Probing, ...] = ()
+    latest: datetime | None = None
+    """The time of the newest span or read that was judged."""
 
     def __post_init__(self) -> None:
         # Also run by `structs.replace`, so whoever adds a gap lowers the share with it.

@@ -153,6 +153,8 @@ class Span(Fact, frozen=True):
     """The chats, addresses or streams that it sends to."""
     reply_to: str | None = None
     """The chat or address that the request came from."""
+    version: str | None = None
+    """The version or deployment of its service."""
 
 
 class Holding(Fact, frozen=True):

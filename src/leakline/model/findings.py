@@ -23,7 +23,22 @@ Severity: TypeAlias = Literal["critical", "high", "medium", "low", "informationa
 Action: TypeAlias = Literal[
     "typed", "written", "recorded", "merged", "copied", "relabelled", "served", "deleted"
 ]
-Status: TypeAlias = Literal["confirmed", "false", "intended"]
+Status: TypeAlias = Literal["confirmed", "false", "intended", "fixed", "reopened"]
+"""People give the first four. Leakline sets "reopened" when a fixed finding recurs."""
+Mechanism: TypeAlias = Literal[
+    "identity",
+    "session",
+    "retrieval",
+    "prompt",
+    "history",
+    "answer",
+    "text",
+    "copy",
+    "relabel",
+    "recipient",
+    "erased",
+    "rule",
+]
 
 SIGNALS: tuple[Signal, ...] = get_args(Signal)
 """Nearest to the cause first. The first signal that fires on an event describes it."""
@@ -45,6 +60,8 @@ class Place(Struct, frozen=True, omit_defaults=True, gc=False):
     time: datetime | None = None
     via: tuple[str, ...] = ()
     """The span or call, then the agents and tools above it, nearest first."""
+    version: str | None = None
+    """The version or deployment of the service that ran the span."""
 
 
 class Hop(Struct, frozen=True, gc=False):
@@ -102,7 +119,31 @@ class Decision(Struct, frozen=True):
 
     @property
     def suppresses(self) -> bool:
-        return self.status != "confirmed"
+        return self.status in ("false", "intended", "fixed")
+
+
+class Change(Struct, frozen=True, gc=False):
+    """An entry in the history of rulings."""
+
+    time: datetime
+    status: Status | None
+    """None where a ruling was cleared or undone."""
+    reason: str = ""
+    undo: bool = False
+    """It took back the latest change that still stood."""
+    whole: bool = False
+    """It was made to the whole incident."""
+
+
+def standing_changes(history: Iterable[Change]) -> list[Change]:
+    """The changes that were not undone. The last one is in force."""
+    standing: list[Change] = []
+    for change in history:
+        if not change.undo:
+            standing.append(change)
+        elif standing:
+            standing.pop()
+    return standing
 
 
 class Finding(Struct, frozen=True, kw_only=True):
@@ -119,7 +160,9 @@ class Finding(Struct, frozen=True, kw_only=True):
     advice: str = ""
     """What to check in the code."""
     cause: str = ""
-    """The agent, tool or store call most likely at fault. Findings are grouped by it."""
+    """The agent, tool, call or store at which the data first crossed."""
+    mechanism: Mechanism | None = None
+    """How it crossed. Incidents group findings by this and by `cause`."""
     origin: Place | None = None
     exposures: tuple[Place, ...] = ()
     """Earliest first."""
@@ -132,6 +175,18 @@ class Finding(Struct, frozen=True, kw_only=True):
     first_seen: datetime | None = None
     last_seen: datetime | None = None
     decision: Decision | None = None
+    history: tuple[Change, ...] = ()
+    """Every ruling on it, oldest first."""
+
+    @property
+    def suppressed(self) -> bool:
+        """Whether a ruling keeps it out of the verdict."""
+        return self.decision is not None and self.decision.suppresses
+
+    @property
+    def dismissed(self) -> bool:
+        """Whether it was ruled to be no leak. One that was fixed did leak."""
+        return self.decision is not None and self.decision.status in ("false", "intended")
 
 
 def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:

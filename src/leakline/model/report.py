@@ -1,6 +1,6 @@
 """The result of a run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Literal, TypeAlias
 
@@ -8,6 +8,8 @@ from msgspec import Struct, structs
 
 from leakline.model.coverage import Coverage
 from leakline.model.findings import Decision, Finding, RuleInfo
+from leakline.model.grouping import group
+from leakline.model.incidents import Incident
 
 Verdict: TypeAlias = Literal["leak", "clean", "unchecked"]
 
@@ -29,52 +31,76 @@ class SpanNode(Struct, frozen=True, omit_defaults=True, gc=False):
 class Report(Struct, frozen=True, kw_only=True):
     schema_version: int = 1
     verdict: Verdict
+    principal: str | None = None
+    """Set if the report holds only what this principal lost or was shown."""
+    incidents: tuple[Incident, ...] = ()
+    """One for each likely bug behind `findings`, worst first."""
+    closed_incidents: tuple[Incident, ...] = ()
+    """Those whose findings are all suppressed."""
     findings: tuple[Finding, ...] = ()
     """Worst first."""
     notes: tuple[Finding, ...] = ()
     """Suspicious, but with an innocent reading."""
     suppressed: tuple[Finding, ...] = ()
-    """Findings that someone ruled false or intended."""
+    """Findings that someone ruled fixed, false or intended."""
     coverage: Coverage = Coverage()
     rules: tuple[RuleInfo, ...] = ()
     traces: dict[str, tuple[SpanNode, ...]] = {}
     """The span trees of the traces that findings name, each parent before its children."""
 
+    def __post_init__(self) -> None:
+        """Incidents follow from the findings, so no caller has to supply them."""
+        if not (self.incidents or self.closed_incidents):
+            incidents = group((*self.findings, *self.suppressed), self.coverage.latest)
+            for name, value in _by_status(incidents).items():
+                structs.force_setattr(self, name, value)
+
     def decided(self, decisions: Mapping[str, Decision]) -> "Report":
         """This report with `decisions`, by finding id, applied."""
         ruled = [
-            structs.replace(finding, decision=decisions.get(finding.id, finding.decision))
-            for finding in (*self.findings, *self.suppressed)
+            structs.replace(f, decision=decisions[f.id]) if f.id in decisions else f
+            for f in (*self.findings, *self.suppressed)
         ]
-        findings = tuple(f for f in ruled if not (f.decision and f.decision.suppresses))
+        findings = tuple(f for f in ruled if not f.suppressed)
         return structs.replace(
             self,
             verdict=verdict(bool(findings), self.coverage),
             findings=findings,
-            suppressed=tuple(f for f in ruled if f.decision and f.decision.suppresses),
+            suppressed=tuple(f for f in ruled if f.suppressed),
+            **_by_status(group(ruled, self.coverage.latest)),
         )
 
     def about(self, principal: str) -> "Report":
         """Only what `principal` lost or was shown."""
 
-        def involving(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
-            return tuple(f for f in findings if principal in (f.owner, f.exposed_to))
+        def involves(finding: Finding) -> bool:
+            return principal in (finding.owner, finding.exposed_to)
 
-        findings = involving(self.findings)
+        findings = tuple(filter(involves, self.findings))
         traced = {place.trace_id for finding in findings for place in finding.exposures}
+        everything = (*self.findings, *self.suppressed)
         return structs.replace(
             self,
             verdict=verdict(bool(findings), self.coverage),
+            principal=principal,
             findings=findings,
-            notes=involving(self.notes),
-            suppressed=involving(self.suppressed),
+            notes=tuple(filter(involves, self.notes)),
+            suppressed=tuple(filter(involves, self.suppressed)),
             traces={key: nodes for key, nodes in self.traces.items() if key in traced},
+            **_by_status(group(everything, self.coverage.latest, only=involves)),
         )
 
 
 def is_partial(report: Report) -> bool:
     """Nothing was found, but not everything was judged in full. It is never shown as clean."""
     return report.verdict == "clean" and report.coverage.complete < 1
+
+
+def _by_status(incidents: Sequence[Incident]) -> dict[str, tuple[Incident, ...]]:
+    return {
+        "incidents": tuple(incident for incident in incidents if incident.findings),
+        "closed_incidents": tuple(incident for incident in incidents if not incident.findings),
+    }
 
 
 def verdict(found: bool, coverage: Coverage) -> Verdict:

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import structs
 
 from leakline.model.findings import SEVERITIES, SIGNALS, UNDATED, Finding, Hop, Place, worst_first
+from leakline.pipeline.crossing import first_crossing
 from leakline.signals.hit import Hit
 
 _Event: TypeAlias = tuple[str | None, ...]
@@ -40,8 +41,11 @@ def combine(old: Finding, new: Finding) -> Finding:
     lead = min(old, new, key=lambda finding: _RANK[finding.signals[0]])
     exposures = _in_order((*old.exposures, *new.exposures))
     times = [place.time for place in exposures if place.time]
+    first = min(new, old, key=lambda finding: finding.first_seen or UNDATED)
     return structs.replace(
         lead,
+        cause=first.cause,
+        mechanism=first.mechanism,
         signals=tuple(sorted({*old.signals, *new.signals}, key=_RANK.__getitem__)),
         rule_ids=tuple(sorted({*old.rule_ids, *new.rule_ids})),
         severity=min(old.severity, new.severity, key=SEVERITIES.index),
@@ -104,6 +108,7 @@ def _finding(fault: _Fault, hits: list[Hit]) -> Finding:
     rules = {hit.rule.id: hit.rule for hit in hits if hit.rule}
     path = _path(hits)
     step = next(iter(lead.exposure.via), None)
+    mechanism, cause = first_crossing(hits)
     return Finding(
         id=sha256(msgspec.msgpack.encode([ascii(part) for part in fault])).hexdigest()[:16],
         signals=tuple(dict.fromkeys(hit.signal for hit in hits)),
@@ -114,7 +119,8 @@ def _finding(fault: _Fault, hits: list[Hit]) -> Finding:
         exposed_to=lead.exposed_to,
         message=lead.message,
         advice=lead.advice.replace("{step}", step or "the retrieval path"),
-        cause=(lead.drift and lead.drift.agent) or step or _unnamed_cause(lead),
+        cause=cause,
+        mechanism=mechanism,
         origin=path[0].place if path else None,
         exposures=exposures,
         path=path,
@@ -133,7 +139,3 @@ def _path(hits: Sequence[Hit]) -> tuple[Hop, ...]:
     if hit.path and (hit.served or hit.exposure.trace_id) and hit.path[-1].place != hit.exposure:
         return (*hit.path, Hop("served", hit.exposed_to, hit.exposure))
     return hit.path
-
-
-def _unnamed_cause(hit: Hit) -> str:
-    return f"{'reads in' if hit.served else 'rows of'} {hit.exposure.source}"

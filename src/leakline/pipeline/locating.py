@@ -1,6 +1,7 @@
 """Puts hits in their traces: which call it was, under which agents, in what tree."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -15,9 +16,17 @@ _MOST_TREES = 2000
 """A report shows the trees of its worst findings. Every exposure still names its trace."""
 
 
+class _Route(NamedTuple):
+    via: tuple[str, ...] = ()
+    """The span's name, and then the agents and tools above it."""
+    agent: str | None = None
+    kind: str | None = None
+    version: str | None = None
+
+
 def locate(hits: Iterable[Hit], trees: Mapping[str, Tree]) -> Iterator[Hit]:
-    """Each hit, with the `via` of its exposure filled in."""
-    routes: dict[str, dict[str, tuple[str, ...]]] = {}
+    """Each hit, with what its trace says of the span at which it surfaced."""
+    routes: dict[str, dict[str, _Route]] = {}
     for hit in hits:
         place = hit.exposure
         if place.trace_id is None or place.trace_id not in trees:
@@ -25,8 +34,10 @@ def locate(hits: Iterable[Hit], trees: Mapping[str, Tree]) -> Iterator[Hit]:
             continue
         if place.trace_id not in routes:
             routes[place.trace_id] = _routes(trees[place.trace_id])
-        via = dict.fromkeys((*place.via, *routes[place.trace_id].get(place.span_id or "", ())))
-        yield structs.replace(hit, exposure=structs.replace(place, via=(*via,)))
+        route = routes[place.trace_id].get(place.span_id or "", _Route())
+        via = tuple(dict.fromkeys((*place.via, *route.via)))
+        exposure = structs.replace(place, via=via, version=route.version)
+        yield structs.replace(hit, exposure=exposure, span_kind=route.kind, agent=route.agent)
 
 
 def shown_traces(findings: Iterable[Finding]) -> list[str]:
@@ -38,8 +49,8 @@ def span_trees(shown: Iterable[str], trees: Mapping[str, Tree]) -> dict[str, tup
     return {key: tuple(map(_node, trees[key].steps)) for key in shown if key in trees}
 
 
-def _routes(tree: Tree) -> dict[str, tuple[str, ...]]:
-    """By span id, its name and then the agents and tools above it."""
+def _routes(tree: Tree) -> dict[str, _Route]:
+    """By span id."""
     callers: dict[Step | None, tuple[str, ...]] = {None: ()}
     routes = {}
     for step in tree.steps:
@@ -48,9 +59,10 @@ def _routes(tree: Tree) -> dict[str, tuple[str, ...]]:
         agent = None if step.parent and step.parent.span.agent == span.agent else span.agent
         name = span.tool or agent or span.name
         route = (name, *above[:_CALLERS_NAMED]) if name and name not in above[:1] else above
-        routes[span.span_id] = route
         acts = step.parent is None or agent or span.tool or span.kind in ("AGENT", "TOOL")
         callers[step] = route if acts else above
+        nearest = next(iter(callers[step]), None)
+        routes[span.span_id] = _Route(route, nearest, span.kind, span.version)
     return routes
 
 

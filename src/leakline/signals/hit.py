@@ -38,6 +38,10 @@ class Hit(Struct, frozen=True, kw_only=True, gc=False):
     rule: RuleInfo | None = None
     drift: Drift | None = None
     fields: dict[str, str] = {}
+    span_kind: str | None = None
+    """The kind of the exposure's span. `pipeline.locating` fills in this and `agent`."""
+    agent: str | None = None
+    """The nearest agent, tool or root at or above that span."""
 
 
 def place_of(fact: Holding | Read | SessionUse) -> Place:

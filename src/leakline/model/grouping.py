@@ -1,0 +1,156 @@
+"""Groups findings into incidents. The same findings in any order give the same incidents.
+
+Each finding names its mechanism and the step at which it first crossed, and findings that agree
+on both are one incident. The exception is an echo: once data has reached a conversation, the
+next prompt, the answer and later turns repeat it. Those findings join the incident that brought
+the data there.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime, timedelta
+from hashlib import sha256
+from typing import NamedTuple
+
+from leakline.model.findings import SEVERITIES, UNDATED, Change, Finding, Mechanism, Place
+from leakline.model.incidents import Incident, IncidentStatus, revision_of
+from leakline.model.mechanisms import WORDING, mechanism_of
+from leakline.model.names import without_ids
+from leakline.model.sharing import setting_for
+
+_LEAST_QUIET = timedelta(hours=1)
+_QUIET_INTERVALS = 5
+"""Exposures that come at random leave a gap of five mean intervals less than once in 100 times."""
+
+_ECHO_IN_TRACE: frozenset[Mechanism] = frozenset({"prompt", "history", "answer", "text", "copy"})
+_ECHO_IN_SESSION: frozenset[Mechanism] = frozenset({"history", "answer", "text"})
+_NOWHERE = Place("")
+
+
+class _Key(NamedTuple):
+    mechanism: Mechanism
+    step: str
+    rule: str
+
+
+def group(
+    findings: Sequence[Finding],
+    latest: datetime | None = None,
+    only: Callable[[Finding], bool] | None = None,
+) -> tuple[Incident, ...]:
+    """The incidents, worst first. `latest` is the time of the newest traffic that was judged.
+
+    `only` leaves findings out of their incidents without changing where the others belong.
+    """
+    keys = _with_echoes(findings, [_own_key(finding) for finding in findings])
+    members = defaultdict[_Key, list[Finding]](list)
+    for finding, key in zip(findings, keys, strict=True):
+        if only is None or only(finding):
+            members[key].append(finding)
+    incidents = (_incident(key, group, latest) for key, group in members.items())
+    return tuple(
+        sorted(incidents, key=lambda i: (SEVERITIES.index(i.severity), -i.exposures, i.id))
+    )
+
+
+def _first(finding: Finding) -> Place:
+    return finding.exposures[0] if finding.exposures else _NOWHERE
+
+
+def _own_key(finding: Finding) -> _Key:
+    mechanism = mechanism_of(finding)
+    rule = finding.rule_ids[0] if mechanism == "rule" and finding.rule_ids else ""
+    named = finding.drift or any(place.via for place in finding.exposures)
+    if mechanism in ("copy", "relabel") or not named:
+        return _Key(mechanism, "", rule)  # the cause names a file, and tomorrow's has another name
+    ids = finding.owner, finding.exposed_to, _first(finding).session_id
+    return _Key(mechanism, without_ids(finding.cause, ids), rule)
+
+
+def _with_echoes(findings: Sequence[Finding], own: list[_Key]) -> list[_Key]:
+    """Each finding's key, or that of the earlier finding which it echoes."""
+    if len(set(own)) < 2 or all(key.mechanism not in _ECHO_IN_TRACE for key in own):
+        return own
+
+    def earliest_first(number: int) -> tuple[datetime, bool, str]:
+        finding = findings[number]
+        return finding.first_seen or UNDATED, own[number].mechanism in _ECHO_IN_TRACE, finding.id
+
+    keys = own.copy()
+    sources: dict[tuple[str | None, ...], _Key] = {}
+    for number in sorted(range(len(findings)), key=earliest_first):
+        finding, mechanism = findings[number], own[number].mechanism
+        pair, first = (finding.owner, finding.exposed_to), _first(finding)
+        if mechanism in _ECHO_IN_TRACE:
+            places = [(*pair, "trace", first.trace_id)]
+            if mechanism in _ECHO_IN_SESSION:
+                places += [(*pair, "session", first.session_id), ("shared", first.session_id)]
+            keys[number] = next((sources[p] for p in places if p in sources), own[number])
+        if mechanism == "rule":
+            continue
+        for place in finding.exposures:
+            if place.trace_id:
+                sources.setdefault((*pair, "trace", place.trace_id), keys[number])
+            if place.session_id:
+                sources.setdefault((*pair, "session", place.session_id), keys[number])
+                if mechanism == "session":  # everyone in it sees everyone else's messages
+                    sources.setdefault(("shared", place.session_id), keys[number])
+    return keys
+
+
+def _incident(key: _Key, members: list[Finding], latest: datetime | None) -> Incident:
+    real = [finding for finding in members if not finding.dismissed] or members
+    earliest = min(real, key=lambda finding: (finding.first_seen or UNDATED, finding.id))
+    last_seen = max((f.last_seen for f in real if f.last_seen), default=None)
+    exposures, status = sum(len(f.exposures) for f in real), _status(members)
+    causes = {finding.cause for finding in members if _own_key(finding) == key}
+    step = causes.pop() if len(causes) == 1 else key.step or "the store"
+    title, advice = (text.replace("{step}", step or "a step") for text in WORDING[key.mechanism])
+    if key.rule:
+        title, advice = f"{step or 'A trace'} broke rule {key.rule}", earliest.advice
+    return Incident(
+        id=sha256(ascii(tuple(key)).encode()).hexdigest()[:12],
+        title=title,
+        mechanism=key.mechanism,
+        step=step,
+        status=status,
+        severity=min({f.severity for f in real}, key=SEVERITIES.index),
+        advice=advice,
+        setting=setting_for(real),
+        first_seen=earliest.first_seen,
+        last_seen=last_seen,
+        ongoing=status != "fixed" and _ongoing(earliest.first_seen, last_seen, real, latest),
+        first_version=_first(earliest).version,
+        exposures=exposures,
+        owners=tuple(sorted({f.owner for f in real if f.owner is not None})),
+        readers=tuple(sorted({f.exposed_to for f in real if f.exposed_to is not None})),
+        findings=tuple(f.id for f in members if not f.suppressed),
+        suppressed=tuple(f.id for f in members if f.suppressed),
+        history=_history(members),
+        revision=revision_of(members),
+    )
+
+
+def _status(members: Iterable[Finding]) -> IncidentStatus:
+    statuses = {finding.decision.status if finding.decision else "open" for finding in members}
+    if "reopened" in statuses or {"open", "fixed"} <= statuses:
+        return "reopened"
+    order: tuple[IncidentStatus, ...] = ("confirmed", "open", "fixed", "intended", "false")
+    return next(status for status in order if status in statuses)
+
+
+def _ongoing(
+    first: datetime | None, last: datetime | None, real: list[Finding], latest: datetime | None
+) -> bool | None:
+    """Measured against the traffic's clock, since an old export or a dead exporter is no fix."""
+    if first is None or last is None or latest is None:
+        return None
+    if latest - last <= _LEAST_QUIET:
+        return True
+    moments = {place.trace_id or place.time for f in real for place in f.exposures}
+    return (latest - last) / _QUIET_INTERVALS <= (last - first) / max(1, len(moments) - 1)
+
+
+def _history(members: Iterable[Finding]) -> tuple[Change, ...]:
+    changes = {change for finding in members for change in finding.history if change.whole}
+    return tuple(sorted(changes, key=lambda change: change.time))
