@@ -154,7 +154,7 @@ def test_concurrent_users_of_a_batching_store_are_kept_apart(tmp_path):
 
 
 def test_a_report_on_the_loop_that_the_store_needs_says_so_and_does_not_hang(monkeypatch):
-    monkeypatch.setattr(worker, "_BRIEF_SECONDS", 0.05)
+    monkeypatch.setattr(worker, "_SHORT_WAIT_SECONDS", 0.05)
 
     async def serve():
         async with AsyncSqliteStore.from_conn_string(":memory:") as store:

@@ -11,7 +11,7 @@ from opentelemetry.sdk.trace import TracerProvider
 
 from leakline import Sensor, acting_as
 from leakline.pipeline.monitor import Monitor
-from leakline.sensor import inbox, worker
+from leakline.sensor import event_queue, worker
 from leakline.signals import provenance
 from leakline.storage.errors import StateError
 from tests.sensor.outcomes import ALICE, ALICE_TO_BOB, BOB, crossings, gaps
@@ -61,7 +61,7 @@ def test_an_async_callback_is_named_rather_than_lost_in_silence(store, caplog):
 
 
 def test_a_stalled_worker_holds_nobody_up_and_the_drops_are_counted(store, monkeypatch):
-    monkeypatch.setattr(inbox, "MAX_BYTES", 50_000)
+    monkeypatch.setattr(event_queue, "MAX_BYTES", 50_000)
     stalled, released = threading.Event(), threading.Event()
     provider = TracerProvider(shutdown_on_exit=False)
     with Sensor(on_finding=lambda _: (stalled.set(), released.wait(WAIT))) as sensor:
@@ -73,7 +73,7 @@ def test_a_stalled_worker_holds_nobody_up_and_the_drops_are_counted(store, monke
             assert len(retrieve()) == 20_000
         provider.get_tracer("app").start_span("s", attributes={"k": ["long " * 4000]}).end()
         with monkeypatch.context() as briefly:
-            briefly.setattr(worker, "PATIENCE_SECONDS", 0.01)
+            briefly.setattr(worker, "LONG_WAIT_SECONDS", 0.01)
             assert "sensor_stuck" in gaps(sensor.report())
         released.set()
     report = sensor.report()

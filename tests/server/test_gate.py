@@ -91,7 +91,7 @@ def test_the_cookie_of_a_page_behind_tls_is_secure(locked):
 def test_another_site_can_change_nothing(client):
     origin = {"Origin": "https://example.test"}
     actions = [(m, p) for m, p in routes(client) if m not in ("GET", "HEAD") and "/api/" in p]
-    assert len(actions) == 4
+    assert len(actions) == 5
     for method, path in actions:
         assert client.request(method, path, headers=origin, json={}).status_code == 403
         preflight = client.options(path, headers=origin | {"Access-Control-Request-Method": method})

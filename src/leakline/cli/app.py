@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from leakline.cli import quarantine, rules
+from leakline.cli.acknowledge import acknowledge
 from leakline.cli.audit import audit
 from leakline.cli.decide import decide
 from leakline.cli.demo import demo
@@ -30,6 +31,7 @@ app.command()(audit)
 app.command()(serve)
 app.command()(report)
 app.command()(decide)
+app.command()(acknowledge)
 app.command()(forget)
 app.add_typer(quarantine.app, name="quarantine")
 app.add_typer(rules.app, name="rules")

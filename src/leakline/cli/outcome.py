@@ -41,7 +41,9 @@ def finish(
 def exit_code(report: Report, min_coverage: float = 0.0, min_complete: float = 0.0) -> ExitCode:
     if report.findings:
         return ExitCode.FINDINGS
-    if any(gap.error for gap in report.coverage.gaps):
+    # What a server or a sensor lost is not an error in the input, unless the input was damaged.
+    errors = (gap for gap in report.coverage.gaps if gap.error)
+    if any(not gap.id or gap.kind == "damaged_record" for gap in errors):
         return ExitCode.ERROR
     too_little = report.coverage.share < min_coverage or report.coverage.complete < min_complete
     if report.verdict == "unchecked" or too_little:

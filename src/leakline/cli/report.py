@@ -34,12 +34,13 @@ def report(
 ) -> None:
     """Show the findings that a state directory holds."""
     from leakline.alerts.decisions import in_force
+    from leakline.pipeline.losses import with_losses
     from leakline.storage.findings import stored_report
 
     settings = options.settings_from(context)
     check_output(output, [settings.state.dir, settings_file(config)])
     with open_state(settings) as database:
-        stored = stored_report(database, in_force(database, settings))
+        stored = with_losses(database, stored_report(database, in_force(database, settings)))
     if principal is not None:
         principal = Directory(settings).principal(principal) or principal
         stored = stored.about(principal)

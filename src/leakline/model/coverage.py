@@ -29,6 +29,10 @@ class Gap(Struct, frozen=True):
     Traces, rows, reads and the like lower it by their share. Any other unit, such as a page that
     was never fetched, may hide any amount, and lowers it to 0.
     """
+    time: datetime | None = None
+    """When it last happened, for what a server or a sensor refused or lost."""
+    id: str | None = None
+    """Set on a loss that a state keeps, which counts until it is acknowledged under this id."""
 
 
 class Probing(Struct, frozen=True):

@@ -16,6 +16,7 @@ from leakline.model.findings import Finding, Status
 from leakline.model.report import Report
 from leakline.pipeline import retention
 from leakline.pipeline.follower import Effort, Follower
+from leakline.pipeline.losses import Losses
 from leakline.pipeline.mirror import Mirror
 from leakline.rules.ruleset import RuleSet
 from leakline.storage import findings, log
@@ -69,6 +70,7 @@ class Monitor:
         except StateError:
             self._database.close()
             raise
+        self.losses = Losses(self._database)
         self._mirror = Mirror(self._database, settings.state)
         self._follower = Follower(self._database, self._mirror, settings, rules)
         self._courier = outbox.Courier(self._database, settings.alerts)
@@ -130,7 +132,7 @@ class Monitor:
         report = self._stored_report()
         coverage = self._follower.coverage
         passing = [gap for gaps in [*self._conditions.values()] for gap in gaps]
-        gaps = (*coverage.gaps, *passing, *self._courier.gaps)
+        gaps = (*self.losses.gaps(), *coverage.gaps, *passing, *self._courier.gaps)
         return structs.replace(report, coverage=structs.replace(coverage, gaps=gaps)).decided({})
 
     def decide(self, finding_id: str, status: Status | None, reason: str = "") -> None:

@@ -10,6 +10,7 @@ from leakline.model.facts import Digest, Facts, Span
 from leakline.model.report import Report
 from leakline.pipeline import retention
 from leakline.pipeline.judge import judge
+from leakline.pipeline.losses import with_losses
 from leakline.pipeline.mirror import Mirror
 from leakline.pipeline.recording import Judgement, record
 from leakline.rules.ruleset import RuleSet
@@ -26,7 +27,7 @@ def judge_with_state(
     with Database(settings.state) as state:
         log.keep_to(state, settings.boundary)
         with alone(state):
-            report = _run(state, collect, settings, rules)
+            report = with_losses(state, _run(state, collect, settings, rules))
         courier = outbox.Courier(state, settings.alerts)
         courier.finish()
         gaps = (*report.coverage.gaps, *events.try_flush(state), *courier.gaps)

@@ -43,6 +43,8 @@ def gap_sentence(gap: Gap) -> str:
     """As in "traces.jsonl:7: 1 record is not JSON", without the remedy."""
     where = ":".join(str(part) for part in (gap.source, gap.line) if part)
     what = f"{counted(gap.count, gap.unit)} {gap.message}" if gap.unit else gap.message
+    if gap.time:
+        what += f" (last on {gap.time.day} {gap.time:%b %Y %H:%M} UTC)"
     return f"{where}: {what}" if where else what
 
 

@@ -49,7 +49,7 @@ class acting_as:  # noqa: N801 - used like a function, as contextlib's classes a
             _open_blocks.set(blocks[: -1 - blocks[::-1].index(self)])
 
 
-class Callers:
+class CallerResolver:
     """Finds the caller. It imports no library: one that is not loaded has nothing to say."""
 
     def __init__(self, settings: Settings) -> None:

@@ -11,12 +11,12 @@ from typing import Any
 
 from wrapt import FunctionWrapper
 
-from leakline.sensor.caller import Callers
-from leakline.sensor.inbox import Inbox
-from leakline.sensor.owners import Owners
+from leakline.sensor.caller import CallerResolver
+from leakline.sensor.calls import ActiveCall, WatchedMethod
+from leakline.sensor.event_queue import EventQueue
+from leakline.sensor.owners import OwnerTracker
 from leakline.sensor.proxies import Transparent
 from leakline.sensor.results import follow
-from leakline.sensor.steps import Method, Step
 from leakline.sources.stores.engine import Call
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
@@ -33,16 +33,18 @@ class _Hook(Transparent, FunctionWrapper):  # type: ignore[misc]
 
 
 class Hooks:
-    def __init__(self, callers: Callers, inbox: Inbox) -> None:
+    def __init__(self, callers: CallerResolver, queue: EventQueue) -> None:
         self._callers = callers
-        self._inbox = inbox
-        self._current = ContextVar[Step | None]("leakline.step", default=None)
+        self._queue = queue
+        self._current = ContextVar[ActiveCall | None]("leakline.step", default=None)
         self._undo = ExitStack()
 
-    def around(self, function: Callable[..., Any], call: Call, via: str, owners: Owners) -> Any:
+    def around(
+        self, function: Callable[..., Any], call: Call, via: str, owners: OwnerTracker
+    ) -> Any:
         return _proxy(function, self._method(function, call, via, owners))
 
-    def install(self, client: object, calls: Sequence[Call], owners: Owners) -> None:
+    def install(self, client: object, calls: Sequence[Call], owners: OwnerTracker) -> None:
         """Hooks go on the client itself: mem0's writes show only in its calls to its own parts."""
         for call in calls:
             *parts, name = call.path.split(".")
@@ -62,9 +64,13 @@ class Hooks:
     def remove(self) -> None:
         self._undo.close()
 
-    def _method(self, function: Callable[..., Any], call: Call, via: str, owners: Owners) -> Method:
+    def _method(
+        self, function: Callable[..., Any], call: Call, via: str, owners: OwnerTracker
+    ) -> WatchedMethod:
         parameters = _parameters(function)
-        return Method(call, via, parameters, owners, self._callers, self._inbox, self._current)
+        return WatchedMethod(
+            call, via, parameters, owners, self._callers, self._queue, self._current
+        )
 
     def _own_class(self, holder: object) -> type:
         """An object with slots takes no attribute, so it gets a subclass of its own that does."""
@@ -76,7 +82,7 @@ class Hooks:
         return type(holder)
 
 
-def _proxy(function: Callable[..., Any], method: Method) -> Any:
+def _proxy(function: Callable[..., Any], method: WatchedMethod) -> Any:
     def observe(wrapped: Callable[..., Any], _: object, args: Any, kwargs: Any) -> Any:
         step = method.begin(args, kwargs)
         if step is None:
@@ -86,7 +92,7 @@ def _proxy(function: Callable[..., Any], method: Method) -> Any:
     return _Hook(function, observe)
 
 
-def _override(function: Callable[..., Any], method: Method) -> Any:
+def _override(function: Callable[..., Any], method: WatchedMethod) -> Any:
     """On a class, a proxy would make a second proxy each time that it is looked up."""
 
     @wraps(function)

@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from leakline.sensor.sightings import Sighting
+from leakline.sensor.translation import ObservedCall
 from leakline.version import __version__
 
 SCOPE = "leakline"
@@ -18,7 +18,7 @@ class MemorySpans:
         self._provider = provider
         self._tracer: Any = None
 
-    def emit(self, seen: Sighting) -> tuple[str, str] | None:
+    def emit(self, seen: ObservedCall) -> tuple[str, str] | None:
         """The ids of the call's span, or of its parent where none is recorded."""
         if (trace := sys.modules.get("opentelemetry.trace")) is None:
             return None
@@ -36,7 +36,7 @@ class MemorySpans:
         return (f"{context.trace_id:032x}", f"{context.span_id:016x}") if context.is_valid else None
 
 
-def _attributes(seen: Sighting) -> dict[str, str | int]:
+def _attributes(seen: ObservedCall) -> dict[str, str | int]:
     ids = [result.item_id for result in seen.results if result.item_id][:_IDS_LISTED]
     attributes = {
         "gen_ai.operation.name": "upsert_memory" if seen.rows else "search_memory",

@@ -14,15 +14,15 @@ from leakline.sources.stores.engine import Store
 
 Submit: TypeAlias = Callable[[Iterable[Observation]], None]
 
-_SHORTEST_REST = 5.0
-_LONGEST_REST = 600.0
-_REST_PER_SECOND = 50
+_SHORTEST_INTERVAL = 5.0
+_LONGEST_INTERVAL = 600.0
+_INTERVAL_PER_SECOND = 50
 """Seconds of rest for each that a reading took, so that a large store is read seldom."""
 _WRITES_KEPT = 5000
 _CHARACTERS_KEPT = 1000
 
 
-class Owners:
+class OwnerTracker:
     """The store is read on a thread of its own, so one that hangs holds up nothing else.
 
     `open_store` gives None where there is no schema layer. Without `open_store` none is expected.
@@ -40,7 +40,7 @@ class Owners:
     def reset(self) -> None:
         """Forget that the store was read, as a forked child must."""
         self._reader: threading.Thread | None = None
-        self._started = self._rest = 0.0
+        self._started = self._interval = 0.0
         self._ids: set[str | None] = set()
         self._wanted: set[str | None] = set()
         """What was served or written since the last reading, and has no known owner or no id."""
@@ -79,7 +79,7 @@ class Owners:
 
     @property
     def due(self) -> bool:
-        rest = self._rest if self.outdated else max(self._rest, _LONGEST_REST)
+        rest = self._interval if self.outdated else max(self._interval, _LONGEST_INTERVAL)
         return time.monotonic() >= self._started + rest
 
     def refresh(self, submit: Submit) -> None:
@@ -133,16 +133,18 @@ class Owners:
         wanted, found = self._wanted.copy(), list[Gap]()
         try:
             if store := self._opened():
-                submit(self._sorted_out(store.read(), found))
+                submit(self._without_gaps(store.read(), found))
         except Exception as error:
             self._failure = gaps.cause(error)
         else:
             self._ids |= wanted - {None}  # an id that the store lacks is not asked for again
             self._wanted -= self._ids | wanted
             self._gaps, self._failure = found, None
-        self._rest = max(_SHORTEST_REST, _REST_PER_SECOND * (time.monotonic() - self._started))
+        self._interval = max(
+            _SHORTEST_INTERVAL, _INTERVAL_PER_SECOND * (time.monotonic() - self._started)
+        )
 
-    def _sorted_out(self, read: Iterable[Observation], found: list[Gap]) -> Iterator[Observation]:
+    def _without_gaps(self, read: Iterable[Observation], found: list[Gap]) -> Iterator[Observation]:
         """Gaps are set aside in `found`, since each reading would add to the last one's count."""
         ids: set[str | None] = set()
         for observation in read:

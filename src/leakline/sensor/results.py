@@ -7,20 +7,20 @@ from typing import Any
 
 from wrapt import ObjectProxy
 
+from leakline.sensor.calls import ActiveCall
 from leakline.sensor.proxies import Transparent
-from leakline.sensor.steps import Step
 
 
-def follow(result: Any, step: Step) -> Any:
+def follow(result: Any, call: ActiveCall) -> Any:
     """What to give the host: a finished result as it is, and any other behind a proxy."""
     if follower := _follower(result.__class__):
-        return follower(result, step)
-    step.record(result)
+        return follower(result, call)
+    call.record(result)
     return result
 
 
 @lru_cache(maxsize=256)
-def _follower(kind: type) -> Callable[[Any, Step], Any] | None:
+def _follower(kind: type) -> Callable[[Any, ActiveCall], Any] | None:
     if kind is CoroutineType:
         return _follow_coroutine
     if hasattr(kind, "add_done_callback"):
@@ -36,8 +36,8 @@ def _follower(kind: type) -> Callable[[Any, Step], Any] | None:
     return None
 
 
-def _follow_coroutine(coroutine: Any, step: Step) -> Any:
-    followed: Any = _finish(_Closing(coroutine), step)
+def _follow_coroutine(coroutine: Any, call: ActiveCall) -> Any:
+    followed: Any = _finish(_Closing(coroutine), call)
     followed.__name__, followed.__qualname__ = coroutine.__name__, coroutine.__qualname__
     return followed
 
@@ -52,23 +52,23 @@ class _Closing:
         self.coroutine.close()
 
 
-async def _finish(pending: _Closing, step: Step) -> Any:
-    return follow(await step.wait(pending.coroutine), step)
+async def _finish(pending: _Closing, call: ActiveCall) -> Any:
+    return follow(await call.wait(pending.coroutine), call)
 
 
-def _follow_future(future: Any, step: Step) -> Any:
+def _follow_future(future: Any, call: ActiveCall) -> Any:
     def record(done: Any) -> None:
         if not done.cancelled() and done.exception() is None:
-            step.record(done.result())
+            call.record(done.result())
 
     future.add_done_callback(record)
     return future
 
 
 class _Followed(Transparent, ObjectProxy):  # type: ignore[misc]
-    def __init__(self, wrapped: object, step: Step) -> None:
+    def __init__(self, wrapped: object, call: ActiveCall) -> None:
         super().__init__(wrapped)
-        self._self_step = step
+        self._self_call = call
 
     def __enter__(self) -> Any:
         return self._entered(self.__wrapped__.__enter__())
@@ -97,12 +97,12 @@ class _Awaitable(_Followed):
         return self._as_own("__aiter__")
 
     async def _finish(self) -> Any:
-        return follow(await self._self_step.wait(self.__wrapped__), self._self_step)
+        return follow(await self._self_call.wait(self.__wrapped__), self._self_call)
 
 
 class _Stream(_Followed):
     def _passing(self, item: object) -> Any:
-        self._self_step.record(item if isinstance(item, list) else [item])
+        self._self_call.record(item if isinstance(item, list) else [item])
         return item
 
 
@@ -111,10 +111,10 @@ class _Iterator(_Stream):
         return self
 
     def __next__(self) -> Any:
-        return self._passing(self._self_step.run(next, [self.__wrapped__], {}))
+        return self._passing(self._self_call.run(next, [self.__wrapped__], {}))
 
     def send(self, value: object) -> Any:
-        return self._passing(self._self_step.run(self.__wrapped__.send, [value], {}))
+        return self._passing(self._self_call.run(self.__wrapped__.send, [value], {}))
 
 
 class _AsyncIterator(_Stream):
@@ -122,18 +122,18 @@ class _AsyncIterator(_Stream):
         return self
 
     async def __anext__(self) -> Any:
-        return self._passing(await self._self_step.wait(anext(self.__wrapped__)))
+        return self._passing(await self._self_call.wait(anext(self.__wrapped__)))
 
     async def asend(self, value: object) -> Any:
-        return self._passing(await self._self_step.wait(self.__wrapped__.asend(value)))
+        return self._passing(await self._self_call.wait(self.__wrapped__.asend(value)))
 
 
 class _Paged(_Followed):
     """A page from Zep, which fetches the next with `get_next`, or Letta, with `get_next_page`."""
 
-    def __init__(self, page: object, step: Step) -> None:
-        super().__init__(page, step)
-        step.record(page)
+    def __init__(self, page: object, call: ActiveCall) -> None:
+        super().__init__(page, call)
+        call.record(page)
 
     @property
     def get_next(self) -> Any:
@@ -150,8 +150,8 @@ class _Paged(_Followed):
         return self._as_own("next_page")
 
     def _fetching(self, fetch: Callable[[], Any] | None) -> Callable[[], Any] | None:
-        step = self._self_step
-        return fetch and (lambda: follow(step.run(fetch, (), {}), step))
+        call = self._self_call
+        return fetch and (lambda: follow(call.run(fetch, (), {}), call))
 
 
 class _Page(_Paged):

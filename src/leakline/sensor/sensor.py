@@ -10,8 +10,8 @@ from leakline.config.switch import disabled
 from leakline.model.findings import Finding
 from leakline.model.report import Report
 from leakline.sensor import gaps
-from leakline.sensor.keeper import Troubles, with_gaps
-from leakline.sensor.station import Station
+from leakline.sensor.fail_open import GapLog, with_gaps
+from leakline.sensor.runtime import SensorRuntime
 
 if TYPE_CHECKING:
     from opentelemetry.sdk.trace import SpanProcessor
@@ -43,8 +43,8 @@ class Sensor:
         tracer_provider: "TracerProvider | None" = None,
         **settings: object,
     ) -> None:
-        self._station: Station | None = None
-        self._why_off = Troubles()
+        self._runtime: SensorRuntime | None = None
+        self._why_off = GapLog()
         if variable := disabled():
             self._why_off.add(gaps.disabled(variable))
             return
@@ -52,7 +52,7 @@ class Sensor:
             if state is not None:
                 settings["state.dir"] = os.fspath(state)
             loaded = load_settings(None if config is None else os.fspath(config), settings)
-            self._station = Station(self._adjusted(loaded), on_finding, tracer_provider)
+            self._runtime = SensorRuntime(self._adjusted(loaded), on_finding, tracer_provider)
         except Exception as error:
             self._why_off.add(gaps.bad_settings(error))
 
@@ -67,7 +67,7 @@ class Sensor:
             store: Where to read whose each row is, if `target` itself cannot tell: a path, a URL
                 or an engine's client.
         """
-        return cast(T, self._station.watch(target, store)) if self._station else target
+        return cast(T, self._runtime.watch(target, store)) if self._runtime else target
 
     def span_processor(self) -> "SpanProcessor":
         """A processor that gives the spans of an OpenTelemetry provider to this sensor."""
@@ -75,9 +75,9 @@ class Sensor:
 
         from leakline.sensor.span_processor import SensorProcessor
 
-        if not (station := self._station):
+        if not (runtime := self._runtime):
             return SpanProcessor()
-        return SensorProcessor(station.inbox, lambda seconds: station.worker.flush(seconds))
+        return SensorProcessor(runtime.queue, lambda seconds: runtime.worker.flush(seconds))
 
     def probe(self, target: object) -> None:
         """Ask as each principal for the others' rows, and return when that is done.
@@ -85,19 +85,19 @@ class Sensor:
         Args:
             target: A client, or a function of a principal and a query.
         """
-        if self._station:
-            self._station.probe(target)
+        if self._runtime:
+            self._runtime.probe(target)
 
     def report(self) -> Report:
         """Wait for queued work, read the stores again and judge everything. Works after `close`."""
-        if self._station:
-            return self._station.worker.report()
+        if self._runtime:
+            return self._runtime.worker.report()
         return with_gaps(None, self._why_off.gaps)
 
     def close(self) -> None:
         """Take the hooks off and finish queued work. This also happens when the process exits."""
-        if self._station:
-            self._station.close()
+        if self._runtime:
+            self._runtime.close()
 
     def __enter__(self) -> Self:
         return self

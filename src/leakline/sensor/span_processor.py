@@ -8,10 +8,10 @@ from opentelemetry.trace import get_current_span
 
 from leakline.sensor import gaps
 from leakline.sensor.caller import remember_parent
-from leakline.sensor.inbox import Inbox
+from leakline.sensor.calls import is_unobserved
+from leakline.sensor.event_queue import EventQueue
 from leakline.sensor.memory_spans import SCOPE
 from leakline.sensor.span_reading import size_of
-from leakline.sensor.steps import is_unobserved
 
 _SHUTDOWN_MILLISECONDS = 5000
 
@@ -19,22 +19,22 @@ _SHUTDOWN_MILLISECONDS = 5000
 class SensorProcessor(SpanProcessor):
     """Shutting the provider down leaves the sensor running, as it may be watching clients too."""
 
-    def __init__(self, inbox: Inbox, flush: Callable[[float], bool]) -> None:
-        self._inbox = inbox
+    def __init__(self, queue: EventQueue, flush: Callable[[float], bool]) -> None:
+        self._queue = queue
         self._flush = flush
 
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
-        if self._inbox.open and span.parent:
+        if self._queue.open and span.parent:
             remember_parent(span, get_current_span(parent_context))
 
     def on_end(self, span: ReadableSpan) -> None:
         scope = span.instrumentation_scope
-        if not self._inbox.open or is_unobserved() or (scope and scope.name == SCOPE):
+        if not self._queue.open or is_unobserved() or (scope and scope.name == SCOPE):
             return
         try:
-            self._inbox.put(span, size_of(span))
+            self._queue.put(span, size_of(span))
         except Exception as error:
-            self._inbox.put(gaps.failed(error))
+            self._queue.put(gaps.failed(error))
 
     def force_flush(self, timeout_millis: int = 30000) -> bool:
         return self._flush(max(0, timeout_millis) / 1000)

@@ -1,4 +1,4 @@
-"""The sensor's thread in one process: empties the inbox, keeps owners fresh, and has it judged."""
+"""The sensor's thread in one process: empties the queue, keeps owners fresh, and has it judged."""
 
 import sys
 import threading
@@ -11,17 +11,17 @@ from leakline.model.findings import Finding
 from leakline.model.observations import Observation
 from leakline.model.report import Report
 from leakline.sensor import gaps
-from leakline.sensor.inbox import Inbox
-from leakline.sensor.keeper import Keeper, Troubles, with_gaps
+from leakline.sensor.calls import unobserved
+from leakline.sensor.event_queue import EventQueue
+from leakline.sensor.fail_open import FailOpenMonitor, GapLog, with_gaps
 from leakline.sensor.memory_spans import MemorySpans
-from leakline.sensor.owners import Owners
-from leakline.sensor.sightings import Sighting, Witness
+from leakline.sensor.owners import OwnerTracker
 from leakline.sensor.span_reading import raw_span
-from leakline.sensor.steps import unobserved
+from leakline.sensor.translation import CallTranslator, ObservedCall
 
-PATIENCE_SECONDS = 30.0
+LONG_WAIT_SECONDS = 30.0
 """The longest wait for a store or for the worker, where the host has asked for a result."""
-_BRIEF_SECONDS = 2.0
+_SHORT_WAIT_SECONDS = 2.0
 """The longest wait where it has not, or where waiting holds up an event loop."""
 _TICK_SECONDS = 0.2
 
@@ -33,21 +33,21 @@ class Worker:
         self,
         settings: Settings,
         on_finding: Callable[[Finding], object] | None,
-        inbox: Inbox,
-        watched: Sequence[Owners],
+        queue: EventQueue,
+        watched: Sequence[OwnerTracker],
         spans: MemorySpans,
-        troubles: Troubles,
+        gap_log: GapLog,
     ) -> None:
-        self._inbox = inbox
+        self._queue = queue
         self._watched = watched
         self._spans = spans
-        self._troubles = troubles
-        self._keeper = Keeper(settings, on_finding, troubles)
-        self._witness = Witness(settings)
+        self._gap_log = gap_log
+        self._sink = FailOpenMonitor(settings, on_finding, gap_log)
+        self._translator = CallTranslator(settings)
         self._busy = threading.RLock()  # re-entrant, so that on_finding may ask for a report
         self._paused = False
         self._closing = threading.Event()
-        self._closing_patience = PATIENCE_SECONDS
+        self._closing_wait = LONG_WAIT_SECONDS
         self._thread = threading.Thread(target=self._run, name="leakline-sensor", daemon=True)
         self._last: Report | None = None
         self._closed = False
@@ -56,7 +56,7 @@ class Worker:
         with self._guarded():
             self._thread.start()
 
-    def read_store(self, owners: Owners) -> None:
+    def read_store(self, owners: OwnerTracker) -> None:
         owners.refresh(self._submit)
 
     def submit(self, observations: Iterable[Observation]) -> None:
@@ -65,34 +65,34 @@ class Worker:
 
     def flush(self, seconds: float) -> bool:
         """Whether all that was queued could be stored within about this time."""
-        with self._turn(seconds) as granted:
+        with self._locked(seconds) as granted:
             if granted and not self._closed:
-                self._empty_inbox()
+                self._drain_queue()
         return granted
 
     def report(self) -> Report:
-        with self._turn(PATIENCE_SECONDS) as granted:
+        with self._locked(LONG_WAIT_SECONDS) as granted:
             if granted and not self._closed:
-                self._settle(self._watched, _patience())
+                self._settle(self._watched, _longest_wait())
         more = [gap for owners in self._watched for gap in owners.gaps()]
         if not granted:
             more.append(gaps.STUCK)
-        return with_gaps(self._last, [*self._troubles.gaps, *more])
+        return with_gaps(self._last, [*self._gap_log.gaps, *more])
 
     def close(self) -> None:
         """The last work is left to the thread, so that the host need not wait for it for ever."""
-        self._closing_patience = _patience()
+        self._closing_wait = _longest_wait()
         self._closing.set()
         if self._thread.ident is None:
             self._closed = True
         elif self._thread is not threading.current_thread():
-            self._thread.join(PATIENCE_SECONDS)
+            self._thread.join(LONG_WAIT_SECONDS)
 
     def pause(self) -> None:
         """Come to rest before a fork, or the child would inherit locks that nobody will release."""
-        self._paused = self._busy.acquire(timeout=_BRIEF_SECONDS)
+        self._paused = self._busy.acquire(timeout=_SHORT_WAIT_SECONDS)
         for owners in self._watched:
-            owners.wait(_BRIEF_SECONDS)
+            owners.wait(_SHORT_WAIT_SECONDS)
 
     def resume(self) -> None:
         if self._paused:
@@ -101,17 +101,17 @@ class Worker:
 
     def _run(self) -> None:
         while not self._closing.wait(_TICK_SECONDS):
-            with self._turn():
-                self._empty_inbox()
-                self._keeper.step()
-        with self._turn():
-            self._settle([], self._closing_patience)
-        with self._turn():
+            with self._locked():
+                self._drain_queue()
+                self._sink.step()
+        with self._locked():
+            self._settle([], self._closing_wait)
+        with self._locked():
             self._closed = True
-            self._keeper.close()
+            self._sink.close()
 
-    def _empty_inbox(self) -> None:
-        entries, dropped = self._inbox.take()
+    def _drain_queue(self) -> None:
+        entries, dropped = self._queue.take()
         if dropped:
             entries.append(gaps.dropped(dropped))
         observations = [found for entry in entries for found in self._observations(entry)]
@@ -121,39 +121,39 @@ class Worker:
                 self.read_store(owners)
         if observations:
             for owners in self._watched:
-                owners.wait(_BRIEF_SECONDS)
-            self._keeper.submit(observations)
+                owners.wait(_SHORT_WAIT_SECONDS)
+            self._sink.submit(observations)
 
     def _observations(self, entry: object) -> Iterator[Observation]:
         try:
-            if isinstance(entry, Sighting):
-                yield from self._witness.observations(entry, self._trace(entry))
+            if isinstance(entry, ObservedCall):
+                yield from self._translator.observations(entry, self._trace(entry))
             else:
                 yield entry if isinstance(entry, Gap) else raw_span(entry)
         except Exception as error:
-            self._troubles.add(gaps.failed(error))
+            self._gap_log.add(gaps.failed(error))
 
-    def _trace(self, sighting: Sighting) -> tuple[str, str] | None:
+    def _trace(self, observed: ObservedCall) -> tuple[str, str] | None:
         try:
-            return self._spans.emit(sighting)
+            return self._spans.emit(observed)
         except Exception:  # the host's own span processors failed, which costs only the span
             return None
 
-    def _settle(self, afresh: Sequence[Owners], patience: float) -> None:
-        self._empty_inbox()
+    def _settle(self, afresh: Sequence[OwnerTracker], seconds: float) -> None:
+        self._drain_queue()
         for owners in self._watched:
-            owners.wait(patience)
+            owners.wait(seconds)
             if owners.outdated or owners in afresh:
                 self.read_store(owners)
-                owners.wait(patience)
-        self._last = self._keeper.report()
+                owners.wait(seconds)
+        self._last = self._sink.report()
 
     def _submit(self, observations: Iterable[Observation]) -> None:
         with unobserved():
-            self._keeper.submit(observations)
+            self._sink.submit(observations)
 
     @contextmanager
-    def _turn(self, seconds: float = -1) -> Iterator[bool]:
+    def _locked(self, seconds: float = -1) -> Iterator[bool]:
         granted = self._busy.acquire(timeout=seconds)
         try:
             with self._guarded(), unobserved():
@@ -167,10 +167,10 @@ class Worker:
         try:
             yield
         except Exception as error:
-            self._troubles.add(gaps.failed(error))
+            self._gap_log.add(gaps.failed(error))
 
 
-def _patience() -> float:
+def _longest_wait() -> float:
     """An async store may need the very loop that this thread would hold up."""
     asyncio = sys.modules.get("asyncio")
-    return _BRIEF_SECONDS if asyncio and asyncio._get_running_loop() else PATIENCE_SECONDS
+    return _SHORT_WAIT_SECONDS if asyncio and asyncio._get_running_loop() else LONG_WAIT_SECONDS

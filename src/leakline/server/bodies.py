@@ -28,7 +28,7 @@ async def chunks(request: Request) -> AsyncIterator[bytes]:
             async with asyncio.timeout_at(deadline):
                 chunk = await anext(stream, None)
         except TimeoutError:
-            raise HTTPException(408, "the request took too long to arrive") from None
+            raise RefusalError("too_slow", "the request took too long to arrive") from None
         if chunk is None:
             return
         yield chunk
@@ -37,10 +37,13 @@ async def chunks(request: Request) -> AsyncIterator[bytes]:
 async def form(request: Request, shape: type[T]) -> T:
     """The small JSON body of an action."""
     body = bytearray()
-    async for chunk in chunks(request):
-        body += chunk
-        if len(body) > _MAX_FORM_BYTES:
-            raise HTTPException(413, f"the request is larger than {_MAX_FORM_BYTES >> 10} KiB")
+    try:
+        async for chunk in chunks(request):
+            body += chunk
+            if len(body) > _MAX_FORM_BYTES:
+                raise HTTPException(413, f"the request is larger than {_MAX_FORM_BYTES >> 10} KiB")
+    except RefusalError as refusal:
+        raise HTTPException(408, str(refusal)) from None
     try:
         return msgspec.json.decode(body, type=shape)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:

@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from leakline.report.html import content_security_policy, live_page
 from leakline.server.access import Access
 from leakline.server.failures import explained
+from leakline.server.receiver import Receiver
 from leakline.server.replies import problem
 
 _logger = logging.getLogger("leakline")
@@ -26,9 +27,10 @@ _CHALLENGE = {"WWW-Authenticate": "Bearer"}
 class Gate:
     """ASGI middleware. It denies by default, so a new route is protected without asking."""
 
-    def __init__(self, app: ASGIApp, access: Access) -> None:
+    def __init__(self, app: ASGIApp, access: Access, receiver: Receiver) -> None:
         self._app = app
         self._access = access
+        self._receiver = receiver
         self._has_met_grpc = False
         self._headers = {
             "Cache-Control": "no-store",
@@ -51,7 +53,10 @@ class Gate:
             self._has_met_grpc = True
             _logger.warning("gRPC arrived on the HTTP port; use http/protobuf or --grpc-port")
         try:
-            await (self._denial(request) or self._app)(scope, receive, send_with_headers)
+            denial = self._denial(request)
+            if denial and request.method == "POST" and scope["path"].startswith("/v1/"):
+                await self._receiver.count_refusal("unauthorized")
+            await (denial or self._app)(scope, receive, send_with_headers)
         except ClientDisconnect:
             pass
         except asyncio.CancelledError:  # uvicorn would answer 500, and an exporter drop its spans

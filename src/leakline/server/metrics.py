@@ -18,6 +18,9 @@ from leakline.server.refusals import Reason
 _MEANINGS = {
     "spans_accepted_total": "Spans that were stored, repeats included.",
     "spans_rejected_total": "Damaged spans in requests that were otherwise stored.",
+    "requests_empty_total": "Export requests that held no spans.",
+    "last_span_timestamp_seconds": "When a span was last accepted, or 0 if none has been.",
+    "open_losses": "Kinds of loss that keep the verdict unchecked until they are acknowledged.",
     "facts": "Facts in the state.",
     "backlog": "Facts that are stored and not yet judged.",
     "waiting_traces": "Traces that wait for their root span.",
@@ -40,6 +43,9 @@ class _Figures(Collector):
         values = structs.asdict(self._monitor.counters()) | {
             "spans_accepted_total": self._receiver.accepted_spans,
             "spans_rejected_total": self._receiver.rejected_spans,
+            "requests_empty_total": self._receiver.empty_requests,
+            "last_span_timestamp_seconds": self._receiver.last_span_time,
+            "open_losses": len(self._monitor.losses.open()),
         }
         for name, meaning in _MEANINGS.items():
             family = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily

@@ -6,7 +6,10 @@ from typing import Any
 
 import grpc
 
+from leakline.model.coverage import Gap
 from leakline.model.errors import LeaklineError
+from leakline.model.observations import RawSpan
+from leakline.server import batch_size
 from leakline.server.access import Access
 from leakline.server.address import Address
 from leakline.server.receiver import Receiver
@@ -37,9 +40,10 @@ async def listening(
 
     async def export(messages: AsyncIterator[bytes], context: Any) -> bytes:
         if not access.accepts(dict(context.invocation_metadata()).get("authorization", "")):
+            await receiver.count_refusal("unauthorized")
             await context.abort(grpc.StatusCode.UNAUTHENTICATED, "this server needs its token")
         try:
-            answer = await receiver.receive(_only(messages), spans_from_protobuf)
+            answer = await receiver.receive(_only(messages), _decode)
         except RefusalError as refusal:
             await context.abort(_CODES[refusal.reason], str(refusal))
         return answer.SerializeToString()
@@ -58,6 +62,11 @@ async def listening(
         yield Address(address.ip, port)
     finally:
         await server.stop(grace)
+
+
+def _decode(message: bytes, source: str) -> list[RawSpan | Gap]:
+    batch_size.check_protobuf(message)
+    return spans_from_protobuf(message, source)
 
 
 async def _only(messages: AsyncIterator[bytes]) -> AsyncIterator[bytes]:

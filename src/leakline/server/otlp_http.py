@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from leakline.model.coverage import Gap
 from leakline.model.observations import RawSpan
-from leakline.server import bodies
+from leakline.server import batch_size, bodies
 from leakline.server.receiver import Receiver
 from leakline.server.refusals import MAX_REQUEST_BYTES, Reason, RefusalError
 from leakline.server.replies import JSON, PROTOBUF, media_type, problem
@@ -19,6 +19,7 @@ _DECODERS = {PROTOBUF: spans_from_protobuf, JSON: spans_from_json}
 # Exporters send a request again after 429 and 503, and drop it after the others.
 _STATUS_AND_HEADERS: dict[Reason, tuple[int, dict[str, str]]] = {
     "malformed": (400, {}),
+    "too_slow": (408, {}),
     "too_large": (413, {}),
     "unsupported": (415, {}),
     "overloaded": (429, {"Retry-After": "1"}),
@@ -42,6 +43,7 @@ async def export(receiver: Receiver, request: Request) -> Response:
 
     def decode(sent: bytes, source: str) -> list[RawSpan | Gap]:
         data = bodies.decompressed(sent, encoding)
+        (batch_size.check_json if kind == JSON else batch_size.check_protobuf)(data)
         return _DECODERS[kind](data, source) if data else []
 
     try:

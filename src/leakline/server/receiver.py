@@ -2,13 +2,15 @@
 
 import asyncio
 import logging
+import time
 from collections import Counter
 from collections.abc import AsyncIterable, Callable
+from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
 from typing import TypeAlias
 
-from msgspec import Struct
+from msgspec import Struct, structs
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTracePartialSuccess,
     ExportTraceServiceResponse,
@@ -21,8 +23,16 @@ from leakline.model.observations import RawSpan
 from leakline.pipeline.intake import Intake
 from leakline.pipeline.monitor import Monitor
 from leakline.rules.ruleset import RuleSet
+from leakline.server.batch_size import MAX_RECORDS, check_count
 from leakline.server.failures import explained
-from leakline.server.refusals import MAX_REQUEST_BYTES, Reason, RefusalError, refusal_gap
+from leakline.server.refusals import (
+    EMPTY_REQUEST,
+    LOST,
+    MAX_REQUEST_BYTES,
+    Reason,
+    RefusalError,
+    refusal_gap,
+)
 
 _logger = logging.getLogger("leakline")
 
@@ -55,7 +65,11 @@ class Receiver:
         self.accepted_spans = 0
         self.rejected_spans = 0
         self.refusals = Counter[Reason]()
+        self.empty_requests = 0
+        self.last_span_time = 0.0
+        """When a span was last accepted, in seconds since the epoch."""
         self._monitor = monitor
+        self._notices: dict[Gap, Gap] = {}
         self._new_intake = partial(Intake, settings, rules, monitor.known)
         self._intake = self._new_intake()
         self._held_bytes = 0
@@ -70,9 +84,13 @@ class Receiver:
         try:
             receipt = await self._admit(chunks, decode)
         except RefusalError as refusal:
-            self.refusals[refusal.reason] += 1
-            self._monitor.set_gaps("receiver", [refusal_gap(*n) for n in self.refusals.items()])
+            await self.count_refusal(refusal.reason)
             raise
+        if receipt.accepted:
+            self.last_span_time = time.time()
+        elif not receipt.rejected:
+            self.empty_requests += 1
+            self._show(EMPTY_REQUEST, self.empty_requests)
         self.accepted_spans += receipt.accepted
         self.rejected_spans += receipt.rejected
         if not receipt.rejected:
@@ -82,6 +100,18 @@ class Receiver:
                 rejected_spans=receipt.rejected, error_message=receipt.first_cause
             )
         )
+
+    async def count_refusal(self, reason: Reason) -> None:
+        """Show a refused request in the coverage, and keep it in the state if it is lost."""
+        self.refusals[reason] += 1
+        if reason in LOST:
+            await asyncio.to_thread(self._monitor.losses.record, [refusal_gap(reason)])
+        else:
+            self._show(refusal_gap(reason), self.refusals[reason])
+
+    def _show(self, gap: Gap, count: int) -> None:
+        self._notices[gap] = structs.replace(gap, count=count, time=datetime.now(UTC))
+        self._monitor.set_gaps("receiver", self._notices.values())
 
     async def _admit(self, chunks: AsyncIterable[bytes], decode: Decode) -> _Receipt:
         if self._monitor.backlog > MAX_BACKLOG:
@@ -124,28 +154,32 @@ class Receiver:
 
     def _write(self, requests: list[_Request]) -> list[_Outcome]:
         try:
-            outcomes = [self._take_in(*request) for request in requests]
-            if any(isinstance(outcome, _Receipt) for outcome in outcomes):
-                self._monitor.submit(self._intake.take())
-                self._last_failure = ""
+            outcomes, unstored = [], 0
+            for number, request in enumerate(requests, 1):
+                outcomes.append(outcome := self._take_in(*request))
+                unstored += outcome.accepted if isinstance(outcome, _Receipt) else 0
+                if unstored >= MAX_RECORDS or (unstored and number == len(requests)):
+                    self._monitor.submit(self._intake.take())
+                    unstored, self._last_failure = 0, ""
         except Exception as error:
             self._intake = self._new_intake()
             if (failure := explained(error)) != self._last_failure:
                 self._last_failure = failure
                 _logger.error("refusing spans: %s", failure)
             return [RefusalError("unavailable", "the spans could not be stored") for _ in requests]
+        if rejected := sum(each.rejected for each in outcomes if isinstance(each, _Receipt)):
+            self._monitor.losses.record([_rejected(rejected)])
         return outcomes
 
     def _take_in(self, decode: Decode, body: bytes) -> _Outcome:
         try:
             decoded = decode(body, SOURCE)
+            check_count(len(decoded))
         except RefusalError as refusal:
             return RefusalError(refusal.reason, str(refusal))  # a traceback would hold the body
         except LeaklineError as error:
             return RefusalError("malformed", str(error))
         causes = [cause for item in decoded if (cause := self._add(item))]
-        if causes:
-            self._intake.add(_rejected(len(causes)))
         return _Receipt(len(decoded) - len(causes), len(causes), causes[0] if causes else "")
 
     def _add(self, item: RawSpan | Gap) -> str | None:

@@ -8,7 +8,15 @@ from leakline.sources.files.limits import MIB
 MAX_REQUEST_BYTES = 64 * MIB
 """Both as it is sent and once it is decompressed, as the OTLP specification suggests."""
 
-Reason: TypeAlias = Literal["malformed", "unsupported", "too_large", "overloaded", "unavailable"]
+Reason: TypeAlias = Literal[
+    "malformed", "unsupported", "too_large", "too_slow", "unauthorized", "overloaded", "unavailable"
+]
+
+LOST: frozenset[Reason] = frozenset({"malformed", "unsupported", "too_large", "too_slow"})
+"""The sender drops such a request, so it is a loss.
+
+So does a sender without the token, but a stranger must not be able to change the verdict.
+"""
 
 
 class RefusalError(Exception):
@@ -30,6 +38,11 @@ _CAUSE_AND_REMEDY: dict[Reason, tuple[str, str]] = {
         "send protobuf or JSON, either plain or with gzip or deflate",
     ),
     "too_large": ("went over the size limit", "lower the exporter's batch size"),
+    "too_slow": ("took too long to arrive", "check the network between exporter and server"),
+    "unauthorized": (
+        "lacked the right token or host name",
+        "if the sender is yours, correct its Authorization header or its address",
+    ),
     "overloaded": (
         "met an overloaded server",
         "check that the exporter retried; a Collector in between can queue a burst",
@@ -41,7 +54,15 @@ _CAUSE_AND_REMEDY: dict[Reason, tuple[str, str]] = {
 }
 
 
-def refusal_gap(reason: Reason, count: int) -> Gap:
+def refusal_gap(reason: Reason) -> Gap:
     cause, remedy = _CAUSE_AND_REMEDY[reason]
-    message = f"{cause} and went unjudged, since the server started"
-    return Gap("refused_request", message, remedy, count=count, unit="export request")
+    outcome = "went unjudged" if reason in LOST else "got refused, since the server started"
+    return Gap("refused_request", f"{cause} and {outcome}", remedy, unit="export request")
+
+
+EMPTY_REQUEST = Gap(
+    "empty_request",
+    "held no spans, since the server started",
+    "check that the sender exports traces to /v1/traces and logs to /v1/logs",
+    unit="export request",
+)

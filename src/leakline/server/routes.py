@@ -28,6 +28,7 @@ def application(monitor: Monitor, receiver: Receiver, access: Access) -> Starlet
         ("GET", "/api/quarantine", partial(investigation.quarantines, monitor)),
         ("GET", "/api/quarantine/forensics", partial(investigation.forensics, monitor)),
         ("POST", "/api/quarantine/release", partial(investigation.release, monitor)),
+        ("POST", "/api/gaps/{id}/acknowledge", partial(_acknowledge, monitor)),
         ("POST", "/api/session", partial(sessions.sign_in, access)),
         ("DELETE", "/api/session", partial(sessions.sign_out, access)),
         ("GET", "/metrics", partial(metrics.scrape, metrics.registry_of(monitor, receiver))),
@@ -35,9 +36,14 @@ def application(monitor: Monitor, receiver: Receiver, access: Access) -> Starlet
     )
     return Starlette(
         routes=[Route(path, endpoint, methods=[method]) for method, path, endpoint in table],
-        middleware=[Middleware(Gate, access)],
+        middleware=[Middleware(Gate, access, receiver)],
         exception_handlers={HTTPException: _failed, LeaklineError: _failed},
     )
+
+
+def _acknowledge(monitor: Monitor, request: Request) -> Response:
+    monitor.losses.acknowledge(request.path_params["id"])
+    return Response(status_code=204)
 
 
 async def _health(request: Request) -> Response:

@@ -8,7 +8,7 @@ _ENTRY_BYTES = 512
 """What an entry takes beyond the text that it holds."""
 
 
-class Inbox:
+class EventQueue:
     """Bounded in bytes. What does not fit is dropped and counted, so nobody ever waits."""
 
     def __init__(self) -> None:

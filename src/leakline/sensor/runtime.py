@@ -12,14 +12,14 @@ from leakline.config.settings import Settings
 from leakline.model.errors import LeaklineError
 from leakline.model.findings import Finding
 from leakline.model.observations import Observation
-from leakline.sensor import functions, gaps, process
-from leakline.sensor.caller import Callers
+from leakline.sensor import functions, gaps, lifecycle
+from leakline.sensor.caller import CallerResolver
+from leakline.sensor.event_queue import EventQueue
+from leakline.sensor.fail_open import GapLog
 from leakline.sensor.hooks import Hooks
-from leakline.sensor.inbox import Inbox
-from leakline.sensor.keeper import Troubles
 from leakline.sensor.memory_spans import MemorySpans
-from leakline.sensor.owners import Owners
-from leakline.sensor.worker import PATIENCE_SECONDS, Worker
+from leakline.sensor.owners import OwnerTracker
+from leakline.sensor.worker import LONG_WAIT_SECONDS, Worker
 from leakline.sources.stores import prober, registry
 from leakline.sources.stores.engine import Retrieval, Store
 from leakline.sources.stores.generic.function import function_retrieval
@@ -28,46 +28,46 @@ _inherited: list[Worker] = []
 """A parent's workers. Collecting one in a child would close the parent's state from there."""
 
 
-class Station:
+class SensorRuntime:
     def __init__(
         self,
         settings: Settings,
         on_finding: Callable[[Finding], object] | None,
         tracer_provider: object,
     ) -> None:
-        self.inbox = Inbox()
+        self.queue = EventQueue()
         self._settings = settings
-        self._troubles = Troubles()
-        self._hooks = Hooks(Callers(settings), self.inbox)
+        self._gap_log = GapLog()
+        self._hooks = Hooks(CallerResolver(settings), self.queue)
         self._watching = threading.RLock()
-        self._owners: list[Owners] = []
-        self._watched: dict[Hashable, tuple[object, Any, Owners]] = {}
+        self._owners: list[OwnerTracker] = []
+        self._watched: dict[Hashable, tuple[object, Any, OwnerTracker]] = {}
         """By `_key`: the object, which keeps its id taken, what stands for it, and its owners."""
         spans = MemorySpans(tracer_provider)
         self._new_worker = partial(
-            Worker, settings, on_finding, self.inbox, self._owners, spans, self._troubles
+            Worker, settings, on_finding, self.queue, self._owners, spans, self._gap_log
         )
         self.worker = self._new_worker()
         self.worker.start()
-        process.enrol(self)
+        lifecycle.register(self)
 
     def watch(self, target: object, store: object) -> Any:
         try:
             with self._watching:
-                if self.inbox.open and _key(target) not in self._watched:
+                if self.queue.open and _key(target) not in self._watched:
                     self._watch(target, store)
         except Exception as error:
-            self._troubles.add(gaps.not_watched(target, error))
+            self._gap_log.add(gaps.not_watched(target, error))
         return self._watched[_key(target)][1] if _key(target) in self._watched else target
 
     def probe(self, target: object) -> None:
-        if self.inbox.open:
-            self.worker.flush(PATIENCE_SECONDS)  # so that recent writes are known
+        if self.queue.open:
+            self.worker.flush(LONG_WAIT_SECONDS)  # so that recent writes are known
             self.worker.submit(self._probes(target))
 
     def close(self) -> None:
-        process.withdraw(self)
-        self.inbox.open = False
+        lifecycle.unregister(self)
+        self.queue.open = False
         with self._watching:
             self._hooks.remove()
         self.worker.close()
@@ -85,7 +85,7 @@ class Station:
         for owners in self._owners:
             owners.reset()
         self.worker = self._new_worker()
-        self.inbox.reset(on_first=self.worker.start)
+        self.queue.reset(on_first=self.worker.start)
 
     def _watch(self, target: object, store: object) -> None:
         owners = self._owners_of(target, store)
@@ -100,12 +100,12 @@ class Station:
         self._owners.append(owners)
         self.worker.read_store(owners)
 
-    def _owners_of(self, target: object, store: object) -> Owners:
+    def _owners_of(self, target: object, store: object) -> OwnerTracker:
         engine = registry.engine_of(target)
         if store is None and engine:
             store = target
         name = engine.name if engine else functions.name_of(target)
-        return Owners(name, None if store is None else partial(self._schema_layer, store))
+        return OwnerTracker(name, None if store is None else partial(self._schema_layer, store))
 
     def _schema_layer(self, store: object) -> Store | None:
         if isinstance(store, str | os.PathLike):
@@ -127,7 +127,7 @@ class Station:
             directory = Directory(self._settings)
             yield from prober.probe([*rows], retrieval, self._settings.probe, directory=directory)
         except Exception as error:
-            self._troubles.add(gaps.not_probed(error))
+            self._gap_log.add(gaps.not_probed(error))
 
     def _retrieval(self, target: object) -> Retrieval:
         engine = registry.engine_of(target)

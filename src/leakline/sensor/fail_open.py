@@ -26,7 +26,7 @@ _logger = logging.getLogger("leakline")
 _BATCH = 5000
 
 
-class Troubles:
+class GapLog:
     """Gaps that only this process knows of, as the state may be what failed. Logged once each."""
 
     def __init__(self) -> None:
@@ -38,15 +38,15 @@ class Troubles:
             _logger.warning("%s; %s", gap_sentence(gap), gap.remedy)
 
 
-class Keeper:
+class FailOpenMonitor:
     """Any thread may call any method. The state is opened by the first that needs it."""
 
     def __init__(
-        self, settings: Settings, on_finding: Callable[[Finding], object] | None, troubles: Troubles
+        self, settings: Settings, on_finding: Callable[[Finding], object] | None, gap_log: GapLog
     ) -> None:
         self._settings = settings
         self._on_finding = on_finding
-        self._troubles = troubles
+        self._gap_log = gap_log
         self._opening = threading.Lock()
         self._opened: Monitor | None = None
         self._closed = False
@@ -65,13 +65,13 @@ class Keeper:
                 try:
                     intake.add(observation)
                 except Exception as error:
-                    self._troubles.add(gaps.failed(error))
+                    self._gap_log.add(gaps.failed(error))
             try:
                 facts = intake.take()
                 facts.gaps = [*added_up(facts.gaps)]
                 monitor.submit(facts)
             except Exception as error:
-                self._troubles.add(gaps.not_stored(error, len(batch)))
+                self._gap_log.add(gaps.not_stored(error, len(batch)))
 
     def step(self) -> None:
         self._monitor().step()
@@ -95,20 +95,20 @@ class Keeper:
         try:
             self._rules = load_rules(settings.rules)
         except Exception as error:
-            self._troubles.add(gaps.bad_rules(error))
+            self._gap_log.add(gaps.bad_rules(error))
             self._rules = load_rules(())
         try:
             if settings.semantic:
                 embedder(settings.semantic_model)
         except LeaklineError as error:  # left on, it would fail every signal's judging
-            self._troubles.add(gaps.no_model(error))
+            self._gap_log.add(gaps.no_model(error))
             settings = self._settings = structs.replace(settings, semantic=False)
         try:
             return Monitor(settings, self._rules, self._on_finding)
         except Exception as error:
             if settings.state.dir is None:
                 raise
-            self._troubles.add(gaps.no_state(error))
+            self._gap_log.add(gaps.no_state(error))
         in_memory = structs.replace(settings, state=structs.replace(settings.state, dir=None))
         return Monitor(in_memory, self._rules, self._on_finding)
 

@@ -11,10 +11,10 @@ from msgspec import Struct
 from leakline.model.facts import Identity
 from leakline.model.observations import Row
 from leakline.sensor import gaps
-from leakline.sensor.caller import Callers, current_span
-from leakline.sensor.inbox import Inbox
-from leakline.sensor.owners import Owners
-from leakline.sensor.sightings import Sighting
+from leakline.sensor.caller import CallerResolver, current_span
+from leakline.sensor.event_queue import EventQueue
+from leakline.sensor.owners import OwnerTracker
+from leakline.sensor.translation import ObservedCall
 from leakline.sources.stores.engine import Call, Result
 
 _RECORD_BYTES = 200
@@ -34,23 +34,23 @@ def unobserved() -> Iterator[None]:
         _unobserved.reset(token)
 
 
-class Method(Struct, frozen=True):
+class WatchedMethod(Struct, frozen=True):
     """A watched method or function."""
 
     call: Call
     via: str
     parameters: tuple[str, ...]
     """The names of its positional parameters."""
-    owners: Owners
+    owners: OwnerTracker
     """Of the client that it belongs to."""
-    callers: Callers
-    inbox: Inbox
-    current: "ContextVar[Step | None]"
+    callers: CallerResolver
+    queue: EventQueue
+    current: "ContextVar[ActiveCall | None]"
     """The innermost call that this sensor is observing."""
 
-    def begin(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> "Step | None":
+    def begin(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> "ActiveCall | None":
         """None if this call is not to be observed. Never raises."""
-        if is_unobserved() or not self.inbox.open:
+        if is_unobserved() or not self.queue.open:
             return None
         outer = self.current.get()
         if outer and not outer.running:  # a task that outlived the call that started it
@@ -61,25 +61,25 @@ class Method(Struct, frozen=True):
             span = current_span()
             caller = self.callers.current(span)
         except Exception as error:
-            self.inbox.put(gaps.unreadable(self.via, error))
+            self.queue.put(gaps.unreadable(self.via, error))
             return None
-        return Step(self, args, kwargs, caller, span, time_ns(), outer)
+        return ActiveCall(self, args, kwargs, caller, span, time_ns(), outer)
 
-    def _is_part_of(self, outer: "Method") -> bool:
+    def _is_part_of(self, outer: "WatchedMethod") -> bool:
         """A client's outer method tells what its caller got. Inner ones may see candidates."""
         ours, theirs = self.call, outer.call
         alike = (ours.reads and theirs.reads) or (ours.writes and theirs.writes)
         return outer.owners is self.owners and bool(alike)
 
 
-class Step(Struct, eq=False):
-    method: Method
+class ActiveCall(Struct, eq=False):
+    method: WatchedMethod
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
     caller: Identity | None
     span: Any
     start: int
-    outer: "Step | None"
+    outer: "ActiveCall | None"
     running: bool = False
     counted: set[str | None] | None = None
     """The ids and texts that calls inside this one have recorded already."""
@@ -122,9 +122,9 @@ class Step(Struct, eq=False):
             for record in records:
                 size += _RECORD_BYTES + record.content.__sizeof__()
         except Exception as error:
-            method.inbox.put(gaps.unreadable(method.via, error))
+            method.queue.put(gaps.unreadable(method.via, error))
             return
-        sighting = Sighting(
+        observed = ObservedCall(
             method.owners,
             method.via,
             self.caller,
@@ -135,7 +135,7 @@ class Step(Struct, eq=False):
             rows,
             self.span,
         )
-        method.inbox.put(sighting, size)
+        method.queue.put(observed, size)
 
     def _uncounted(self, results: Sequence[Result]) -> list[Result]:
         """A function that passes on what a watched client gave it has served nothing new."""

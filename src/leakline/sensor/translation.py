@@ -12,7 +12,7 @@ from leakline.config.settings import Settings
 from leakline.model.facts import Identity, SessionUse
 from leakline.model.observations import Observation, Row, Served
 from leakline.sensor import gaps
-from leakline.sensor.owners import Owners
+from leakline.sensor.owners import OwnerTracker
 from leakline.sources.stores.engine import Result
 
 _NOBODY = Identity()
@@ -20,10 +20,10 @@ _COMMUNAL = frozenset({"common", "global", "public", "shared"})
 _SESSIONS_REMEMBERED = 10_000
 
 
-class Sighting(Struct, frozen=True, gc=False):
+class ObservedCall(Struct, frozen=True, gc=False):
     """One observed call, or one page of its results. It shares nothing that the host can change."""
 
-    owners: Owners
+    owners: OwnerTracker
     via: str
     caller: Identity | None
     claimed: str | None
@@ -36,7 +36,7 @@ class Sighting(Struct, frozen=True, gc=False):
     """The OpenTelemetry span that the call was made under."""
 
 
-class Witness:
+class CallTranslator:
     """Puts sightings in the words of the model. Not thread-safe."""
 
     def __init__(self, settings: Settings) -> None:
@@ -46,7 +46,9 @@ class Witness:
         self._read_ids = map(f"{token_hex(4)}-{{}}".format, count(1))
         self._sessions: set[tuple[str, str]] = set()
 
-    def observations(self, seen: Sighting, trace: tuple[str, str] | None) -> Iterator[Observation]:
+    def observations(
+        self, seen: ObservedCall, trace: tuple[str, str] | None
+    ) -> Iterator[Observation]:
         """`trace` holds the ids of the trace and the span that stand for the call."""
         caller = seen.caller or _NOBODY
         principal = self._directory.within_boundary(caller.user, caller.tenant, caller.session)
@@ -56,7 +58,7 @@ class Witness:
         if principal and self._boundary != "session":
             yield from self._session_uses(seen, caller, principal)
 
-    def _written(self, row: Row, writer: str | None, seen: Sighting) -> Iterator[Row]:
+    def _written(self, row: Row, writer: str | None, seen: ObservedCall) -> Iterator[Row]:
         # A row with no label is its writer's, or else a namespace that all share would hide leaks.
         row = structs.replace(
             row,
@@ -72,7 +74,7 @@ class Witness:
         return self._directory.is_shared(row.scope, *labels) or not _COMMUNAL.isdisjoint(labels)
 
     def _served(
-        self, seen: Sighting, caller: Identity, trace_id: str | None, span_id: str | None
+        self, seen: ObservedCall, caller: Identity, trace_id: str | None, span_id: str | None
     ) -> Iterator[Observation]:
         source, reader = seen.owners.name, caller.user
         # A filter names a user, which says nothing of their tenant or session.
@@ -96,7 +98,7 @@ class Witness:
                     span_id,
                 )
 
-    def _session_uses(self, seen: Sighting, caller: Identity, who: str) -> Iterator[SessionUse]:
+    def _session_uses(self, seen: ObservedCall, caller: Identity, who: str) -> Iterator[SessionUse]:
         if len(self._sessions) > _SESSIONS_REMEMBERED:
             self._sessions.clear()
         for name, id_ in (

@@ -7,36 +7,36 @@ from multiprocessing import util
 from typing import Protocol
 
 
-class Resident(Protocol):
+class Listener(Protocol):
     def before_fork(self) -> None: ...
     def after_fork_in_parent(self) -> None: ...
     def after_fork_in_child(self) -> None: ...
     def close(self) -> None: ...
 
 
-_residents: list[Resident] = []
+_listeners: list[Listener] = []
 
 
-def enrol(resident: Resident) -> None:
+def register(listener: Listener) -> None:
     _listen()
-    _residents.append(resident)
+    _listeners.append(listener)
     # Exit handlers run last in, first out: this puts ours before a tracer provider's made earlier.
     atexit.unregister(_close_all)
     atexit.register(_close_all)
 
 
-def withdraw(resident: Resident) -> None:
-    if resident in _residents:
-        _residents.remove(resident)
+def unregister(listener: Listener) -> None:
+    if listener in _listeners:
+        _listeners.remove(listener)
 
 
-def _tell(event: str) -> None:
-    for resident in [*_residents]:
-        getattr(resident, event)()
+def _notify(event: str) -> None:
+    for listener in [*_listeners]:
+        getattr(listener, event)()
 
 
 def _close_all() -> None:
-    _tell("close")
+    _notify("close")
 
 
 def _close_with_child(_: object = None) -> None:
@@ -51,7 +51,7 @@ def _listen() -> None:
     util.register_after_fork(_close_all, _close_with_child)
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(
-            before=lambda: _tell("before_fork"),
-            after_in_parent=lambda: _tell("after_fork_in_parent"),
-            after_in_child=lambda: _tell("after_fork_in_child"),
+            before=lambda: _notify("before_fork"),
+            after_in_parent=lambda: _notify("after_fork_in_parent"),
+            after_in_child=lambda: _notify("after_fork_in_child"),
         )
