@@ -18,6 +18,6 @@ ENV PATH=/opt/leakline/bin:$PATH \
 VOLUME /state
 EXPOSE 4318
 HEALTHCHECK --start-period=60s \
-    CMD ["python", "-c", "import urllib.request as u; u.urlopen('http://127.0.0.1:4318/healthz', timeout=5)"]
+    CMD ["python", "-m", "leakline.server.healthcheck"]
 ENTRYPOINT ["leakline"]
 CMD ["serve"]

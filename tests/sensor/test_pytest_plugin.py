@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+PYTEST = ["env", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", sys.executable, "-m", "pytest"]
 SUITE = """
 import sys
 import pytest
@@ -46,6 +47,21 @@ def test_anonymous(recall):
 def test_idle(leakline_sensor):
     pass
 
+def test_miswired(leakline_sensor):
+    def fetch():
+        return [{"id": "m1"}]
+
+    leakline_sensor.watch(fetch, store="rows.jsonl")
+    fetch()
+
+@pytest.mark.leakline(require_reads=True)
+def test_miswired_strictly(leakline_sensor):
+    test_miswired(leakline_sensor)
+
+@pytest.mark.leakline(require_reads=True)
+def test_strict(recall):
+    recall("alice")
+
 def test_own_failure(recall):
     recall("carol")
     assert 1 == 2
@@ -62,9 +78,8 @@ def run(tmp_path_factory):
     (folder / "leakline.toml").write_text(
         '[state]\ndir = "state"\n[identity.aliases]\nalice = ["ally"]'
     )
-    command = ["env", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", sys.executable, "-m", "pytest"]
     options = ["-p", "leakline", "--strict-markers", "--junitxml=results.xml"]
-    done = subprocess.run([*command, *options], cwd=folder, capture_output=True, text=True)
+    done = subprocess.run([*PYTEST, *options], cwd=folder, capture_output=True, text=True)
     cases = ElementTree.parse(folder / "results.xml").iter("testcase")
     problems = {case.get("name"): {each.tag: each.text for each in case} for case in cases}
     return folder, done.stdout, problems
@@ -76,7 +91,9 @@ def test_a_leak_fails_the_test_and_prints_the_finding(run):
     assert "bob was served alice's memory" in problems["failure"]
 
 
-@pytest.mark.parametrize("name", ["unused", "clean", "alias", "marked", "idle"])
+@pytest.mark.parametrize(
+    "name", ["unused", "clean", "alias", "marked", "idle", "miswired", "strict"]
+)
 def test_the_others_pass(run, name):
     assert run[2][f"test_{name}"] == {}
 
@@ -84,7 +101,16 @@ def test_the_others_pass(run, name):
 def test_reads_that_could_not_be_judged_fail_and_no_reads_warn(run):
     _, output, problems = run
     assert "named no reader" in problems["test_anonymous"]["failure"]
-    assert output.count("leakline_sensor judged nothing") == 1
+    assert "PytestWarning: leakline_sensor judged nothing" in output
+
+
+def test_an_unused_wrapper_warns_and_fails_where_reads_are_required(run):
+    folder, output, problems = run
+    assert "PytestWarning: leakline_sensor saw no call of fetch" in output
+    assert "saw no call of fetch" in problems["test_miswired_strictly"]["failure"]
+    options = ["-p", "leakline", "-o", "leakline_require_reads=true", "-k", "idle or clean"]
+    done = subprocess.run([*PYTEST, *options], cwd=folder, capture_output=True, text=True)
+    assert "1 failed, 1 passed" in done.stdout
 
 
 def test_a_test_that_fails_by_itself_shows_the_leak_too(run):

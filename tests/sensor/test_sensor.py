@@ -1,5 +1,6 @@
 """The promises that the sensor makes to its host."""
 
+import json
 import queue
 import sys
 import threading
@@ -14,6 +15,7 @@ from leakline.pipeline.monitor import Monitor
 from leakline.sensor import event_queue, worker
 from leakline.signals import provenance
 from leakline.storage.errors import StateError
+from tests.cli.running import leakline
 from tests.sensor.outcomes import ALICE, ALICE_TO_BOB, BOB, crossings, gaps
 from tests.sources.stores.langgraph.world import fill, open_sdk_store
 
@@ -78,6 +80,29 @@ def test_a_stalled_worker_holds_nobody_up_and_the_drops_are_counted(store, monke
         released.set()
     report = sensor.report()
     assert (gaps(report)["dropped"], report.coverage.reads) == (9, 4)
+
+
+def test_what_a_sensor_lost_or_gave_up_on_is_in_its_state(store, tmp_path, monkeypatch):
+    def stored_errors():
+        result = leakline("report", "--state", tmp_path / "state", "--format", "json")
+        return {gap["kind"] for gap in json.loads(result.stdout)["coverage"]["gaps"] if gap["id"]}
+
+    monkeypatch.setattr(event_queue, "MAX_BYTES", 50_000)
+    stalled, released = threading.Event(), threading.Event()
+    sensor = Sensor(
+        state=tmp_path / "state", on_finding=lambda _: (stalled.set(), released.wait(WAIT))
+    )
+    sensor.watch(lambda: "long " * 20_000)()
+    sensor.span_processor().force_flush()
+    assert stored_errors() == {"dropped"}
+    read_as_bob(sensor.watch(store), ALICE)
+    assert stalled.wait(WAIT)
+    with monkeypatch.context() as briefly:
+        briefly.setattr(worker, "LONG_WAIT_SECONDS", 0.01)
+        sensor.close()
+    assert stored_errors() == {"dropped", "sensor_gave_up"}
+    released.set()
+    assert gaps(sensor.report())["dropped"] == 1
 
 
 def test_racing_threads_lose_no_read_and_keep_their_callers(sensor, store):

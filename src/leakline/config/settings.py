@@ -102,6 +102,8 @@ class ServerSettings(Section, frozen=True, kw_only=True):
     grpc_port: Port | None = None
     """Where to receive OTLP over gRPC as well."""
     token: str | None = None
+    url: str | None = None
+    """Where a sensor sends what it sees, instead of judging it. `serve` ignores it."""
     store_interval: Annotated[float, Meta(gt=0, le=86_400)] = 300.0
     """Seconds between the end of one reading of `--store` and the next."""
 

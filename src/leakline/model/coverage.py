@@ -1,6 +1,7 @@
 """What was judged, what was not, why, and what to change."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from datetime import datetime
 
 from msgspec import Struct, structs
@@ -33,6 +34,15 @@ class Gap(Struct, frozen=True):
     """When it last happened, for what a server or a sensor refused or lost."""
     id: str | None = None
     """Set on a loss that a state keeps, which counts until it is acknowledged under this id."""
+
+
+def added_up(gaps: Iterable[Gap]) -> tuple[Gap, ...]:
+    """Gaps that differ only in their count become one. Errors come first."""
+    totals = Counter[Gap]()
+    for gap in gaps:
+        totals[structs.replace(gap, count=0)] += gap.count
+    summed = (structs.replace(gap, count=total) for gap, total in totals.items())
+    return tuple(sorted(summed, key=lambda gap: not gap.error))
 
 
 class Probing(Struct, frozen=True):

@@ -11,7 +11,7 @@ from msgspec import structs
 from leakline.config.directory import Directory
 from leakline.config.settings import Boundary, Settings
 from leakline.ledger.ledger import Ledger, rows_among
-from leakline.model.coverage import Coverage, Gap, Probing
+from leakline.model.coverage import Coverage, Gap, Probing, added_up
 from leakline.model.facts import Facts
 from leakline.pipeline.trace_coverage import IDLE, IGNORED, UNKNOWN
 
@@ -176,15 +176,6 @@ def coverage(
         gaps=added_up(found),
         probes=probed,
     )
-
-
-def added_up(gaps: Iterable[Gap]) -> tuple[Gap, ...]:
-    """Gaps that differ only in their count become one. Errors come first."""
-    totals = Counter[Gap]()
-    for gap in gaps:
-        totals[structs.replace(gap, count=0)] += gap.count
-    summed = (structs.replace(gap, count=total) for gap, total in totals.items())
-    return tuple(sorted(summed, key=lambda gap: not gap.error))
 
 
 def _complete(counts: Counter[str], probes: Iterable[Probing]) -> float:

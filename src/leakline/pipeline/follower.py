@@ -11,13 +11,12 @@ from msgspec import Struct, structs
 
 from leakline.alerts import events
 from leakline.config.settings import Settings
-from leakline.model.coverage import Coverage, Gap
+from leakline.model.coverage import Coverage, Gap, added_up
 from leakline.model.facts import Facts
 from leakline.model.findings import Finding
 from leakline.model.report import Report
 from leakline.pipeline import retention
 from leakline.pipeline.arrivals import Arrivals, Ready
-from leakline.pipeline.coverage import added_up
 from leakline.pipeline.grounds import Grounds
 from leakline.pipeline.mirror import Mirror
 from leakline.pipeline.recording import Judgement, record

@@ -1,7 +1,8 @@
 """The sensor, which lives in the application's own process.
 
 On the application's threads, `hooks` note who called and what came back, and put that in the
-`queue`. On the sensor's threads, the `worker` turns it into facts and `owners` reads each store.
+`event_queue`. The `worker` thread translates each event, and either judges it here (`fail_open`) or
+sends it to `leakline serve` (`forwarding`). `owners` reads each store on a thread of its own.
 
 pytest imports this package on every run, so it imports nothing.
 """

@@ -1,6 +1,5 @@
-"""The monitor, made safe for a host: whatever fails becomes a gap, and the rest goes on."""
+"""Stores and judges observations in this process. A failure becomes a gap, never an exception."""
 
-import logging
 import threading
 from collections.abc import Callable, Iterable
 from itertools import islice
@@ -9,40 +8,27 @@ from msgspec import structs
 
 from leakline.config.settings import Settings
 from leakline.ledger.embeddings import embedder
-from leakline.model.coverage import Coverage, Gap
+from leakline.model.coverage import Gap, added_up
 from leakline.model.errors import LeaklineError
 from leakline.model.findings import Finding
 from leakline.model.observations import Observation
 from leakline.model.report import Report
-from leakline.pipeline.coverage import added_up
 from leakline.pipeline.intake import Intake
 from leakline.pipeline.monitor import Monitor
-from leakline.report.phrases import gap_sentence
 from leakline.rules.loading import load_rules
 from leakline.sensor import gaps
 
-_logger = logging.getLogger("leakline")
-
 _BATCH = 5000
-
-
-class GapLog:
-    """Gaps that only this process knows of, as the state may be what failed. Logged once each."""
-
-    def __init__(self) -> None:
-        self.gaps: tuple[Gap, ...] = ()
-
-    def add(self, gap: Gap) -> None:
-        before, self.gaps = self.gaps, added_up([*self.gaps, gap])
-        if len(self.gaps) > len(before):
-            _logger.warning("%s; %s", gap_sentence(gap), gap.remedy)
 
 
 class FailOpenMonitor:
     """Any thread may call any method. The state is opened by the first that needs it."""
 
     def __init__(
-        self, settings: Settings, on_finding: Callable[[Finding], object] | None, gap_log: GapLog
+        self,
+        settings: Settings,
+        on_finding: Callable[[Finding], object] | None,
+        gap_log: gaps.GapLog,
     ) -> None:
         self._settings = settings
         self._on_finding = on_finding
@@ -72,6 +58,11 @@ class FailOpenMonitor:
                 monitor.submit(facts)
             except Exception as error:
                 self._gap_log.add(gaps.not_stored(error, len(batch)))
+
+    submit_store = submit
+
+    def record_losses(self, losses: Iterable[Gap]) -> None:
+        self._monitor().losses.record(losses)
 
     def step(self) -> None:
         self._monitor().step()
@@ -111,16 +102,3 @@ class FailOpenMonitor:
             self._gap_log.add(gaps.no_state(error))
         in_memory = structs.replace(settings, state=structs.replace(settings.state, dir=None))
         return Monitor(in_memory, self._rules, self._on_finding)
-
-
-def with_gaps(report: Report | None, more: Iterable[Gap]) -> Report:
-    """`report` with `more` in its coverage, and with the verdict that then follows."""
-    report = report or Report(verdict="unchecked", coverage=Coverage())
-    coverage = report.coverage
-    found = [*coverage.gaps, *more]
-    if coverage.reads and not (coverage.judged_items or coverage.judged_traces):
-        found.append(gaps.NO_OWNERS)
-    elif coverage.reads and not coverage.judged_reads:
-        found.append(gaps.NO_READS_JUDGED)
-    coverage = structs.replace(coverage, gaps=added_up(found))
-    return structs.replace(report, coverage=coverage).decided({})

@@ -1,7 +1,17 @@
-"""What the sensor says when it could not look, or had to take something on trust."""
+"""The coverage gaps that a sensor reports, and the log in which it collects them."""
 
-from leakline.model.coverage import Gap
+import logging
+import threading
+from collections.abc import Iterable
+
+from msgspec import structs
+
+from leakline.model.coverage import Coverage, Gap, added_up
 from leakline.model.errors import LeaklineError
+from leakline.model.report import Report
+from leakline.report.phrases import gap_sentence
+
+_logger = logging.getLogger("leakline")
 
 _REPORT_IT = "report this as a bug in Leakline"
 _NAME_THE_STORE = "pass the database behind it to watch(), as store="
@@ -24,6 +34,64 @@ STUCK = Gap(
     "check that on_finding returns and that the state's disk responds",
     error=True,
 )
+FORWARDED = Gap(
+    "forwarded",
+    "This sensor only forwards what it sees",
+    "read the findings and the coverage at its server",
+)
+CALLBACK_UNUSED = Gap(
+    "callback_unused",
+    "on_finding is never called, since the server does the judging",
+    "set alerts.webhook on the server",
+)
+
+
+class GapTotals:
+    """Gaps added up by everything but their count. Any thread may use it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self.gaps: tuple[Gap, ...] = ()
+
+    def add(self, gaps: Iterable[Gap]) -> bool:
+        """Whether any of them is of a new sort."""
+        with self._lock:
+            before, self.gaps = self.gaps, added_up([*self.gaps, *gaps])
+            return len(self.gaps) > len(before)
+
+    def take(self) -> tuple[Gap, ...]:
+        with self._lock:
+            gaps, self.gaps = self.gaps, ()
+        return gaps
+
+
+class GapLog:
+    """The sensor's own failures, kept in memory since the state may be what failed."""
+
+    def __init__(self) -> None:
+        self._all = GapTotals()
+        self.unrecorded = GapTotals()
+        """The losses that the state or the server has not been told of yet."""
+
+    @property
+    def gaps(self) -> tuple[Gap, ...]:
+        return self._all.gaps
+
+    def add(self, gap: Gap, *, lost: bool = True) -> None:
+        """Logs the first of each sort. An error counts as a loss unless `lost` is false."""
+        if self._all.add([gap]):
+            log(gap)
+        if gap.error and lost:
+            self.unrecorded.add([gap])
+
+    def after_fork_in_child(self) -> None:
+        """The parent records its own losses, and one of its threads may have held a lock."""
+        gaps, self._all, self.unrecorded = self.gaps, GapTotals(), GapTotals()
+        self._all.add(gaps)
+
+
+def log(gap: Gap) -> None:
+    _logger.warning("%s; %s", gap_sentence(gap), gap.remedy)
 
 
 def cause(error: Exception) -> str:
@@ -62,8 +130,25 @@ def not_stored(error: Exception, count: int) -> Gap:
 
 def dropped(count: int) -> Gap:
     message = "came faster than they could be judged, and were dropped"
-    remedy = "send spans to leakline serve instead, or spread the load over more processes"
+    remedy = "forward to leakline serve with Sensor(server=URL), or use more processes"
     return Gap("dropped", message, remedy, count, "event", error=True)
+
+
+def not_forwarded(count: int) -> Gap:
+    message = "could not be sent to the server, and were dropped"
+    remedy = "check that the server is up and can be reached from the application"
+    return Gap("not_forwarded", message, remedy, count, "event", error=True)
+
+
+def refused(cause: str, count: int) -> Gap:
+    message = f"were refused by the server: {cause}"
+    return Gap("refused", message, "read the server's coverage", count, "event", error=True)
+
+
+def server_unreachable(cause: str) -> Gap:
+    message = f"The server cannot be reached: {cause}"
+    remedy = "the sensor keeps trying, and holds what it sees until its buffer is full"
+    return Gap("server_unreachable", message, remedy, error=True)
 
 
 def failed(error: Exception) -> Gap:
@@ -110,3 +195,20 @@ def store_unread(source: str, failure: str | None, *, needed: bool) -> Gap:
         message = f"Its store could not be read: {failure}"
         remedy = f"restore access, or {_NAME_THE_STORE}"
     return Gap("store_unread", message, remedy, source=source, error=needed)
+
+
+def with_gaps(report: Report | None, more: Iterable[Gap]) -> Report:
+    """`report` with `more` in its coverage, and with the verdict that then follows."""
+    report = report or Report(verdict="unchecked", coverage=Coverage())
+    coverage = report.coverage
+    own = [*more]
+    # The state has this sensor's losses too, but perhaps not all of them yet.
+    known = {(gap.kind, gap.message, gap.source) for gap in own}
+    stored = (g for g in coverage.gaps if not (g.id and (g.kind, g.message, g.source) in known))
+    found = [*stored, *own]
+    if coverage.reads and not (coverage.judged_items or coverage.judged_traces):
+        found.append(NO_OWNERS)
+    elif coverage.reads and not coverage.judged_reads:
+        found.append(NO_READS_JUDGED)
+    coverage = structs.replace(coverage, gaps=added_up(found))
+    return structs.replace(report, coverage=coverage).decided({})

@@ -8,6 +8,8 @@ from typing import Protocol
 
 
 class Listener(Protocol):
+    """What is told of forks and of the end of the process."""
+
     def before_fork(self) -> None: ...
     def after_fork_in_parent(self) -> None: ...
     def after_fork_in_child(self) -> None: ...
@@ -46,7 +48,7 @@ def _close_with_child(_: object = None) -> None:
 
 @cache
 def _listen() -> None:
-    """Not on import: the handlers registered last run first, and ours go before the state's."""
+    """Not on import: the last handlers registered run first, and ours must precede storage's."""
     _close_with_child()
     util.register_after_fork(_close_all, _close_with_child)
     if hasattr(os, "register_at_fork"):

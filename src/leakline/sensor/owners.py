@@ -1,4 +1,4 @@
-"""Whose each row of one watched client is: by its schema layer, and by the writes observed."""
+"""Tracks who owns each row of one watched client, from its store and from observed writes."""
 
 import threading
 import time
@@ -17,7 +17,7 @@ Submit: TypeAlias = Callable[[Iterable[Observation]], None]
 _SHORTEST_INTERVAL = 5.0
 _LONGEST_INTERVAL = 600.0
 _INTERVAL_PER_SECOND = 50
-"""Seconds of rest for each that a reading took, so that a large store is read seldom."""
+"""Seconds between readings for each second that one took, so a large store is read seldom."""
 _WRITES_KEPT = 5000
 _CHARACTERS_KEPT = 1000
 
@@ -30,6 +30,8 @@ class OwnerTracker:
 
     def __init__(self, name: str, open_store: Callable[[], Store | None] | None) -> None:
         self.name = name
+        self.called = False
+        """Whether any call to the watched client or function has been observed."""
         self._open_store = open_store
         self._store: Store | None = None
         self._inaccessible = False
@@ -56,7 +58,7 @@ class OwnerTracker:
             self._want(item_id)
 
     def written(self, row: Row) -> bool:
-        """Whether the write says anything of an owner. Deleting a row leaves it whose it was."""
+        """Note an observed write, and return whether it tells who owns the row."""
         self._written.pop(row.id, None)
         if row.deleted:
             return False

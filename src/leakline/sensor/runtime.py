@@ -1,4 +1,4 @@
-"""A sensor that is switched on: what it watches, and its worker in the present process."""
+"""The parts of a running sensor: its hooks, its queue, and its worker in this process."""
 
 import os
 import threading
@@ -15,7 +15,6 @@ from leakline.model.observations import Observation
 from leakline.sensor import functions, gaps, lifecycle
 from leakline.sensor.caller import CallerResolver
 from leakline.sensor.event_queue import EventQueue
-from leakline.sensor.fail_open import GapLog
 from leakline.sensor.hooks import Hooks
 from leakline.sensor.memory_spans import MemorySpans
 from leakline.sensor.owners import OwnerTracker
@@ -29,6 +28,8 @@ _inherited: list[Worker] = []
 
 
 class SensorRuntime:
+    """What `Sensor` delegates to, unless it is switched off."""
+
     def __init__(
         self,
         settings: Settings,
@@ -37,12 +38,14 @@ class SensorRuntime:
     ) -> None:
         self.queue = EventQueue()
         self._settings = settings
-        self._gap_log = GapLog()
+        self._gap_log = gaps.GapLog()
         self._hooks = Hooks(CallerResolver(settings), self.queue)
         self._watching = threading.RLock()
         self._owners: list[OwnerTracker] = []
         self._watched: dict[Hashable, tuple[object, Any, OwnerTracker]] = {}
-        """By `_key`: the object, which keeps its id taken, what stands for it, and its owners."""
+        """By `_key`: the object (held so its id is not reused), its stand-in and its owners."""
+        if settings.server.url and on_finding:
+            self._gap_log.add(gaps.CALLBACK_UNUSED)
         spans = MemorySpans(tracer_provider)
         self._new_worker = partial(
             Worker, settings, on_finding, self.queue, self._owners, spans, self._gap_log
@@ -65,6 +68,13 @@ class SensorRuntime:
             self.worker.flush(LONG_WAIT_SECONDS)  # so that recent writes are known
             self.worker.submit(self._probes(target))
 
+    def uncalled_functions(self) -> list[str]:
+        """The names of the watched functions whose wrapper has not returned a result yet."""
+        wrapped = (
+            owners for target, watched, owners in self._watched.values() if watched is not target
+        )
+        return sorted({owners.name for owners in wrapped if not owners.called})
+
     def close(self) -> None:
         lifecycle.unregister(self)
         self.queue.open = False
@@ -79,9 +89,10 @@ class SensorRuntime:
         self.worker.resume()
 
     def after_fork_in_child(self) -> None:
-        """What is queued is the parent's to judge. A child that observes nothing starts nothing."""
+        """The parent keeps what is queued. The child starts a thread at its first observed call."""
         _inherited.append(self.worker)
         self._watching = threading.RLock()
+        self._gap_log.after_fork_in_child()
         for owners in self._owners:
             owners.reset()
         self.worker = self._new_worker()

@@ -1,16 +1,19 @@
-"""The public face of the sensor."""
+"""`leakline.Sensor`, the public class."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Self, TypeVar, cast
+
+from msgspec import structs
 
 from leakline.config.loading import load_settings
 from leakline.config.settings import Settings
 from leakline.config.switch import disabled
+from leakline.model.errors import LeaklineError
 from leakline.model.findings import Finding
 from leakline.model.report import Report
 from leakline.sensor import gaps
-from leakline.sensor.fail_open import GapLog, with_gaps
+from leakline.sensor.gaps import GapLog, with_gaps
 from leakline.sensor.runtime import SensorRuntime
 
 if TYPE_CHECKING:
@@ -28,6 +31,7 @@ class Sensor:
 
     Args:
         state: A directory in which to keep owners and findings. Processes may share one.
+        server: The URL of `leakline serve`. The sensor then only forwards what it sees.
         on_finding: Called once for each new finding, as a rule on the sensor's thread.
         config: A settings file to read in place of ./leakline.toml.
         tracer_provider: Where the spans of memory calls go, if not to the global provider.
@@ -38,6 +42,7 @@ class Sensor:
         self,
         *,
         state: str | os.PathLike[str] | None = None,
+        server: str | Mapping[str, object] | None = None,
         on_finding: Callable[[Finding], object] | None = None,
         config: str | os.PathLike[str] | None = None,
         tracer_provider: "TracerProvider | None" = None,
@@ -51,8 +56,12 @@ class Sensor:
         try:
             if state is not None:
                 settings["state.dir"] = os.fspath(state)
+            if server is not None:  # a mapping is the `[server]` table, as for any other setting
+                settings["server" if isinstance(server, Mapping) else "server.url"] = server
             loaded = load_settings(None if config is None else os.fspath(config), settings)
-            self._runtime = SensorRuntime(self._adjusted(loaded), on_finding, tracer_provider)
+            self._runtime = SensorRuntime(
+                _checked(self._adjusted(loaded), state is not None), on_finding, tracer_provider
+            )
         except Exception as error:
             self._why_off.add(gaps.bad_settings(error))
 
@@ -107,3 +116,15 @@ class Sensor:
 
     def _adjusted(self, settings: Settings) -> Settings:
         return settings
+
+
+def _checked(settings: Settings, given_state: bool) -> Settings:
+    """A forwarding sensor ignores the state of a settings file that it shares with its server."""
+    if not settings.server.url:
+        return settings
+    from leakline.sensor.forwarding import check_url
+
+    check_url(settings.server.url)
+    if given_state:
+        raise LeaklineError("a sensor takes a state or a server, not both")
+    return structs.replace(settings, state=structs.replace(settings.state, dir=None))

@@ -1,4 +1,4 @@
-"""What a hook saw, and the observations that it amounts to."""
+"""Translates what a hook saw into observations, on the worker's thread."""
 
 from collections.abc import Iterator, Sequence
 from itertools import count
@@ -37,7 +37,7 @@ class ObservedCall(Struct, frozen=True, gc=False):
 
 
 class CallTranslator:
-    """Puts sightings in the words of the model. Not thread-safe."""
+    """Turns observed calls into rows, reads and session uses. Not thread-safe."""
 
     def __init__(self, settings: Settings) -> None:
         self._boundary = settings.boundary
@@ -50,6 +50,7 @@ class CallTranslator:
         self, seen: ObservedCall, trace: tuple[str, str] | None
     ) -> Iterator[Observation]:
         """`trace` holds the ids of the trace and the span that stand for the call."""
+        seen.owners.called = True
         caller = seen.caller or _NOBODY
         principal = self._directory.within_boundary(caller.user, caller.tenant, caller.session)
         for row in seen.rows:

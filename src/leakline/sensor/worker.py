@@ -1,9 +1,11 @@
-"""The sensor's thread in one process: empties the queue, keeps owners fresh, and has it judged."""
+"""The sensor's background thread: drains the queue into a sink, and has stores read again."""
 
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Protocol
 
 from leakline.config.settings import Settings
 from leakline.model.coverage import Gap
@@ -13,7 +15,7 @@ from leakline.model.report import Report
 from leakline.sensor import gaps
 from leakline.sensor.calls import unobserved
 from leakline.sensor.event_queue import EventQueue
-from leakline.sensor.fail_open import FailOpenMonitor, GapLog, with_gaps
+from leakline.sensor.gaps import GapLog, with_gaps
 from leakline.sensor.memory_spans import MemorySpans
 from leakline.sensor.owners import OwnerTracker
 from leakline.sensor.span_reading import raw_span
@@ -22,8 +24,32 @@ from leakline.sensor.translation import CallTranslator, ObservedCall
 LONG_WAIT_SECONDS = 30.0
 """The longest wait for a store or for the worker, where the host has asked for a result."""
 _SHORT_WAIT_SECONDS = 2.0
-"""The longest wait where it has not, or where waiting holds up an event loop."""
+"""The longest wait where the host has not asked, or where waiting would block its event loop."""
 _TICK_SECONDS = 0.2
+
+
+class Sink(Protocol):
+    """Where observations go: `FailOpenMonitor` judges them here, and `Forwarder` sends them on."""
+
+    def submit(self, observations: Iterable[Observation]) -> None: ...
+    def submit_store(self, observations: Iterable[Observation]) -> None: ...
+    def record_losses(self, losses: Iterable[Gap]) -> None: ...
+    def step(self) -> None: ...
+    def report(self) -> Report: ...
+    def close(self) -> None: ...
+
+
+def new_sink(
+    settings: Settings, on_finding: Callable[[Finding], object] | None, gap_log: GapLog
+) -> Sink:
+    """Each is imported only when it is used, so a forwarding sensor loads no detector."""
+    if settings.server.url:
+        from leakline.sensor.forwarding import Forwarder
+
+        return Forwarder(settings, gap_log)
+    from leakline.sensor.fail_open import FailOpenMonitor
+
+    return FailOpenMonitor(settings, on_finding, gap_log)
 
 
 class Worker:
@@ -42,7 +68,8 @@ class Worker:
         self._watched = watched
         self._spans = spans
         self._gap_log = gap_log
-        self._sink = FailOpenMonitor(settings, on_finding, gap_log)
+        self._sink = new_sink(settings, on_finding, gap_log)
+        self._state_dir = settings.state.dir and Path(settings.state.dir).expanduser().absolute()
         self._translator = CallTranslator(settings)
         self._busy = threading.RLock()  # re-entrant, so that on_finding may ask for a report
         self._paused = False
@@ -57,11 +84,11 @@ class Worker:
             self._thread.start()
 
     def read_store(self, owners: OwnerTracker) -> None:
-        owners.refresh(self._submit)
+        owners.refresh(self._submit_store)
 
     def submit(self, observations: Iterable[Observation]) -> None:
-        with self._guarded():
-            self._submit(observations)
+        with self._guarded(), unobserved():
+            self._sink.submit(observations)
 
     def flush(self, seconds: float) -> bool:
         """Whether all that was queued could be stored within about this time."""
@@ -80,16 +107,18 @@ class Worker:
         return with_gaps(self._last, [*self._gap_log.gaps, *more])
 
     def close(self) -> None:
-        """The last work is left to the thread, so that the host need not wait for it for ever."""
+        """The thread does the last work, so that the host can stop waiting if it hangs."""
         self._closing_wait = _longest_wait()
         self._closing.set()
         if self._thread.ident is None:
             self._closed = True
         elif self._thread is not threading.current_thread():
             self._thread.join(LONG_WAIT_SECONDS)
+            if self._thread.is_alive():
+                self._give_up()
 
     def pause(self) -> None:
-        """Come to rest before a fork, or the child would inherit locks that nobody will release."""
+        """Wait for the thread to be idle before a fork, so that the child inherits no held lock."""
         self._paused = self._busy.acquire(timeout=_SHORT_WAIT_SECONDS)
         for owners in self._watched:
             owners.wait(_SHORT_WAIT_SECONDS)
@@ -98,6 +127,13 @@ class Worker:
         if self._paused:
             self._paused = False
             self._busy.release()
+
+    def _give_up(self) -> None:
+        gaps.log(gaps.STUCK)
+        if self._state_dir:
+            from leakline.pipeline.losses import leave_marker
+
+            leave_marker(self._state_dir, "loss-unfinished")
 
     def _run(self) -> None:
         while not self._closing.wait(_TICK_SECONDS):
@@ -113,7 +149,7 @@ class Worker:
     def _drain_queue(self) -> None:
         entries, dropped = self._queue.take()
         if dropped:
-            entries.append(gaps.dropped(dropped))
+            self._gap_log.add(gaps.dropped(dropped))
         observations = [found for entry in entries for found in self._observations(entry)]
         # A read is judged as it arrives, so the owners of its rows should be there first.
         for owners in self._watched:
@@ -123,13 +159,17 @@ class Worker:
             for owners in self._watched:
                 owners.wait(_SHORT_WAIT_SECONDS)
             self._sink.submit(observations)
+        if losses := self._gap_log.unrecorded.take():
+            self._sink.record_losses(losses)
 
     def _observations(self, entry: object) -> Iterator[Observation]:
         try:
             if isinstance(entry, ObservedCall):
                 yield from self._translator.observations(entry, self._trace(entry))
+            elif isinstance(entry, Gap):
+                self._gap_log.add(entry)
             else:
-                yield entry if isinstance(entry, Gap) else raw_span(entry)
+                yield raw_span(entry)
         except Exception as error:
             self._gap_log.add(gaps.failed(error))
 
@@ -148,9 +188,9 @@ class Worker:
                 owners.wait(seconds)
         self._last = self._sink.report()
 
-    def _submit(self, observations: Iterable[Observation]) -> None:
+    def _submit_store(self, observations: Iterable[Observation]) -> None:
         with unobserved():
-            self._sink.submit(observations)
+            self._sink.submit_store(observations)
 
     @contextmanager
     def _locked(self, seconds: float = -1) -> Iterator[bool]:
@@ -171,6 +211,9 @@ class Worker:
 
 
 def _longest_wait() -> float:
-    """An async store may need the very loop that this thread would hold up."""
-    asyncio = sys.modules.get("asyncio")
-    return _SHORT_WAIT_SECONDS if asyncio and asyncio._get_running_loop() else LONG_WAIT_SECONDS
+    """Short inside an event loop, since an async store may need that loop to answer."""
+    if asyncio := sys.modules.get("asyncio"):
+        with suppress(RuntimeError):
+            asyncio.get_running_loop()
+            return _SHORT_WAIT_SECONDS
+    return LONG_WAIT_SECONDS

@@ -49,7 +49,11 @@ async def export(receiver: Receiver, request: Request) -> Response:
     try:
         answer = await receiver.receive(body(), decode)
     except RefusalError as refusal:
-        status, headers = _STATUS_AND_HEADERS[refusal.reason]
-        return problem(request, status, str(refusal), headers)
+        return refusal_response(request, refusal)
     content = MessageToJson(answer, indent=None) if kind == JSON else answer.SerializeToString()
     return Response(content, media_type=kind)
+
+
+def refusal_response(request: Request, refusal: RefusalError) -> Response:
+    status, headers = _STATUS_AND_HEADERS[refusal.reason]
+    return problem(request, status, str(refusal), headers)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from collections.abc import AsyncIterable, Callable
+from collections.abc import AsyncIterable, Callable, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
@@ -19,7 +19,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 from leakline.config.settings import Settings
 from leakline.model.coverage import Gap
 from leakline.model.errors import LeaklineError
-from leakline.model.observations import RawSpan
+from leakline.model.observations import Observation
 from leakline.pipeline.intake import Intake
 from leakline.pipeline.monitor import Monitor
 from leakline.rules.ruleset import RuleSet
@@ -45,7 +45,7 @@ MAX_BACKLOG = 20_000
 """Facts that are stored but not yet judged. It keeps an alert within seconds of its span."""
 _REQUESTS_PER_WRITE = 64
 
-Decode: TypeAlias = Callable[[bytes, str], list[RawSpan | Gap]]
+Decode: TypeAlias = Callable[[bytes, str], Sequence[Observation]]
 _Request: TypeAlias = tuple[Decode, bytes]
 
 
@@ -62,6 +62,7 @@ class Receiver:
     """Belongs to one event loop. Requests that arrive during a write share the next one."""
 
     def __init__(self, monitor: Monitor, settings: Settings, rules: RuleSet) -> None:
+        self.boundary = settings.boundary
         self.accepted_spans = 0
         self.rejected_spans = 0
         self.refusals = Counter[Reason]()
@@ -182,10 +183,13 @@ class Receiver:
         causes = [cause for item in decoded if (cause := self._add(item))]
         return _Receipt(len(decoded) - len(causes), len(causes), causes[0] if causes else "")
 
-    def _add(self, item: RawSpan | Gap) -> str | None:
+    def _add(self, item: Observation) -> str | None:
         """Why `item` is rejected, if it is. One such span must not hold up its whole batch."""
-        if isinstance(item, Gap):
+        if isinstance(item, Gap) and item.kind == "damaged_record":
             return item.message
+        if isinstance(item, Gap) and item.error:  # a sensor reports what it lost
+            self._monitor.losses.record([item])
+            return None
         try:
             self._intake.add(item)
         except Exception as error:

@@ -9,7 +9,14 @@ MAX_REQUEST_BYTES = 64 * MIB
 """Both as it is sent and once it is decompressed, as the OTLP specification suggests."""
 
 Reason: TypeAlias = Literal[
-    "malformed", "unsupported", "too_large", "too_slow", "unauthorized", "overloaded", "unavailable"
+    "malformed",
+    "unsupported",
+    "too_large",
+    "too_slow",
+    "unauthorized",
+    "other_boundary",
+    "overloaded",
+    "unavailable",
 ]
 
 LOST: frozenset[Reason] = frozenset({"malformed", "unsupported", "too_large", "too_slow"})
@@ -42,6 +49,10 @@ _CAUSE_AND_REMEDY: dict[Reason, tuple[str, str]] = {
     "unauthorized": (
         "lacked the right token or host name",
         "if the sender is yours, correct its Authorization header or its address",
+    ),
+    "other_boundary": (
+        "came from a sensor with another boundary",
+        "give the sensor and the server the same boundary",
     ),
     "overloaded": (
         "met an overloaded server",

@@ -11,7 +11,8 @@ from starlette.routing import Route
 
 from leakline.model.errors import LeaklineError
 from leakline.pipeline.monitor import Monitor
-from leakline.server import investigation, metrics, otlp_http, sessions
+from leakline.sensor import wire
+from leakline.server import investigation, metrics, observations, otlp_http, sessions
 from leakline.server.access import Access
 from leakline.server.gate import Gate
 from leakline.server.receiver import Receiver
@@ -22,6 +23,7 @@ from leakline.storage.errors import NotFoundError, StateError
 def application(monitor: Monitor, receiver: Receiver, access: Access) -> Starlette:
     table = (
         ("POST", "/v1/traces", partial(otlp_http.export, receiver)),
+        ("POST", wire.PATH, partial(observations.receive, receiver)),
         ("GET", "/", investigation.page),
         ("GET", "/api/report", partial(investigation.report, monitor)),
         ("POST", "/api/findings/{id}/decision", partial(investigation.decide, monitor)),

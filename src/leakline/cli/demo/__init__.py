@@ -71,7 +71,7 @@ def _joined(scanned: Report, audited: Report) -> Report:
     pairs = zip(structs.astuple(scanned.coverage), structs.astuple(audited.coverage), strict=True)
     sums = zip(Coverage.__struct_fields__, (first + second for first, second in pairs), strict=True)
     complete = min(scanned.coverage.complete, audited.coverage.complete)
-    coverage = Coverage(**dict(sums) | {"complete": complete})
+    coverage = structs.replace(Coverage(**dict(sums)), complete=complete)
     findings = sorted(
         scanned.findings + audited.findings, key=lambda f: SEVERITIES.index(f.severity)
     )
