@@ -8,6 +8,7 @@ from leakline.config.settings import Settings
 from leakline.model import access
 from leakline.model.access import Readers
 from leakline.model.facts import Holding
+from leakline.model.masks import is_masked_id
 
 Admission: TypeAlias = Literal["yes", "no", "unknown"]
 """What an access list says of a reader. `unknown`: it names a group whose members are not known."""
@@ -61,7 +62,7 @@ class Directory:
         return self._names.get(name, name)
 
     def is_placeholder(self, name: str) -> bool:
-        return name.casefold() in self._placeholders
+        return name.casefold() in self._placeholders or is_masked_id(name)
 
     def within_boundary(
         self, user: str | None, tenant: str | None, session: str | None

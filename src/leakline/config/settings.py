@@ -45,6 +45,16 @@ class IdentitySettings(Section, frozen=True, kw_only=True):
     """The members of the groups and roles that access lists name. They share nothing else."""
 
 
+class TraceSettings(Section, frozen=True, kw_only=True):
+    """`[traces]`: the application's own attributes for content. Lists add to the built-in names."""
+
+    input_keys: tuple[str, ...] = ()
+    output_keys: tuple[str, ...] = ()
+    document_keys: tuple[str, ...] = ()
+    ignored_keys: tuple[str, ...] = ()
+    """Attributes whose long text is no user's content. `*` matches anything."""
+
+
 class StoreSettings(Section, frozen=True, kw_only=True):
     """`[store]`: where the rows are."""
 
@@ -128,6 +138,7 @@ class Settings(Section, frozen=True, kw_only=True):
     suppress: dict[str, str] = {}
     """Accepted findings: the reason, by finding id."""
     identity: IdentitySettings = IdentitySettings()
+    traces: TraceSettings = TraceSettings()
     store: StoreSettings = StoreSettings()
     probe: ProbeSettings = ProbeSettings()
     state: StateSettings = StateSettings()

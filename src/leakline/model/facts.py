@@ -146,7 +146,11 @@ class Span(Fact, frozen=True):
     unknown: tuple[str, ...] = ()
     """Attributes of no known convention that hold long text, which was not compared."""
     log_record: bool = False
-    """This is only what one log record says of the span. `in_order` merges it into the span."""
+    """This is only what log records say of the span. `in_order` merges it into the span. It is
+    its own parent, so that nothing takes it for a root."""
+    fallback: Identity | None = None
+    """The identity with ids of less weight, such as the user given to the model's provider. It
+    counts only where no span above names the caller."""
     roles: tuple[str, ...] = ()
     """The roles and groups that it gives for its user, spelt as in an access list."""
     recipients: tuple[str, ...] = ()

@@ -39,7 +39,7 @@ class RawSpan(Struct, frozen=True, gc=False):
     events: Sequence[SpanEvent] = ()
     dropped_attributes: int = 0
     log_record: bool = False
-    """This is a log record that the span wrote, held as its one event. It names no parent."""
+    """This holds only log records that the span wrote, as its events. It is its own parent."""
 
 
 class Row(Struct, frozen=True, gc=False):

@@ -11,7 +11,7 @@ from leakline.config.settings import Settings
 from leakline.model.facts import Identity
 from leakline.sources.files.values import as_id
 from leakline.sources.traces.dialects import ID_KINDS, Dialects
-from leakline.sources.traces.payloads import parsed
+from leakline.sources.traces.encodings import parsed
 
 _SPANS_ABOVE = 32
 _LANGGRAPH_NAMES = {"langgraph_auth_user_id": "user"}

@@ -7,12 +7,13 @@ caller. A span without an id inherits its parent's. Span kinds play no part.
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from leakline.config.directory import Directory
 from leakline.config.settings import Boundary
 from leakline.model.facts import Identity, IdKind, Span, Standing
 from leakline.sources.traces.interleaving import misfiled_requests
+from leakline.sources.traces.log_records import joined
 
 
 class Chain(Struct, eq=False):
@@ -63,7 +64,11 @@ def in_order(spans: Iterable[Span]) -> list[Span]:
     """One trace's spans without repeats, by start time, or in file order if any has none."""
     distinct: dict[str, Span] = {}
     rivals: dict[Span, None] = {}
+    records = []
     for span in spans:
+        if span.log_record:
+            records.append(span)
+            continue
         first = distinct.setdefault(span.span_id, span)
         if first is span:
             continue
@@ -72,6 +77,8 @@ def in_order(spans: Iterable[Span]) -> list[Span]:
         elif span.source < first.source:
             distinct[span.span_id] = span
     ordered = [*distinct.values(), *{_essence(span): span for span in rivals}.values()]
+    if records:
+        ordered = joined(ordered, records)
     if all(span.start is not None for span in ordered):
         ordered.sort(key=lambda span: (span.start, span.span_id, span.identity.stated))
     return ordered
@@ -92,6 +99,7 @@ def sole_voice(spans: list[Span]) -> Span | None:
             span.passages
             or span.dropped_attributes
             or span.placeholder
+            or span.fallback
             or span.parent_id not in started
             or span.span_id in started
             or span.chain != chain
@@ -134,6 +142,8 @@ class Chains:
         return tree
 
     def _step(self, span: Span, parent: Step | None, changes: list[Change]) -> Step:
+        if span.fallback and not (parent and self._names_caller(parent.chain)):
+            span = structs.replace(span, identity=span.fallback)
         identity = span.identity
         if parent is None:
             step = Step(span, None, None, {}, 0, identity)
@@ -157,6 +167,10 @@ class Chains:
             step.ids = above | {key: value for _, key, value in new}
             step.changes += bool(above) and any(id_ not in above.values() for *_, id_ in new)
         return step
+
+    def _names_caller(self, chain: Chain | None) -> bool:
+        is_stated = chain is not None and chain.standing == "stated"
+        return is_stated and not self._directory.is_service(chain and chain.caller)
 
     def _starts_chain(self, step: Step) -> bool:
         span, chain = step.span, step.chain

@@ -1,27 +1,31 @@
 """Which of a span's attributes mean what, worked out once for each set of attribute names."""
 
+import fnmatch
 import re
-import tomllib
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from operator import itemgetter
-from pathlib import Path
 from typing import Any, get_args
 
 from msgspec import Struct
 
 from leakline.config.settings import Settings
 from leakline.model.facts import IdKind
+from leakline.sources.traces.conventions import Convention, EventShape, built_in
 
 ID_KINDS: tuple[IdKind, ...] = get_args(IdKind)
 
-_MESSAGE = re.compile(
-    r"(?:llm\.(?P<side>input|output)_messages|gen_ai\.(?P<old>prompt|completion))\.(?P<index>\d+)\."
-    r"(?:message\.)?(?:(?P<role>role)|content|contents\.\d+\.message_content\.text"
-    r"|tool_calls\.\d+\.(?:tool_call\.function\.)?arguments)"
+_INDEXED = re.compile(r"(?P<prefix>.+?)\.(?P<index>\d{1,9})\.(?P<field>.+)")
+_MESSAGE_FIELD = re.compile(
+    r"(?:message\.)?(?:(?P<role>role)"
+    r"|content|contents\.\d+\.message_content\.text|(?:prompt|completion)\.text"
+    r"|(?P<call>tool_calls\.\d+\.(?:tool_call\.)?(?:function\.)?arguments"
+    r"|function_call\.arguments|function_call_arguments_json))"
 )
-_DOCUMENT = re.compile(r"retrieval\.documents\.(\d+)\.document\.(id|content|metadata(?:\..+)?)")
+_DOCUMENT_FIELD = re.compile(r"document\.(id|content|metadata(?:\..+)?)")
+_CONTENT = ("inputs", "instructions", "outputs", "documents", "references")
+_SPREAD = ("input_messages", "output_messages", "document_fields")
 
 
 class Label(Struct, frozen=True):
@@ -33,13 +37,6 @@ class Label(Struct, frozen=True):
     path: str
 
 
-class Message(Struct, frozen=True):
-    """The attributes over which one chat message is spread."""
-
-    role: str | None
-    contents: tuple[str, ...]
-
-
 class Labels(Struct, frozen=True, eq=False):
     labels: tuple[Label, ...]
     keys: tuple[str, ...]
@@ -48,16 +45,42 @@ class Labels(Struct, frozen=True, eq=False):
     """From a span's attributes, the value under each key."""
 
 
+class Message(Struct, frozen=True):
+    """The attributes over which one chat message is spread."""
+
+    field: str
+    role: str | None
+    contents: tuple[str, ...]
+    calls: tuple[str, ...]
+    """Those that hold the arguments of its tool calls."""
+
+
+class Document(Struct, frozen=True):
+    """The attributes over which one document is spread, by the document's own field names."""
+
+    field: str
+    keys: dict[str, str]
+
+
 class Layout(Struct, frozen=True, eq=False):
+    """What one set of attribute names means. The meanings are those of `dialects.toml`."""
+
     ids: Labels
     names: Labels
+    reply: Labels
+    """The response id, and whether a cache answered."""
+    provider_user: Labels
+    root_arguments: Labels
+    implied_kind: str | None
     inputs: tuple[str, ...]
+    instructions: tuple[str, ...]
     outputs: tuple[str, ...]
     prompt: tuple[Message, ...]
     completion: tuple[Message, ...]
-    documents: tuple[dict[str, str], ...]
-    """For each retrieved document, the attribute that holds each of its fields."""
+    documents: tuple[Document, ...]
     document_lists: tuple[str, ...]
+    references: tuple[str, ...]
+    unknown: tuple[str, ...]
     has_content: bool
     has_documents: bool
 
@@ -68,19 +91,27 @@ class Dialects:
     def __init__(self, settings: Settings, with_ids: Sequence[str] = ()) -> None:
         """`with_ids` are further attributes to pick along with the ids."""
         self._with_ids = with_ids
-        tables = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-        self.kinds: dict[str, str] = tables.pop("kinds")
-        own = settings.identity
-        self.owner_keys = (*own.owner_keys, *tables.pop("in-records")[settings.boundary])
-        in_metadata = tables.pop("in-metadata")
+        tables = built_in()
+        self.kinds = {word: kind for kind, words in tables.kinds.items() for word in words}
+        self.owner_keys = (*settings.identity.owner_keys, *tables.in_records[settings.boundary])
+        self.events: dict[str, EventShape] = {}
+        self._implies: dict[str, str] = {}
         self._names = defaultdict[str, list[str]](list)
-        for kind in ID_KINDS:
-            self._names[kind] += getattr(own, f"{kind}_keys")
-        for table in tables.values():
-            for meaning, names in table.items():
-                self._names[meaning] += names
-        for kind, keys in in_metadata.items():
+        for convention in (_own_convention(settings), *tables.conventions.values()):
+            self.events |= convention.events
+            self._implies |= convention.implies
+            for meaning, names in convention.names().items():
+                self._names[meaning] += (name for name in names if name not in self._names[meaning])
+        for kind, keys in tables.in_metadata.items():
             self._names[kind] += [f"{at}.{key}" for at in self._names["metadata"] for key in keys]
+        self._arguments = {
+            kind: [f"{at}.{key}" for at in self._names["root_arguments"] for key in keys]
+            for kind, keys in tables.in_arguments.items()
+        }
+        self._spread = {prefix: meaning for meaning in _SPREAD for prefix in self._names[meaning]}
+        metadata = (pattern for at in self._names["metadata"] for pattern in (at, f"{at}.*"))
+        ignored = map(fnmatch.translate, (*self._names["ignored"], *metadata))
+        self._is_ignored = lru_cache(maxsize=4096)(re.compile("|".join(ignored)).match)
         self._shared_labels = lru_cache(maxsize=1024)(_with_picker)
         self.layout = lru_cache(maxsize=4096)(self._layout)
 
@@ -88,38 +119,94 @@ class Dialects:
         """The attributes that may hold it, preferred ones first."""
         return tuple(self._names[meaning])
 
+    def conventions(self, names: Iterable[str]) -> list[str]:
+        """The built-in conventions whose kinds or content these attributes and events hold."""
+        present = {match["prefix"] if (match := _INDEXED.fullmatch(n)) else n for n in names}
+        return [
+            title
+            for title, convention in built_in().conventions.items()
+            if not present.isdisjoint(convention.events)
+            or any(
+                _longest_prefix(name, present)
+                for meaning in ("kind", "cached", *_CONTENT, *_SPREAD)
+                for name in getattr(convention, meaning)
+                if not name.startswith("metadata.")
+            )
+        ]
+
     def _layout(self, keys: tuple[str, ...]) -> Layout:
         present = set(keys)
-        inputs, outputs, lists = (
-            tuple(name for name in self._names[meaning] if name in present)
-            for meaning in ("inputs", "outputs", "documents")
+        inputs, instructions, outputs, lists, references = content = [
+            tuple(name for name in self._names[meaning] if name in present) for meaning in _CONTENT
+        ]
+        spread = self._spread_over(keys)
+        prompt, completion = (_messages(spread[side]) for side in _SPREAD[:2])
+        documents = _documents(spread["document_fields"])
+        ids = self._labels(self._of(*ID_KINDS, "chain"), present, self._with_ids)
+        reply = self._labels(self._of("response_id", "cached"), present)
+        known = {*ids.keys, *reply.keys}.union(
+            *content, *(fields.values() for group in spread.values() for fields in group.values())
         )
-        prompt, completion = _messages(keys)
-        documents = _documents(keys)
         return Layout(
-            ids=self._labels((*ID_KINDS, "chain"), present, self._with_ids),
-            names=self._labels(("kind", "agent", "tool"), present),
+            ids=ids,
+            names=self._labels(self._of("kind", "agent", "tool"), present),
+            reply=reply,
+            provider_user=self._labels({"user": self._names["provider_user"]}, present),
+            root_arguments=self._labels(self._arguments, present),
+            implied_kind=next((kind for at, kind in self._implies.items() if at in present), None),
             inputs=inputs,
+            instructions=instructions,
             outputs=outputs,
             prompt=prompt,
             completion=completion,
             documents=documents,
             document_lists=lists,
+            references=references,
+            unknown=tuple(key for key in keys if key not in known and not self._is_ignored(key)),
             has_documents=any((documents, lists)),
-            has_content=any((inputs, outputs, prompt, completion, documents, lists)),
+            has_content=any((*content, prompt, completion, documents)),
         )
 
+    def _of(self, *meanings: str) -> dict[str, list[str]]:
+        return {meaning: self._names[meaning] for meaning in meanings}
+
     def _labels(
-        self, meanings: Sequence[str], present: set[str], more: Sequence[str] = ()
+        self, names: Mapping[Any, list[str]], present: set[str], more: Sequence[str] = ()
     ) -> Labels:
         labels = tuple(
             Label(meaning, name, key, name[len(key) + 1 :])
-            for meaning in meanings
-            for name in self._names[meaning]
+            for meaning in names
+            for name in names[meaning]
             if (key := _longest_prefix(name, present))
         )
         keys = dict.fromkeys(key for key in (*(x.key for x in labels), *more) if key in present)
         return self._shared_labels(labels, (*keys,))
+
+    def _spread_over(self, keys: tuple[str, ...]) -> dict[str, dict[str, dict[str, str]]]:
+        """By meaning and then by PREFIX.N, in order, the attribute that holds each field."""
+        found = [
+            (match["prefix"], int(match["index"]), match["field"], key)
+            for key in keys
+            if (match := _INDEXED.fullmatch(key)) and match["prefix"] in self._spread
+        ]
+        spread: dict[str, dict[str, dict[str, str]]] = {meaning: {} for meaning in _SPREAD}
+        for prefix, index, field, key in sorted(found):
+            spread[self._spread[prefix]].setdefault(f"{prefix}.{index}", {})[field] = key
+        return spread
+
+
+def _own_convention(settings: Settings) -> Convention:
+    identity, traces = settings.identity, settings.traces
+    return Convention(
+        user=identity.user_keys,
+        tenant=identity.tenant_keys,
+        session=identity.session_keys,
+        conversation=identity.conversation_keys,
+        inputs=traces.input_keys,
+        outputs=traces.output_keys,
+        documents=traces.document_keys,
+        ignored=traces.ignored_keys,
+    )
 
 
 def _with_picker(labels: tuple[Label, ...], keys: tuple[str, ...]) -> Labels:
@@ -134,29 +221,23 @@ def _longest_prefix(name: str, keys: set[str]) -> str:
     return name
 
 
-def _messages(keys: tuple[str, ...]) -> tuple[tuple[Message, ...], tuple[Message, ...]]:
-    """The prompt and the completion, in order. Indices have holes where the SDK evicted some."""
-    roles: dict[tuple[bool, int], str] = {}
-    contents = defaultdict[tuple[bool, int], list[str]](list)
-    for key in keys:
-        if match := _MESSAGE.fullmatch(key):
-            place = ((match["side"] or match["old"]) in ("input", "prompt"), int(match["index"]))
-            if match["role"]:
-                roles[place] = key
-            else:
-                contents[place].append(key)
-    messages = [
-        (at[0], Message(roles.get(at), (*sorted(contents[at]),))) for at in sorted(contents)
-    ]
-    return (
-        tuple(message for is_input, message in messages if is_input),
-        tuple(message for is_input, message in messages if not is_input),
-    )
+def _messages(spread: Mapping[str, Mapping[str, str]]) -> tuple[Message, ...]:
+    messages = []
+    for place, fields in spread.items():
+        keys = defaultdict[str | None, list[str]](list)
+        for field, key in fields.items():
+            if match := _MESSAGE_FIELD.fullmatch(field):
+                keys[match.lastgroup].append(key)
+        if keys[None] or keys["call"]:
+            role = next(iter(keys["role"]), None)
+            messages.append(Message(place, role, (*keys[None],), (*keys["call"],)))
+    return tuple(messages)
 
 
-def _documents(keys: tuple[str, ...]) -> tuple[dict[str, str], ...]:
-    fields = defaultdict[int, dict[str, str]](dict)
-    for key in keys:
-        if match := _DOCUMENT.fullmatch(key):
-            fields[int(match[1])][match[2].removeprefix("metadata.")] = key
-    return tuple(fields[index] for index in sorted(fields))
+def _documents(spread: Mapping[str, Mapping[str, str]]) -> tuple[Document, ...]:
+    documents = []
+    for place, fields in spread.items():
+        matches = ((_DOCUMENT_FIELD.fullmatch(field), key) for field, key in fields.items())
+        if keys := {match[1].removeprefix("metadata."): key for match, key in matches if match}:
+            documents.append(Document(place, keys))
+    return tuple(documents)

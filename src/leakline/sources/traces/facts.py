@@ -83,7 +83,8 @@ def _add_served(chain: Chain, passages: list[tuple[int, Step, Passage]], facts: 
         if passage.role == "receipt" and passage.owner != chain.caller:
             continue  # it may be a refusal, which gives nothing away
         labelled = passage.item_id or passage.owner or passage.written
-        key = passage if labelled else passage.text
+        labels = passage.item_id, passage.owner, passage.scope, passage.written
+        key = (passage.text, labels) if labelled else passage.text
         if key in seen:
             continue
         seen |= {key, passage.text}

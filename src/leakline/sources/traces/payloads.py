@@ -1,193 +1,293 @@
 """Takes an attribute's value apart into chat messages, records and the text that is left.
 
-Frameworks export whole conversations as one JSON string on every span. Split into messages, the
-same history becomes the same texts, which are fingerprinted once.
+A message gives the same text wherever it is seen: as a root's input, in a later prompt's history,
+as a tool span's result or as a tool message. So it is fingerprinted once, and can be followed.
 """
 
-import json
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any, Literal, TypeAlias
 
-import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from leakline.sources.files.values import as_id
-
-_USER_ROLES = frozenset({"user", "human"})
-_MESSAGE_TYPES = frozenset({"human", "ai", "system", "tool"})
-_BODY_KEYS = (
-    *("content", "parts", "text", "tool_calls", "function", "function_call", "arguments", "args"),
-    *("input", "result", "response", "function_response", "output", "artifact"),
+from leakline.sources.traces.conventions import MessageShapes, Speaker
+from leakline.sources.traces.encodings import (
+    as_text,
+    is_compact,
+    is_cut_json,
+    is_cut_text,
+    parsed,
+    unquoted,
 )
-"""Where the words are in a message, a part of one or a tool call. The rest is bookkeeping."""
-_OPAQUE_KEYS = frozenset({"arguments", "args", "input", "result", "response", "output", "artifact"})
-_TOOL_PARTS = frozenset({"result", "response", "function_response"})
-_CONTENT_KEYS = ("page_content", "content", "memory", "text", "document", "fact", "value")
-_ID_KEYS = ("id", "memory_id", "document_id", "doc_id")
-_SCALARS = (str, int, float)
+from leakline.sources.traces.records import Piece, Records
+
+Place: TypeAlias = Literal["input", "output", "request", "response", "arguments", "result"]
+"""Where a value stood: into or out of a step, a model, or a tool."""
+
 _MAX_DEPTH = 24
-_ENVELOPE_DEPTH = 1
+_MOST_VALUES = 64
+"""With more values than a function has parameters, it is data, and is compared as one text."""
+_SHORTEST_NUMBER = 100_000
+"""Smaller numbers among arguments are counts and limits. Larger ones may be accounts or phones."""
+_REMEMBERED = 512
+_LONGEST_REMEMBERED = 1 << 14
+"""Together these bound the values whose pieces are kept, since spans repeat their neighbours'."""
 
 
-class Piece(Struct, frozen=True, gc=False):
-    text: str | None
-    from_user: bool = False
-    is_message: bool = False
-    item_id: str | None = None
-    owner: str | None = None
-    scope: str | None = None
+class Payload(Struct, gc=False):
+    """The pieces of one value."""
 
-
-def parsed(value: object) -> object:
-    """The object or array that `value` spells in JSON, else `value` itself."""
-    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
-        try:
-            return msgspec.json.decode(value)
-        except (msgspec.DecodeError, RecursionError, UnicodeError):
-            pass
-    return value
-
-
-def as_text(value: object) -> str | None:
-    if value is None or isinstance(value, str):
-        return value or None
-    return json.dumps(value, ensure_ascii=False, default=str) if value else None
-
-
-def is_user(role: object) -> bool:
-    return isinstance(role, str) and role.lower() in _USER_ROLES
+    pieces: list[Piece]
+    cut: bool = False
+    compact: bool = False
+    """Objects inside it are written back without spaces, as the value itself was."""
+    messages: int = 0
 
 
 class Payloads:
-    def __init__(self, owner_keys: Sequence[str]) -> None:
-        self._owner_keys = owner_keys
-        self._document_keys = frozenset({*owner_keys, *_CONTENT_KEYS, "metadata"})
-        record_keys = "|".join(map(re.escape, [*owner_keys, "namespace", "page_content"]))
-        self._mentions_record = re.compile(rf'"(?:{record_keys})\\*"').search
-        self._mentions_message = re.compile(r'"(?:role|messages|content|text)"').search
+    """What it returns may be shared with later calls, and must not be changed."""
 
-    def split(self, value: object, *, records: bool) -> list[Piece]:
-        """`records` says whether to look for records: only what a tool returned is believed."""
-        if isinstance(value, str) and not (
-            self._mentions_message(value) or (records and self._mentions_record(value))
-        ):
-            return [Piece(value)] if value else []
-        pieces: list[Piece] = []
-        structure = parsed(value)
-        if records and isinstance(structure, dict) and (record := self._record(structure, value)):
-            return [record]
-        rest = self._extract(structure, pieces, records, 0)
-        if text := as_text(rest if pieces else value):
-            pieces.append(Piece(text))
-        return pieces
+    def __init__(self, shapes: MessageShapes, records: Records) -> None:
+        self._shapes = shapes
+        self._records = records
+        self._part_keys = frozenset((*shapes.body, *shapes.arguments, *shapes.results))
+        self._recent = lru_cache(maxsize=_REMEMBERED)(self._split)
 
-    def may_hold_record(self, value: object) -> bool:
-        return not isinstance(value, str) or bool(self._mentions_record(value))
+    def split(self, value: object, place: Place) -> Payload:
+        if type(value) is str and len(value) <= _LONGEST_REMEMBERED:
+            return self._recent(value, place, 0)
+        return self._split(value, place, 0)
 
-    def document(self, fields: Mapping[str, Any]) -> Piece:
-        """A retrieved document, whose owner may be among its fields or in its metadata."""
-        metadata = parsed(fields.get("metadata"))
-        labels = {**fields, **metadata} if isinstance(metadata, dict) else fields
-        content = next((fields[key] for key in _CONTENT_KEYS if fields.get(key)), None)
-        return Piece(
-            as_text(content),
-            item_id=_first_id(fields, _ID_KEYS),
-            owner=_first_id(labels, self._owner_keys),
-            scope=_first_id(labels, ("scope", "visibility")),
-        )
+    def message(self, body: object, speaker: Speaker) -> Payload:
+        """The pieces of one message, or of its content alone."""
+        payload = Payload([], cut=isinstance(body, str) and is_cut_text(body))
+        if isinstance(body, dict) and speaker in ("tool", "call"):
+            body = {key: value for key, value in body.items() if key in self._part_keys}
+        self._body(body, speaker, payload, 0)
+        return payload
 
-    def asked_about(self, arguments: object) -> tuple[str | None, bool]:
-        """The owner that a tool's arguments name, and whether that is all it was given."""
-        given = parsed(arguments) if self.may_hold_record(arguments) else None
-        if not isinstance(given, dict):
-            return None, False
-        return _first_id(given, self._owner_keys), len(given) == 1
+    def speaker(self, role: object) -> Speaker:
+        return self._shapes.roles.get(role.lower(), "system") if isinstance(role, str) else "system"
 
-    def _record(self, fields: dict[str, Any], whole: object) -> Piece | None:
-        namespace = fields.get("namespace")
-        if isinstance(namespace, list) and len(namespace) > 1 and "key" in fields:
-            # A LangGraph item. Its namespace ends in the owner unless the store says otherwise.
-            item_id = "/".join(map(str, [*namespace, fields["key"]]))
-            return Piece(as_text(fields.get("value")), item_id=item_id, owner=str(namespace[-1]))
-        if self._document_keys.isdisjoint(fields):
+    def _split(self, value: object, place: Place, depth: int) -> Payload:
+        text, structure = self._unwrapped(value)
+        if not isinstance(structure, dict | list):
+            text = as_text(structure)
+            if not text or text == "null":
+                return Payload([])
+            enclosed = isinstance(value, dict) or (text != value and str(value)[:1] == "{")
+            return Payload(
+                [Piece(text, enclosed=enclosed)], cut=is_cut_json(text) or is_cut_text(text)
+            )
+        payload = Payload([], compact=text is not None and is_compact(text))
+        if place == "arguments":
+            payload.pieces += map(Piece, _values(structure, text))
+            return payload
+        # Outside a tool, one object that names a user is mostly the caller's own state.
+        may_list = place == "result" or (place == "output" and isinstance(structure, list))
+        records = may_list and self._records.may_be_in(text)
+        fields = structure if records and isinstance(structure, dict) else None
+        if fields and (record := self._records.record(fields, text or fields)):
+            return Payload([record])
+        rest = self._extract(structure, place, records, payload, depth)
+        if rest and not (place == "response" and payload.messages):  # beside it is bookkeeping
+            whole = None if payload.pieces or payload.messages else text
+            payload.pieces += map(Piece, self._remainder(rest, whole, place, payload))
+        return payload
+
+    def _remainder(self, rest: Any, whole: str | None, place: Place, payload: Payload) -> list[Any]:
+        """The texts of what is neither a message nor a record. `whole` spells all of it."""
+        if place == "input" and not any(piece.speaker == "user" for piece in payload.pieces):
+            return _values(rest, whole)
+        if isinstance(rest, list) and all(isinstance(entry, str) for entry in rest):
+            return rest
+        return [whole or as_text(rest)]
+
+    def _unwrapped(self, value: object) -> tuple[str | None, object]:
+        """The value inside any quotes and envelopes: as it was spelt, if it was, and parsed."""
+        for _ in range(_MAX_DEPTH):
+            text = unquoted(value) if isinstance(value, str) else None
+            structure = value if text is None else parsed(text)
+            if (inner := self._enclosed(structure)) is None:
+                break
+            is_typed_json = isinstance(structure, dict) and structure.get("type") == "json"
+            value = as_text(inner, compact=True) if is_typed_json else inner  # Vercel's results
+        return text, structure
+
+    def _enclosed(self, structure: object) -> object:
+        """What an envelope such as {"output": ...} or [{"text": ...}] holds, else None."""
+        if type(structure) is list and len(structure) == 1:
+            structure = structure[0]
+        if type(structure) is not dict or len(structure) > len(self._shapes.labels) + 1:
             return None
-        found = self.document(fields)
-        if found.owner is None and "page_content" not in fields:
+        keys = structure.keys() - self._shapes.labels
+        if len(keys) != 1 or not keys <= self._shapes.envelopes:
             return None
-        inner = self._listed(fields, _ENVELOPE_DEPTH)
-        if any(found.text is None or (each.text and each.owner) for each in inner):
-            return None  # an envelope that echoes who asked; its records speak for themselves
-        return found if found.text else msgspec.structs.replace(found, text=as_text(whole))
+        kind = str(structure.get("type"))
+        if kind in self._shapes.types or kind in self._shapes.media or kind in self._shapes.parts:
+            return None
+        return structure[keys.pop()]
 
-    def _listed(self, fields: dict[str, Any], depth: int) -> Iterator[Piece]:
-        """The documents and records in the lists among `fields`, or in objects among them."""
-        for value in fields.values():
-            if type(value) is dict and depth:
-                yield from self._listed(value, depth - 1)
-            for entry in value if type(value) is list else ():
-                if isinstance(entry, dict) and not self._document_keys.isdisjoint(entry):
-                    document = self.document(entry)
-                    if document.owner or document.text:
-                        yield document
-
-    def _extract(self, value: object, pieces: list[Piece], records: bool, depth: int) -> object:
-        """Moves the messages and records in `value` to `pieces`, and returns what remains."""
+    def _extract(
+        self, value: object, place: Place, records: bool, payload: Payload, depth: int
+    ) -> object:
+        """Moves the messages and records in `value` to `payload`, and returns what remains."""
         if depth > _MAX_DEPTH:
             return value
         if isinstance(value, list):
-            if len(value) == 2 and is_user(value[0]) and isinstance(value[1], str):
-                pieces.append(Piece(value[1], from_user=True, is_message=True))
+            if len(value) == 2 and isinstance(value[1], str) and self.speaker(value[0]) == "user":
+                self._message(value[1], "user", place, payload, depth)
                 return None
-            rest = (self._extract(entry, pieces, records, depth + 1) for entry in value)
+            rest = (self._extract(entry, place, records, payload, depth + 1) for entry in value)
             return [entry for entry in rest if entry]
-        if isinstance(value, str) and records and depth and self._mentions_record(value):
+        if isinstance(value, str) and records and self._records.may_be_in(value):
             inner = parsed(value)
-            return value if inner is value else self._extract(inner, pieces, records, depth + 1)
+            is_json = inner is not value
+            return self._extract(inner, place, records, payload, depth + 1) if is_json else value
         if not isinstance(value, dict):
             return value
-        if (role := _role(value)) and not (records and _first_id(value, self._owner_keys)):
-            self._body(value, pieces, is_user(role), records, depth)
+        if (speaker := self._speaker_of(value)) and not (records and self._records.owner(value)):
+            self._message(value, speaker, place, payload, depth)
             return None
-        if records and (record := self._record(value, value)):
-            pieces.append(record)
+        if records and (record := self._records.record(value, value)):
+            payload.pieces.append(record)
             return None
-        fields = ((k, self._extract(v, pieces, records, depth + 1)) for k, v in value.items())
-        return {key: field for key, field in fields if field}
+        if str(value.get("type")) in self._shapes.media and place != "result":
+            return None
+        return self._extract_fields(value, place, records, payload, depth)
 
-    def _body(
-        self, body: object, pieces: list[Piece], from_user: bool, records: bool, depth: int
+    def _extract_fields(
+        self, fields: dict[str, Any], place: Place, records: bool, payload: Payload, depth: int
+    ) -> dict[str, Any]:
+        remains = {}
+        for key, field in fields.items():
+            if not field or (place == "request" and key in self._shapes.settings):
+                continue
+            if key in self._shapes.instructions and place in ("input", "request"):
+                self._message(field, "system", place, payload, depth)
+            elif left := self._extract(field, place, records, payload, depth + 1):
+                remains[key] = left
+        return remains
+
+    def _speaker_of(self, fields: dict[str, Any]) -> Speaker | None:
+        """Whose message this is. A record that merely has a `role` or a `type` is not one."""
+        kind = fields.get("type")
+        if "content" in fields or "parts" in fields or "tool_calls" in fields:
+            if isinstance(role := fields.get("role"), str):
+                return self.speaker(role)
+            if isinstance(kind, str) and kind in self._shapes.types:
+                return self._shapes.types[kind]
+        if isinstance(kind, str) and not self._part_keys.isdisjoint(fields):
+            return self._shapes.parts.get(kind)
+        return "call" if "toolCallId" in fields and "output" not in fields else None
+
+    def _message(
+        self, body: object, speaker: Speaker, place: Place, payload: Payload, depth: int
     ) -> None:
-        if depth > _MAX_DEPTH or not body:
+        if place == "result":  # whatever role it gives itself, a tool returned it
+            speaker = "tool"
+            if isinstance(body, dict):
+                body = {key: value for key, value in body.items() if key != "role"}
+        self._body(body, speaker, payload, depth + 1)
+        payload.messages += 1
+
+    def _body(self, body: object, speaker: Speaker, payload: Payload, depth: int) -> None:
+        if not body:
             return
-        if isinstance(body, list):
-            for part in body:
-                self._body(part, pieces, from_user, records, depth + 1)
-        elif isinstance(body, dict) and (keys := [key for key in _BODY_KEYS if body.get(key)]):
-            # Some APIs send a tool's result back in a message whose role is "user".
-            typed = from_user and body.get("type") != "tool_result"
-            for key in keys:
-                part = as_text(body[key]) if key in _OPAQUE_KEYS else body[key]
-                self._body(part, pieces, typed and key not in _TOOL_PARTS, records, depth + 1)
-        elif isinstance(body, str) and records and self._mentions_record(body):
-            pieces += self.split(body, records=True)
+        if depth > _MAX_DEPTH:
+            payload.pieces.append(Piece(as_text(body), speaker, payload.messages))
         elif isinstance(body, str):
-            pieces.append(Piece(body, from_user=from_user, is_message=True))
+            self._text(body, speaker, payload, depth)
+        elif isinstance(body, list) and (speaker != "tool" or all(map(self._is_part, body))):
+            for part in body:
+                self._body(part, speaker, payload, depth + 1)
+        elif isinstance(body, dict) and (speaker != "tool" or self._is_part(body)):
+            self._part(body, speaker, payload, depth + 1)
+        elif speaker == "tool":
+            self._value(body, speaker, payload, depth)
+
+    def _is_part(self, value: object) -> bool:
+        """Tells a part of a tool's message from a record that the tool returned."""
+        if not isinstance(value, dict):
+            return isinstance(value, str)
+        is_media = str(value.get("type")) in self._shapes.media
+        has_body = is_media or not self._part_keys.isdisjoint(value)
+        return has_body and self._records.owner(value) is None
+
+    def _part(
+        self, part: Mapping[str, Any], speaker: Speaker, payload: Payload, depth: int
+    ) -> None:
+        shapes = self._shapes
+        if isinstance(role := part.get("role"), str) and speaker != "call":
+            speaker = self.speaker(role)
+        if isinstance(kind := part.get("type"), str):
+            if kind in shapes.media:
+                return
+            speaker = shapes.parts.get(kind, speaker)
+        for key, value in part.items():
+            if key not in self._part_keys or not value:
+                continue
+            if key in shapes.arguments:
+                self._value(value, "call", payload, depth)
+            elif key in shapes.results:
+                self._value(value, "tool", payload, depth)
+            else:
+                self._body(value, shapes.parts.get(key, speaker), payload, depth)
+
+    def _text(self, text: str, speaker: Speaker, payload: Payload, depth: int) -> None:
+        if text[0] == "[" and self._are_parts(parts := parsed(text)):
+            self._body(parts, speaker, payload, depth + 1)  # Strands encodes them once more
+        elif speaker in ("tool", "call"):
+            self._value(text, speaker, payload, depth)
+        else:
+            if text[0] in '["' and len(text) >= 2:
+                payload.cut |= is_cut_json(text)
+                text = unquoted(text)
+            payload.pieces.append(Piece(text, speaker, payload.messages))
+            if speaker == "system" and "{" in text and self._records.may_be_in(text):
+                self._quoted_records(text, payload, depth)
+
+    def _are_parts(self, value: object) -> bool:
+        """Whether this is a list of parts, and not some JSON that was typed or returned."""
+        shapes = self._shapes
+        return isinstance(value, list) and all(
+            isinstance(part, dict)
+            and (
+                (len(part) == 1 and not shapes.media.isdisjoint(part))
+                or (len(part) == 1 and not self._part_keys.isdisjoint(part))
+                or (part.get("type") == "text" and len(part) == 2)
+                or str(part.get("type")) in shapes.parts
+            )
+            for part in value
+        )
+
+    def _value(self, value: object, speaker: Speaker, payload: Payload, depth: int) -> None:
+        """Reads a tool's arguments or result in a message exactly as on the tool's own span."""
+        text = as_text(value, compact=payload.compact) or ""
+        split = self._recent if len(text) <= _LONGEST_REMEMBERED else self._split
+        inner = split(text, "arguments" if speaker == "call" else "result", depth + 1)
+        payload.cut |= inner.cut
+        index = payload.messages
+        payload.pieces += (structs.replace(p, speaker=speaker, index=index) for p in inner.pieces)
+
+    def _quoted_records(self, text: str, payload: Payload, depth: int) -> None:
+        for quoted in self._records.quoted_in(text):
+            payload.pieces += (
+                structs.replace(piece, speaker="system", index=payload.messages)
+                for piece in self._split(quoted, "result", depth + 1).pieces
+                if piece.owner
+            )
 
 
-def _role(fields: dict[str, Any]) -> str | None:
-    """The role of a chat message. A record that merely has a `role` is not one."""
-    if "content" not in fields and "parts" not in fields and "tool_calls" not in fields:
-        return None
-    role, kind = fields.get("role"), fields.get("type")
-    if isinstance(role, str):
-        return role
-    return kind if isinstance(kind, str) and kind in _MESSAGE_TYPES else None
+def _values(structure: object, whole: str | None) -> list[Any]:
+    """Each value among a function's arguments. `whole` spells them all."""
+    values = [*_leaves(structure, 0)]
+    return values if len(values) <= _MOST_VALUES else [whole or as_text(structure)]
 
 
-def _first_id(fields: Mapping[str, Any], keys: Sequence[str]) -> str | None:
-    for key in keys:
-        value = fields.get(key)
-        if value is not None and isinstance(value, _SCALARS) and (found := as_id(value)):
-            return found
-    return None
+def _leaves(value: object, depth: int) -> Iterator[str | None]:
+    if isinstance(value, dict | list) and depth < _MAX_DEPTH:
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(inner, depth + 1)
+    elif value and not (isinstance(value, int | float) and abs(value) < _SHORTEST_NUMBER):
+        yield as_text(value)

@@ -1,25 +1,33 @@
 """The per-span stage: an exported span becomes a `Span`, whatever the rest of its trace says."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any, TypeAlias
 
+from leakline.config import namespaces
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
 from leakline.model.facts import Digest, Identity, IdKind, Marks, Span
+from leakline.model.masks import is_masked_id
 from leakline.model.observations import RawSpan
 from leakline.rules.ruleset import RuleSet
 from leakline.sources.files.values import as_id
-from leakline.sources.traces.dialects import ID_KINDS, Dialects, Labels
-from leakline.sources.traces.passages import Passages
-from leakline.sources.traces.payloads import Payloads, parsed
+from leakline.sources.traces.dialects import ID_KINDS, Dialects, Labels, Layout
+from leakline.sources.traces.encodings import parsed, unquoted
+from leakline.sources.traces.passages import NEEDS_CONTENT, Content, Passages
+from leakline.sources.traces.records import Records
 
 _Ids: TypeAlias = tuple[Identity, bool, str | None, Marks | None]
 """The identity, whether a placeholder stood for the principal, the declared chain, and the values
 that rules compare."""
 _Names: TypeAlias = tuple[str | None, str | None, str | None]
 """The kind, the agent and the tool."""
+
+_RESPONSE_ID = re.compile(r'"id": ?"((?:chatcmpl|cmpl|gen|msg|resp)[-_][\w-]{6,128})"')
+"""A provider's id inside its raw reply, where no attribute holds it."""
+_FALSE = frozenset({"false", "none", "null", "0"})
 
 
 class SpanReducer:
@@ -29,8 +37,10 @@ class SpanReducer:
         self._content = settings.content
         self._directory = Directory(settings)
         self._dialects = Dialects(settings, with_ids=rules.marker.value_keys)
-        payloads = Payloads(self._dialects.owner_keys)
-        self._passages = Passages(payloads, self._directory, digest if settings.content else None)
+        records = Records(self._dialects.owner_keys, namespaces.Layout(settings.store.namespace))
+        self._passages = Passages(
+            self._dialects, records, self._directory, digest if settings.content else None
+        )
         # The spans of a trace mostly repeat their labels, and then share one record of them.
         self._known_ids = lru_cache(maxsize=1024, typed=True)(self._ids)
         self._known_names = lru_cache(maxsize=1024)(self._names)
@@ -50,12 +60,19 @@ class SpanReducer:
         except TypeError:  # a list or an object among the values
             identity, placeholder, chain, marks = self._ids(ids, *ids.pick(attributes))
             kind, agent, tool = self._names(names, *names.pick(attributes))
-        kind = raw.kind or kind
+        kind = raw.kind or kind or layout.implied_kind
         if raw.resource != self._resource:
             self._read_resource(raw.resource)
         process, service = self._process
-        # Without content, only what a span returned can name an item or an owner.
-        passes = self._content or layout.outputs or layout.has_documents or raw.events
+        if self._content:
+            reads = layout.has_content or layout.unknown or kind in NEEDS_CONTENT
+        else:  # only what a span returned can name an item or an owner
+            reads = layout.has_documents or (layout.outputs and kind in NEEDS_CONTENT)
+        content = self._passages.of(raw, layout, kind) if reads or raw.events else _NO_CONTENT
+        response_id, cached = (
+            _reply(attributes, layout, kind) if kind == "LLM" or layout.reply.keys else _NO_REPLY
+        )
+        may_fall_back = layout.provider_user.keys or layout.root_arguments.keys
         return Span(
             raw.source,
             raw.trace_id,
@@ -71,11 +88,33 @@ class SpanReducer:
             agent,
             tool,
             service,
-            self._passages.of(raw, layout, kind) if passes else (),
+            content.passages,
             self._marker.mark_shapes(attributes, kind, marks) if self._marker.has_shapes else marks,
             raw.dropped_attributes,
             placeholder,
+            response_id,
+            cached,
+            content.unread,
+            content.unknown,
+            raw.log_record,
+            self._fallback(raw, layout, kind, identity) if may_fall_back else None,
         )
+
+    def _fallback(
+        self, raw: RawSpan, layout: Layout, kind: str | None, identity: Identity
+    ) -> Identity | None:
+        """The identity with the ids of less weight, if those name a principal and it does not."""
+        if getattr(identity, self._boundary):
+            return None
+        found = _values(layout.provider_user, raw.attributes)
+        if raw.parent_id is None and kind not in ("TOOL", "RETRIEVER"):
+            arguments = _values(layout.root_arguments, raw.attributes)
+            # A parameter called `user` may also hold the user's message.
+            found += (entry for entry in arguments if " " not in entry[2])
+        new = [entry for entry in found if getattr(identity, entry[0]) is None]
+        first = {entry[0]: entry for entry in reversed(new)}
+        fallback, _ = self._known_identity(*identity.stated, *first.values())
+        return fallback if getattr(fallback, self._boundary) else None
 
     def _read_resource(self, resource: Mapping[str, Any]) -> None:
         labels = self._dialects.layout(tuple(resource)).ids
@@ -110,12 +149,31 @@ class SpanReducer:
     def _id(self, kind: IdKind, value: str) -> str | None:
         # A session called "default" is still one session, and two users in it share a history.
         if kind in ("session", "conversation") and self._boundary != "session":
-            return value
+            return None if is_masked_id(value) else value
         return self._directory.principal(value)
 
 
 _NOBODY = Identity()
 _NAMELESS: _Names = None, None, None
+_NO_CONTENT = Content()
+_NO_REPLY = None, False
+
+
+def _reply(attributes: Mapping[str, Any], layout: Layout, kind: str | None) -> tuple[Any, bool]:
+    """The provider's id for the response, and whether a cache answered."""
+    response_id, cached = None, False
+    for meaning, _, value in _values(layout.reply, attributes):
+        if meaning == "cached":
+            cached |= value.lower() not in _FALSE
+        elif not is_masked_id(value):
+            response_id = response_id or value
+    if response_id is None and kind == "LLM":
+        for key in layout.outputs:
+            if isinstance(output := attributes[key], dict):
+                output = f'"id": "{output.get("id")}"'
+            if isinstance(output, str) and (match := _RESPONSE_ID.search(output)):
+                return match[1], cached
+    return response_id, cached
 
 
 def _values(labels: Labels, attributes: Mapping[str, Any]) -> list[tuple[str, str, str]]:
@@ -125,6 +183,8 @@ def _values(labels: Labels, attributes: Mapping[str, Any]) -> list[tuple[str, st
     for label in labels.labels:
         value = attributes[label.key]
         if label.path:
+            if isinstance(value, str) and label.path.partition(".")[0] not in value:
+                continue
             if label.key not in objects:
                 objects[label.key] = parsed(value)
             value = _inside(objects[label.key], label.path)
@@ -145,4 +205,6 @@ def _inside(value: object, path: str) -> object:
 
 
 def _name(value: object) -> str | None:
-    return as_id(value) if isinstance(value, (str, int, float)) else None
+    if isinstance(value, str):
+        return as_id(unquoted(value))
+    return as_id(value) if isinstance(value, (int, float)) else None

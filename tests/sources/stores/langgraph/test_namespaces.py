@@ -1,7 +1,7 @@
 import pytest
 
+from leakline.config.namespaces import Layout, Ownership
 from leakline.model.errors import LeaklineError
-from leakline.sources.stores.langgraph.namespaces import Layout, Ownership
 
 
 def owners(paths, setting=None):

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from leakline.config.namespaces import Layout, Namespace
 from leakline.config.settings import StoreSettings
 from leakline.model.errors import LeaklineError
 from leakline.model.observations import Observation
@@ -16,7 +17,6 @@ from leakline.sources.stores.engine import Result, Retrieval, Store
 from leakline.sources.stores.langgraph.checkpoints import Checkpoint, session_uses
 from leakline.sources.stores.langgraph.connections import database_of, on_loop
 from leakline.sources.stores.langgraph.items import Item, observe, to_result
-from leakline.sources.stores.langgraph.namespaces import Layout, Namespace
 from leakline.sources.stores.langgraph.tables import Tables, open_tables
 
 _CAP = 20

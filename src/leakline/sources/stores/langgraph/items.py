@@ -6,11 +6,11 @@ from typing import Any
 
 from msgspec import Struct
 
+from leakline.config.namespaces import Layout, Namespace, Ownership, has_template
 from leakline.model.coverage import Gap
 from leakline.model.facts import Fault
 from leakline.model.observations import Observation, Row
 from leakline.sources.stores.engine import Result
-from leakline.sources.stores.langgraph.namespaces import Layout, Namespace, Ownership, has_template
 
 
 class Item(Struct, frozen=True, gc=False):

@@ -5,12 +5,12 @@ from typing import Any
 
 from msgspec import structs
 
+from leakline.config.namespaces import Layout
 from leakline.config.settings import StoreSettings
 from leakline.model.observations import Row
 from leakline.sources.stores.engine import Arguments, Call, Result
 from leakline.sources.stores.langgraph.clients import is_a, source
 from leakline.sources.stores.langgraph.items import Item, to_result, to_row
-from leakline.sources.stores.langgraph.namespaces import Layout
 
 
 def calls(client: object, settings: StoreSettings) -> list[Call]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from leakline.config.namespaces import Layout, Namespace
 from leakline.config.settings import StoreSettings
 from leakline.model.coverage import Gap
 from leakline.model.errors import LeaklineError
@@ -13,7 +14,6 @@ from leakline.sources.files.values import parse_time
 from leakline.sources.stores.database import Database
 from leakline.sources.stores.langgraph.checkpoints import Checkpoint, session_uses
 from leakline.sources.stores.langgraph.items import Item, observe
-from leakline.sources.stores.langgraph.namespaces import Layout, Namespace
 
 _ITEM = ("prefix", "key", "value", "created_at")
 _CHECKPOINT = ("thread_id", "checkpoint_id", "checkpoint_ns", "metadata")

@@ -44,6 +44,13 @@ class Layout:
             return _at(namespace, unknown[0])
         return None
 
+    def likely_owner(self, namespace: Namespace) -> str | None:
+        """The owner of an item seen outside its store: else the last label that may be an id."""
+        if owner := self.owner(namespace):
+            return owner.principal
+        unknown = [] if self._patterns or has_template(namespace) else _unknown(namespace)
+        return namespace[unknown[-1]] if unknown else None
+
     def owners(self, namespaces: Collection[Namespace]) -> dict[Namespace, Ownership]:
         """What the namespaces of a whole store say together. Those with no owner are left out."""
         owners = {each: owner for each in namespaces if (owner := self.owner(each))}

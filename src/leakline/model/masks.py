@@ -1,0 +1,32 @@
+"""What SDKs and scrubbers write in place of a value. It is the same for everyone, so it is never
+an id and never evidence."""
+
+import re
+
+_PRESIDIO_ENTITIES = (
+    "CREDIT_CARD|CRYPTO|DATE_TIME|EMAIL_ADDRESS|IBAN_CODE|IP_ADDRESS|LOCATION|MEDICAL_LICENSE|NRP"
+    "|ORGANIZATION|PERSON|PHONE_NUMBER|UK_NHS|URL|US_[A-Z_]{3,20}"
+)
+_WORDS = "redacted|scrubbed|masked|filtered|elided|hidden"
+_MASK = re.compile(
+    rf"[\[<](?:(?i:(?:fully )?(?:{_WORDS}))(?:[ _:][^\]>\n]{{0,80}})?"
+    rf"|(?:{_PRESIDIO_ENTITIES})(?:_\d+)?)[\]>]"
+    r"|__REDACTED__|redacted-by-litellm"
+)
+_WHOLE = re.compile(rf"\s*(?:{_MASK.pattern}|REDACTED|\*{{3,}})\s*")
+_LONGEST = 120
+
+
+def is_mask(text: str) -> bool:
+    """Whether the whole text was replaced."""
+    return len(text) <= _LONGEST and _WHOLE.fullmatch(text) is not None
+
+
+def is_masked_id(name: str) -> bool:
+    """Whether any of an id was replaced: "a***@example.com" may be several people."""
+    return "***" in name or name == "REDACTED" or _MASK.search(name) is not None
+
+
+def without_masks(text: str) -> str:
+    """The text with spaces in place of its masks, so that offsets stay as they were."""
+    return _MASK.sub(lambda mask: " " * len(mask[0]), text)

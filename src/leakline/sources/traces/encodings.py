@@ -1,0 +1,116 @@
+"""How values are packed into attributes: as JSON, as Python literals, cut short, or with media."""
+
+import json
+import re
+
+import msgspec
+
+_decode = msgspec.json.Decoder().decode
+_spaced = json.JSONEncoder(ensure_ascii=False, default=str).encode
+_compact = json.JSONEncoder(ensure_ascii=False, default=str, separators=(",", ":")).encode
+
+_PYTHON_OPENINGS = ("{'", "[{'", "['", "[('")
+_PYTHON_TOKEN = re.compile(
+    r"""'(?P<single>(?:[^'\\]++|\\.)*+)'|"(?P<double>(?:[^"\\]++|\\.)*+)"|[()]"""
+    r"|[A-Za-z_][\w.]*+(?P<call>\([^()]*+\))?"
+)
+_PYTHON_ESCAPE = re.compile(r'\\U[0-9a-f]{8}|\\.|"')
+_JSON_FOR = {"True": "true", "False": "false", "None": "null", "(": "[", ")": "]"}
+_JSON_ESCAPES = {"\\'": "'", '"': '\\"', "\\x": "\\u00"}
+
+_JSON_OPENING = re.compile(r'(?:\[\s*)*(?:\{\s*"[^"]*"\s*:|\[\s*")')
+_CUT_MARK = re.compile(
+    r"(?i)(?:[\[<(][^\[<(]{0,40}truncated[^\])>]{0,60}[\])>]|\.\.\. ?truncated"
+    r"|size exceeds the \w+ size limit\.\])\W{0,4}$"
+)
+_CUT_MARK_LENGTH = 120
+_SHORTEST_CUT = 64
+"""No tracer's limit is lower, so anything shorter that looks unfinished was written that way."""
+_USUAL_LIMITS = frozenset(size - less for size in (2**n for n in range(10, 18)) for less in (0, 1))
+"""Tempo cuts at 2,048 bytes and New Relic at 4,095, and people set powers of two."""
+
+_DATA_URI = re.compile(r"data:[\w.+/=;-]{0,100};base64,[A-Za-z0-9+/=\\]*+")
+_BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{1024,}+={0,2}")
+_BASE64_STRIDE = 512
+"""Half the shortest run that `_BASE64` matches, so that every run covers a whole stride."""
+
+
+def parsed(value: object) -> object:
+    """The object or array that `value` spells in JSON or as a Python literal, else `value`."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
+        try:
+            if value.startswith(_PYTHON_OPENINGS):
+                return _decode(_PYTHON_TOKEN.sub(_token_as_json, value))
+            return _decode(value)
+        except (msgspec.DecodeError, RecursionError, UnicodeError):
+            pass
+    return value
+
+
+def _token_as_json(token: re.Match[str]) -> str:
+    if token["call"]:  # such as datetime(2026, 3, 1) or UUID('...')
+        return json.dumps(token["call"][1:-1].strip("'"))
+    if token.lastgroup:
+        return f'"{_PYTHON_ESCAPE.sub(_escape_as_json, token[token.lastgroup])}"'
+    return _JSON_FOR.get(token[0], token[0])
+
+
+def _escape_as_json(escape: re.Match[str]) -> str:
+    return "\ufffd" if len(escape[0]) > 2 else _JSON_ESCAPES.get(escape[0], escape[0])
+
+
+def unquoted(text: str) -> str:
+    """The string that `text` spells in JSON, else `text`. MLflow and Langfuse encode strings."""
+    if text[:1] == '"' == text[-1:]:
+        try:
+            return str(_decode(text))
+        except (msgspec.DecodeError, UnicodeError):
+            pass
+    return text
+
+
+def as_text(value: object, *, compact: bool = False) -> str | None:
+    if value is None or isinstance(value, str):
+        return value or None
+    return (_compact if compact else _spaced)(value) if value else None
+
+
+def is_compact(text: str) -> bool:
+    """Whether this JSON has no space after its colons, as JavaScript writes it."""
+    colon = text.find('":')
+    return colon >= 0 and text[colon + 2 : colon + 3] != " "
+
+
+def is_cut_json(text: str) -> bool:
+    """For a text that does not parse: whether it is the beginning of some JSON."""
+    if len(text) < _SHORTEST_CUT or not _JSON_OPENING.match(text):
+        return False
+    try:
+        _decode(text)
+    except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
+        return "truncated" in str(error) or text.endswith(("...", "…"))
+    return False
+
+
+def is_cut_text(text: str) -> bool:
+    """Whether a tracer marked it as cut, or it stops in mid-sentence exactly at a usual limit."""
+    if len(text) < _SHORTEST_CUT:
+        return False
+    if len(text) in _USUAL_LIMITS or (
+        not text.isascii() and len(text.encode(errors="replace")) in _USUAL_LIMITS
+    ):
+        return text[-1] not in '.!?"]}\n'
+    ending = text[-_CUT_MARK_LENGTH:].lower()
+    return ("truncated" in ending or "size limit" in ending) and bool(_CUT_MARK.search(ending))
+
+
+def without_media(text: str) -> str:
+    """The text without inline images, audio and files, which are large and hold no words."""
+    if ";base64," in text:
+        text = _DATA_URI.sub("", text)
+    size = _BASE64_STRIDE
+    if len(text) >= 2 * size and any(
+        text.find(" ", at, at + size) < 0 for at in range(0, len(text) - size + 1, size)
+    ):
+        return _BASE64.sub("", text)
+    return text
