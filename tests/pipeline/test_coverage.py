@@ -41,7 +41,7 @@ def test_the_judged_share():
 
 def test_content_capture_that_is_off():
     redacted = step("a", user="carol", input__value="__REDACTED__")
-    assert gaps(scan(*TWO_USERS, redacted)) == {"no_content": 1}
+    assert gaps(scan(*TWO_USERS, redacted)) == {"hidden_content": 1}
     assert gaps(scan(*TWO_USERS, content=False)) == {"content_off": 1}
 
 

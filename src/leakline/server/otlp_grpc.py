@@ -1,7 +1,8 @@
-"""OTLP over gRPC: `TraceService/Export`. Importing this needs the `grpc` extra."""
+"""OTLP over gRPC: `Export` of traces and of logs. Importing this needs the `grpc` extra."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 
 import grpc
@@ -12,11 +13,12 @@ from leakline.model.observations import RawSpan
 from leakline.server import batch_size
 from leakline.server.access import Access
 from leakline.server.address import Address
-from leakline.server.receiver import Receiver
+from leakline.server.receiver import Decode, Receiver
 from leakline.server.refusals import MAX_REQUEST_BYTES, Reason, RefusalError
-from leakline.sources.traces.formats.otlp import spans_from_protobuf
+from leakline.sources.traces.formats.otlp import logs_from_protobuf, spans_from_protobuf
 
-_SERVICE = "opentelemetry.proto.collector.trace.v1.TraceService"
+_TRACES = "opentelemetry.proto.collector.trace.v1.TraceService"
+_LOGS = "opentelemetry.proto.collector.logs.v1.LogsService"
 _OPTIONS = (
     ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
     ("grpc.so_reuseport", 0),  # or a second server would silently take half of the spans
@@ -38,21 +40,29 @@ async def listening(
 ) -> AsyncIterator[Address]:
     """Receive at `address`, and give it back with the port that was bound."""
 
-    async def export(messages: AsyncIterator[bytes], context: Any) -> bytes:
-        if not access.accepts(dict(context.invocation_metadata()).get("authorization", "")):
-            await receiver.count_refusal("unauthorized")
-            await context.abort(grpc.StatusCode.UNAUTHENTICATED, "this server needs its token")
-        try:
-            answer = await receiver.receive(_only(messages), _decode)
-        except RefusalError as refusal:
-            await context.abort(_CODES[refusal.reason], str(refusal))
-        return answer.SerializeToString()
+    def service(
+        name: str, receive: Callable[..., Awaitable[Any]], decode: Decode
+    ) -> grpc.GenericRpcHandler:
+        async def export(messages: AsyncIterator[bytes], context: Any) -> bytes:
+            if not access.accepts(dict(context.invocation_metadata()).get("authorization", "")):
+                await receiver.count_refusal("unauthorized")
+                await context.abort(grpc.StatusCode.UNAUTHENTICATED, "this server needs its token")
+            try:
+                answer = await receive(_only(messages), partial(_checked, decode))
+            except RefusalError as refusal:
+                await context.abort(_CODES[refusal.reason], str(refusal))
+            return bytes(answer.SerializeToString())
 
-    # On the wire a unary call is a stream of one message. Taking it as such lets the token and
-    # the load be checked before the message is read.
-    method: grpc.RpcMethodHandler[bytes, bytes] = grpc.stream_unary_rpc_method_handler(export)
-    handler = grpc.method_handlers_generic_handler(_SERVICE, {"Export": method})
-    server = grpc.aio.server(handlers=[handler], options=_OPTIONS)
+        # On the wire a unary call is a stream of one message. Taking it as such lets the token
+        # and the load be checked before the message is read.
+        method: grpc.RpcMethodHandler[bytes, bytes] = grpc.stream_unary_rpc_method_handler(export)
+        return grpc.method_handlers_generic_handler(name, {"Export": method})
+
+    services = [
+        service(_TRACES, receiver.receive, spans_from_protobuf),
+        service(_LOGS, receiver.receive_logs, logs_from_protobuf),
+    ]
+    server = grpc.aio.server(handlers=services, options=_OPTIONS)
     try:
         port = server.add_insecure_port(str(address))
     except RuntimeError:
@@ -64,9 +74,9 @@ async def listening(
         await server.stop(grace)
 
 
-def _decode(message: bytes, source: str) -> list[RawSpan | Gap]:
+def _checked(decode: Decode, message: bytes, source: str) -> list[RawSpan | Gap]:
     batch_size.check_protobuf(message)
-    return spans_from_protobuf(message, source)
+    return decode(message, source)
 
 
 async def _only(messages: AsyncIterator[bytes]) -> AsyncIterator[bytes]:

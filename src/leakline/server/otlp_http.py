@@ -1,4 +1,4 @@
-"""OTLP over HTTP: `POST /v1/traces`."""
+"""OTLP over HTTP: `POST /v1/traces` and `POST /v1/logs`."""
 
 from collections.abc import AsyncIterator
 
@@ -12,9 +12,14 @@ from leakline.server import batch_size, bodies
 from leakline.server.receiver import Receiver
 from leakline.server.refusals import MAX_REQUEST_BYTES, Reason, RefusalError
 from leakline.server.replies import JSON, PROTOBUF, media_type, problem
-from leakline.sources.traces.formats.otlp import spans_from_json, spans_from_protobuf
+from leakline.sources.traces.formats.otlp import (
+    logs_from_protobuf,
+    spans_from_json,
+    spans_from_protobuf,
+)
 
 _DECODERS = {PROTOBUF: spans_from_protobuf, JSON: spans_from_json}
+_LOG_DECODERS = {PROTOBUF: logs_from_protobuf, JSON: spans_from_json}
 
 # Exporters send a request again after 429 and 503, and drop it after the others.
 _STATUS_AND_HEADERS: dict[Reason, tuple[int, dict[str, str]]] = {
@@ -27,12 +32,14 @@ _STATUS_AND_HEADERS: dict[Reason, tuple[int, dict[str, str]]] = {
 }
 
 
-async def export(receiver: Receiver, request: Request) -> Response:
+async def export(receiver: Receiver, request: Request, *, logs: bool = False) -> Response:
+    decoders = _LOG_DECODERS if logs else _DECODERS
+    receive = receiver.receive_logs if logs else receiver.receive
     kind = media_type(request)
     encoding = request.headers.get("content-encoding", "").strip().lower() or "identity"
 
     async def body() -> AsyncIterator[bytes]:
-        if kind not in _DECODERS:
+        if kind not in decoders:
             raise RefusalError("unsupported", f"the Content-Type must be {PROTOBUF} or {JSON}")
         if encoding not in bodies.ENCODINGS:
             raise RefusalError("unsupported", "the Content-Encoding must be gzip or deflate")
@@ -44,10 +51,10 @@ async def export(receiver: Receiver, request: Request) -> Response:
     def decode(sent: bytes, source: str) -> list[RawSpan | Gap]:
         data = bodies.decompressed(sent, encoding)
         (batch_size.check_json if kind == JSON else batch_size.check_protobuf)(data)
-        return _DECODERS[kind](data, source) if data else []
+        return decoders[kind](data, source) if data else []
 
     try:
-        answer = await receiver.receive(body(), decode)
+        answer = await receive(body(), decode)
     except RefusalError as refusal:
         return refusal_response(request, refusal)
     content = MessageToJson(answer, indent=None) if kind == JSON else answer.SerializeToString()

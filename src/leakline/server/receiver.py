@@ -11,6 +11,10 @@ from itertools import islice
 from typing import TypeAlias
 
 from msgspec import Struct, structs
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import (
+    ExportLogsPartialSuccess,
+    ExportLogsServiceResponse,
+)
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTracePartialSuccess,
     ExportTraceServiceResponse,
@@ -82,11 +86,7 @@ class Receiver:
         self, chunks: AsyncIterable[bytes], decode: Decode
     ) -> ExportTraceServiceResponse:
         """Return once the request's facts are in the state, or raise `RefusalError`."""
-        try:
-            receipt = await self._admit(chunks, decode)
-        except RefusalError as refusal:
-            await self.count_refusal(refusal.reason)
-            raise
+        receipt = await self._receipt(chunks, decode)
         if receipt.accepted:
             self.last_span_time = time.time()
         elif not receipt.rejected:
@@ -101,6 +101,26 @@ class Receiver:
                 rejected_spans=receipt.rejected, error_message=receipt.first_cause
             )
         )
+
+    async def receive_logs(
+        self, chunks: AsyncIterable[bytes], decode: Decode
+    ) -> ExportLogsServiceResponse:
+        """The same for log records. Most are ordinary lines, so a request may well yield none."""
+        receipt = await self._receipt(chunks, decode)
+        if not receipt.rejected:
+            return ExportLogsServiceResponse()
+        return ExportLogsServiceResponse(
+            partial_success=ExportLogsPartialSuccess(
+                rejected_log_records=receipt.rejected, error_message=receipt.first_cause
+            )
+        )
+
+    async def _receipt(self, chunks: AsyncIterable[bytes], decode: Decode) -> _Receipt:
+        try:
+            return await self._admit(chunks, decode)
+        except RefusalError as refusal:
+            await self.count_refusal(refusal.reason)
+            raise
 
     async def count_refusal(self, reason: Reason) -> None:
         """Show a refused request in the coverage, and keep it in the state if it is lost."""

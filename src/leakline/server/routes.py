@@ -24,6 +24,7 @@ def application(monitor: Monitor, receiver: Receiver, access: Access) -> Starlet
     table = (
         ("POST", "/v1/traces", partial(otlp_http.export, receiver)),
         ("POST", wire.PATH, partial(observations.receive, receiver)),
+        ("POST", "/v1/logs", partial(otlp_http.export, receiver, logs=True)),
         ("GET", "/", investigation.page),
         ("GET", "/api/report", partial(investigation.report, monitor)),
         ("POST", "/api/findings/{id}/decision", partial(investigation.decide, monitor)),

@@ -16,13 +16,14 @@ from leakline.sources.traces.conventions import Convention, EventShape, built_in
 
 ID_KINDS: tuple[IdKind, ...] = get_args(IdKind)
 
-_INDEXED = re.compile(r"(?P<prefix>.+?)\.(?P<index>\d{1,9})\.(?P<field>.+)")
+_INDEXED = re.compile(r"(?P<prefix>.+?)\.(?P<index>\d{1,9})(?:\.|$)(?P<field>.*)")
 _MESSAGE_FIELD = re.compile(
     r"(?:message\.)?(?:(?P<role>role)"
-    r"|content|contents\.\d+\.message_content\.text|(?:prompt|completion)\.text"
+    r"||content|contents\.\d+\.message_content\.text|(?:prompt|completion)\.text"
     r"|(?P<call>tool_calls\.\d+\.(?:tool_call\.)?(?:function\.)?arguments"
     r"|function_call\.arguments|function_call_arguments_json))"
 )
+"""With no field at all, PREFIX.N holds the whole message."""
 _DOCUMENT_FIELD = re.compile(r"document\.(id|content|metadata(?:\..+)?)")
 _CONTENT = ("inputs", "instructions", "outputs", "documents", "references")
 _SPREAD = ("input_messages", "output_messages", "document_fields")

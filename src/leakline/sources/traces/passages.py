@@ -159,7 +159,9 @@ class Passages:
         for message in messages:
             speaker = payloads.speaker(attributes[message.role]) if message.role else default
             for key in message.contents:
-                _add(into, message.field, payloads.message(attributes[key], speaker), found, False)
+                whole = parsed(attributes[key]) if key == message.field else None
+                body = whole if isinstance(whole, dict) and "role" in whole else attributes[key]
+                _add(into, message.field, payloads.message(body, speaker), found, False)
             for key in message.calls:
                 _add(into, message.field, payloads.message(attributes[key], "call"), found, False)
 

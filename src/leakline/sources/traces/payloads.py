@@ -80,9 +80,6 @@ class Payloads:
                 [Piece(text, enclosed=enclosed)], cut=is_cut_json(text) or is_cut_text(text)
             )
         payload = Payload([], compact=text is not None and is_compact(text))
-        if place == "arguments":
-            payload.pieces += map(Piece, _values(structure, text))
-            return payload
         # Outside a tool, one object that names a user is mostly the caller's own state.
         may_list = place == "result" or (place == "output" and isinstance(structure, list))
         records = may_list and self._records.may_be_in(text)
@@ -97,7 +94,8 @@ class Payloads:
 
     def _remainder(self, rest: Any, whole: str | None, place: Place, payload: Payload) -> list[Any]:
         """The texts of what is neither a message nor a record. `whole` spells all of it."""
-        if place == "input" and not any(piece.speaker == "user" for piece in payload.pieces):
+        is_chat = any(piece.speaker == "user" for piece in payload.pieces)
+        if place == "arguments" or (place == "input" and not is_chat):
             return _values(rest, whole)
         if isinstance(rest, list) and all(isinstance(entry, str) for entry in rest):
             return rest

@@ -16,7 +16,7 @@ from leakline.sources.traces.formats.pages import Sequels
 Found: TypeAlias = RawSpan | Gap
 
 NOT_A_SPAN = "it is in no known trace format"
-_OTHER_SIGNALS = frozenset({"resourcelogs", "resourcemetrics", "resourceprofiles"})
+_OTHER_SIGNALS = frozenset({"resourcemetrics", "resourceprofiles"})
 _WRAPPERS = ("result", "trace", "data", "attributes")
 """Keys around a record: Jaeger's `/api/v3`, Tempo's `/api/v2`, and the two of JSON:API."""
 _MOST_PARTIAL = 10_000
@@ -57,7 +57,7 @@ class Dispatcher:
             if isinstance(inner := record.get(key), dict) and inner:
                 return self._read(inner, line)
         if not record or not _OTHER_SIGNALS.isdisjoint(record):
-            return []  # the Collector writes logs and metrics to the same file
+            return []  # the Collector writes metrics to the same file
         return [gaps.damaged(self._source, line, NOT_A_SPAN)]
 
     def _read_as(self, format: Format, record: Fields, line: int | None) -> Iterator[Found]:

@@ -30,8 +30,9 @@ def spans_from_json(body: bytes, source: str) -> list[RawSpan | Gap]:
     if not isinstance(document, dict):
         raise LeaklineError(f"{source}: the request is not a JSON object")
     request = folded(document)
-    if not isinstance(request.get("resourcespans") or [], list):
-        raise LeaklineError(f"{source}: the request's resourceSpans is not an array")
+    for key in ("resourceSpans", "resourceLogs"):
+        if not isinstance(request.get(key.lower()) or [], list):
+            raise LeaklineError(f"{source}: the request's {key} is not an array")
     return _accepted(Sequels().noted(read_as(otlp_json.FORMAT, request, source, None)), source)
 
 
@@ -48,11 +49,25 @@ def spans_from_protobuf(body: bytes, source: str) -> list[RawSpan | Gap]:
     return _accepted(chain.from_iterable(groups), source)
 
 
+def logs_from_protobuf(body: bytes, source: str) -> list[RawSpan | Gap]:
+    """The log records that belong to spans, as partial spans. `spans_from_json` reads both."""
+    from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
+
+    if len(body) > otlp_protobuf.WHOLE_BYTES:
+        return _accepted(otlp_protobuf.read_request(io.BytesIO(body), source), source)
+    request = otlp_protobuf.parsed(LogsData, body)
+    if request is None:
+        raise LeaklineError(f"{source}: the request is not valid OTLP protobuf")
+    return [
+        item for group in request.resource_logs for item in otlp_protobuf.logs_of(group, source)
+    ]
+
+
 def _accepted(items: Iterable[RawSpan | Gap], source: str) -> list[RawSpan | Gap]:
     accepted: list[RawSpan | Gap] = []
     damaged = 0
     for item in items:
-        if isinstance(item, Gap):
+        if isinstance(item, Gap) and item.error:
             if item.kind != "damaged_record":
                 raise LeaklineError(f"{source}: the request is not valid OTLP protobuf")
             if (damaged := damaged + 1) > _MOST_DAMAGED:

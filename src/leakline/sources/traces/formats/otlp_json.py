@@ -2,7 +2,7 @@
 
 import base64
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Annotated, Any
 
@@ -12,9 +12,10 @@ from msgspec import Meta, Struct
 from leakline.model.observations import RawSpan, SpanEvent
 from leakline.sources.files import limits
 from leakline.sources.files.values import LATEST
-from leakline.sources.traces.formats import fields
+from leakline.sources.traces.formats import fields, otlp_logs
 from leakline.sources.traces.formats.fields import entries, mapping, optional_id, required_id
 from leakline.sources.traces.formats.format import DamageError, Fields, Format, Outcome, each
+from leakline.sources.traces.formats.otlp_logs import LogRecord
 
 
 class _Message(Struct, gc=False, rename="camel"):
@@ -78,6 +79,16 @@ class _Request(_Message):
     resource_spans: list[_ResourceSpans]
 
 
+class _LogRecord(_Message):
+    event_name: str = ""
+    trace_id: str = ""
+    span_id: str = ""
+    time_unix_nano: int = 0
+    observed_time_unix_nano: int = 0
+    attributes: tuple[_Attribute, ...] = ()
+    body: _Value = msgspec.field(default_factory=_Value)
+
+
 _decode = msgspec.json.Decoder(_Request, strict=False).decode  # 64-bit integers come as strings
 
 
@@ -139,7 +150,8 @@ def _value(value: _Value, levels: int) -> object:
 def _spans(record: Fields, source: str) -> Iterator[Outcome]:
     if "spanid" in record:  # Phoenix lists spans with no request around them
         yield lone_span(record, source)
-    for group in _to_spec(entries(record.get("resourcespans") or record.get("batches"))):
+    traces = entries(record.get("resourcespans") or record.get("batches"))
+    for group in _to_spec([*traces, *entries(record.get("resourcelogs"))]):
         try:
             described = msgspec.convert(mapping(group.get("resource")), _Resource, strict=False)
             resource = _attributes(described.attributes)
@@ -149,6 +161,29 @@ def _spans(record: Fields, source: str) -> Iterator[Outcome]:
         for scope in entries(group.get("scopeSpans")):
             spans = entries(scope.get("spans"))
             yield from each(spans, partial(_loose_span, resource=resource, source=source))
+        for scope in entries(group.get("scopeLogs")):
+            yield from _logs(entries(scope.get("logRecords")), resource, source)
+
+
+def _logs(records: Iterable[Fields], resource: Fields, source: str) -> Iterator[Outcome]:
+    events = []
+    for record in records:
+        try:
+            events.append(_log_record(msgspec.convert(record, _LogRecord, strict=False)))
+        except (ValueError, msgspec.ValidationError):
+            yield DamageError("a log record is malformed")
+    yield from otlp_logs.as_spans(events, resource, source)
+
+
+def _log_record(record: _LogRecord) -> LogRecord:
+    return LogRecord(
+        record.event_name,
+        optional_id(record.trace_id),
+        optional_id(record.span_id),
+        record.time_unix_nano or record.observed_time_unix_nano,
+        _attributes(record.attributes),
+        _value(record.body, limits.NESTING),
+    )
 
 
 def lone_span(span: Fields, source: str) -> RawSpan:
@@ -184,7 +219,11 @@ def _to_spec(value: Any) -> Any:
     return [_to_spec(item) for item in value] if isinstance(value, list) else value
 
 
-_SPEC_KEYS = {"instrumentationlibraryspans": "scopeSpans"} | {
+_SPEC_KEYS = {
+    "instrumentationlibraryspans": "scopeSpans",
+    "scopelogs": "scopeLogs",
+    "logrecords": "logRecords",
+} | {
     field.encode_name.lower(): field.encode_name
     for message in _Message.__subclasses__()
     for field in msgspec.structs.fields(message)
@@ -194,7 +233,7 @@ _SCOPES: Any = {name: {"spans": {}} for name in ("scopeSpans", "scope_spans")}
 
 FORMAT = Format(
     name="OTLP",
-    signatures=("resourceSpans", "batches", "traceId spanId startTimeUnixNano"),
+    signatures=("resourceSpans", "resourceLogs", "batches", "traceId spanId startTimeUnixNano"),
     spans=_spans,
     envelopes=dict.fromkeys(("resourceSpans", "resource_spans", "batches"), _SCOPES),
     quick=quick,

@@ -2,25 +2,25 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from operator import attrgetter
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from leakline.model.coverage import Gap
 from leakline.model.observations import RawSpan, SpanEvent
+from leakline.sources.files.values import LATEST
 from leakline.sources.traces.encodings import parsed
 from leakline.sources.traces.formats.format import Fields
 
-NAME_KEY = "event.name"
+_NAME_KEY = "event.name"
 """The attribute that named an event before log records had a field for it."""
 
 
 class LogRecord(Struct, frozen=True, gc=False):
-    """A log record with an event name. Ordinary log lines have none, and are not read."""
-
     name: str
     trace_id: str | None
     span_id: str | None
-    time: int | None
+    time: int
     attributes: Fields
     body: object
 
@@ -28,8 +28,16 @@ class LogRecord(Struct, frozen=True, gc=False):
 def as_spans(
     records: Iterable[LogRecord], resource: Fields, source: str
 ) -> Iterator[RawSpan | Gap]:
-    """Each run of records from one span becomes one partial span, which keeps their order."""
-    for (trace_id, span_id), run in groupby(records, lambda r: (r.trace_id, r.span_id)):
+    """Each run of records from one span becomes one partial span, which keeps their order.
+
+    Ordinary log lines have no event name, and are left out.
+    """
+    named = (
+        structs.replace(record, name=str(name))
+        for record in records
+        if (name := record.name or record.attributes.get(_NAME_KEY))
+    )
+    for (trace_id, span_id), run in groupby(named, attrgetter("trace_id", "span_id")):
         own = list(run)
         generative = sum(record.name.startswith("gen_ai.") for record in own)
         if trace_id and span_id:
@@ -40,8 +48,7 @@ def as_spans(
                 parent_id=span_id,
                 name=own[0].name,
                 kind="LLM" if generative else None,
-                start=own[0].time,
-                end=own[-1].time,
+                start=own[0].time if 0 < own[0].time <= LATEST else None,
                 attributes={key: value for r in own for key, value in r.attributes.items()},
                 resource=resource,
                 events=tuple(map(_event, own)),
@@ -50,11 +57,12 @@ def as_spans(
         elif generative:
             yield Gap(
                 "logs_without_span",
-                "held a model's messages but named no span, so their user is unknown",
+                "in the logs came from a model call but named no span, so the user is unknown",
                 "turn on tracing in the process that writes the logs",
                 generative,
-                "log record",
+                "event",
                 source,
+                incomplete=True,
             )
 
 

@@ -10,10 +10,12 @@ from leakline.model.observations import RawSpan, SpanEvent
 from leakline.sources.files import gaps, limits
 from leakline.sources.files.compression import is_compressed
 from leakline.sources.files.values import LATEST
+from leakline.sources.traces.formats import otlp_logs
 from leakline.sources.traces.formats.format import DamageError, Fields
 
 if TYPE_CHECKING:
     from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
+    from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord, ResourceLogs
     from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans, Span
 
 # The tags of fields 1, 2 and 3, where those hold a message or text.
@@ -60,8 +62,7 @@ def frames(stream: BinaryIO, head: bytes, source: str) -> Iterator[bytes | Gap]:
 
 
 def read_request(stream: BinaryIO, source: str) -> Iterator[RawSpan | Gap]:
-    from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans
-
+    """The spans or the log records of one request. Nothing but its records tells which it is."""
     wire = _Wire(stream)
     try:
         for tag, size in wire.fields(None):
@@ -69,14 +70,27 @@ def read_request(stream: BinaryIO, source: str) -> Iterator[RawSpan | Gap]:
                 raise DamageError(_NOT_PROTOBUF)
             if size > WHOLE_BYTES:
                 yield from _span_by_span(wire, size, source)
-            elif group := parsed(ResourceSpans, wire.take(size)):
-                yield from spans_of(group, source)
+            elif (found := _group(wire.take(size), source)) is not None:
+                yield from found
             else:
                 yield gaps.damaged(source, None, f"before byte {wire.at}, {_NOT_PROTOBUF}")
     except EOFError:
         yield gaps.cut_short(source, None)
     except DamageError as damage:
         yield gaps.unreadable(source, f"at byte {wire.at}, {damage}")
+
+
+def _group(data: bytes, source: str) -> list[RawSpan | Gap] | None:
+    from opentelemetry.proto.logs.v1.logs_pb2 import ResourceLogs
+    from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans
+
+    group = parsed(ResourceSpans, data)
+    found = spans_of(group, source) if group else None
+    if not any(isinstance(item, RawSpan) for item in found or ()):
+        logs = parsed(ResourceLogs, data)
+        if logs and any(_time(record) for s in logs.scope_logs for record in s.log_records):
+            return logs_of(logs, source)
+    return found
 
 
 def _span_by_span(wire: "_Wire", size: int, source: str) -> Iterator[RawSpan | Gap]:
@@ -100,13 +114,17 @@ def _span_by_span(wire: "_Wire", size: int, source: str) -> Iterator[RawSpan | G
 def _scope(
     wire: "_Wire", size: int | None, resource: Fields, source: str
 ) -> Iterator[RawSpan | Gap]:
+    from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
     from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
     for tag, length in wire.fields(size):
         data = wire.take(length)
         if tag != _SECOND:
             continue
-        if span := parsed(Span, data):
+        span = parsed(Span, data)
+        if not (span and span.trace_id) and (log := parsed(LogRecord, data)) and _time(log):
+            yield from otlp_logs.as_spans([_log_record(log)], resource, source)
+        elif span:
             yield _span(span, resource, source)
         else:
             yield gaps.damaged(source, None, limits.TOO_MANY if _swells(data) else _NOT_PROTOBUF)
@@ -129,6 +147,27 @@ def parsed(message: Any, data: bytes) -> Any:
 def spans_of(group: "ResourceSpans", source: str) -> list[RawSpan | Gap]:
     resource = _attributes(group.resource.attributes)
     return [_span(span, resource, source) for scope in group.scope_spans for span in scope.spans]
+
+
+def logs_of(group: "ResourceLogs", source: str) -> list[RawSpan | Gap]:
+    records = (_log_record(record) for scope in group.scope_logs for record in scope.log_records)
+    return [*otlp_logs.as_spans(records, _attributes(group.resource.attributes), source)]
+
+
+def _log_record(record: "LogRecord") -> otlp_logs.LogRecord:
+    return otlp_logs.LogRecord(
+        record.event_name,
+        record.trace_id.hex() if any(record.trace_id) else None,
+        record.span_id.hex() if any(record.span_id) else None,
+        _time(record),
+        _attributes(record.attributes),
+        _value(record.body),
+    )
+
+
+def _time(record: "LogRecord") -> int:
+    """A span has other types under these fields' numbers, so only a log record has a time."""
+    return record.time_unix_nano or record.observed_time_unix_nano
 
 
 def _span(span: "Span", resource: Fields, source: str) -> RawSpan | Gap:
