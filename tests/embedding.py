@@ -4,7 +4,7 @@ import pytest
 
 from leakline import LeaklineError
 from leakline.config.settings import Settings
-from leakline.ledger.embeddings import embedder
+from leakline.text.embeddings import embedder
 
 MODEL = Settings().semantic_model
 

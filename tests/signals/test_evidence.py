@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leakline.ledger.fingerprints import fingerprint
 from leakline.signals.evidence import excerpt
+from leakline.text.fingerprints import fingerprint
 
 
 def excerpt_of(text):

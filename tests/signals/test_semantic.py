@@ -7,13 +7,13 @@ import pytest
 
 import leakline
 from leakline.config.settings import Settings
-from leakline.ledger.embeddings import Embedder
 from leakline.pipeline.intake import Intake
 from leakline.pipeline.running import RunningJudge
 from leakline.report.writers import write
 from leakline.rules.loading import load_rules
 from leakline.signals import semantic
 from leakline.sources.traces.formats import read_traces
+from leakline.text.embeddings import Embedder
 from tests.cli.running import leakline as command
 from tests.embedding import model_or_skip
 from tests.storage.world import all_bytes, unsealed

@@ -4,7 +4,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-from msgspec import structs
 
 from leakline.storage import log, schema
 from tests.storage.make_fixture import OBSERVATIONS, SETTINGS, TYPED
@@ -63,4 +62,6 @@ def test_fingerprints_mean_what_they_did(old):
     with opened(old, **SETTINGS) as database, database.reading():
         kept = {d: text for batch in log.read(database) for d, text in batch.facts.texts.items()}
     fresh = facts_of(*OBSERVATIONS).texts
-    assert kept == {digest: structs.replace(text, plain="") for digest, text in fresh.items()}
+    assert {d: (text.words, text.identifiers) for d, text in kept.items()} == {
+        d: (text.words, text.identifiers) for d, text in fresh.items()
+    }

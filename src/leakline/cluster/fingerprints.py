@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from leakline.cluster.shares import Mail, Shares
 from leakline.ledger.claims import distinct
-from leakline.ledger.letters import Indices, Keys
 from leakline.ledger.rarity import Rarity
 from leakline.ledger.texts import Census, TextLedger
+from leakline.text.letters import Indices, Keys
 
 Wanted: TypeAlias = tuple[Keys, NDArray[np.uint32]]
 """Fingerprints, and words whose rarity is needed."""

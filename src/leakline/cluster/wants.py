@@ -12,13 +12,13 @@ from leakline.cluster.fingerprints import Wanted
 from leakline.cluster.tables import Key
 from leakline.cluster.view import View
 from leakline.ledger.claims import code
-from leakline.ledger.fingerprints import WORD
 from leakline.ledger.index import origin_code
 from leakline.ledger.keys import Columns
 from leakline.ledger.ledger import rows_among
 from leakline.model.facts import Holding
 from leakline.signals import cuts
 from leakline.signals.nominating import ballots
+from leakline.text.fingerprints import WORD
 
 
 def named(view: View) -> Iterator[Key]:

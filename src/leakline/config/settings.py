@@ -124,6 +124,8 @@ class Settings(Section, frozen=True, kw_only=True):
     """Count every change of session or conversation id in a chain."""
     content: bool = True
     similarity_threshold: Share = 0.75
+    clock_tolerance: Annotated[float, Meta(ge=0, le=86_400)] = 5.0
+    """Seconds by which two clocks may differ. Within it, the order of events proves nothing."""
     semantic: bool = False
     semantic_model: str = "Xenova/all-MiniLM-L6-v2"
     """A model hub name or a folder."""

@@ -13,9 +13,9 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from leakline.ledger.letters import Indices, Keys
-from leakline.ledger.threads import threaded
-from leakline.ledger.times import NEVER
+from leakline.text.letters import Indices, Keys
+from leakline.text.threads import threaded
+from leakline.text.times import NEVER
 
 _Integer = TypeVar("_Integer", bound=np.integer)
 

@@ -7,10 +7,10 @@ from itertools import chain
 from leakline.config.directory import Directory
 from leakline.ledger.claims import EVERYONE, NAMED, NOBODY, PRESUMED, STORED, TYPED, code
 from leakline.ledger.items import Items
-from leakline.ledger.letters import Keys
 from leakline.ledger.texts import Census, Claim, TextLedger, text_code
-from leakline.ledger.times import held_since, served_at
 from leakline.model.facts import Digest, Facts, Holding, Text
+from leakline.text.letters import Keys
+from leakline.text.times import held_since, served_at
 
 _TITLES = {
     "row": STORED,

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import TypeAlias
 
-from leakline.ledger.times import NEVER
 from leakline.model.facts import Digest, Holding
+from leakline.text.times import NEVER
 
 History: TypeAlias = list[Holding]
 """The versions of one item, oldest first."""

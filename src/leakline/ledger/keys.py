@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from leakline.ledger.fingerprints import IDENTIFIER, WORD, hashed_words, word_hashes
-from leakline.ledger.letters import Indices, Keys, Letters, Mask
 from leakline.model.facts import Text
+from leakline.text.fingerprints import IDENTIFIER, WORD, hashed_words, word_hashes
+from leakline.text.letters import Indices, Keys, Letters, Mask
 
 PHRASE_WORDS = 8
 WHOLE_WORDS = 10

@@ -8,7 +8,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from leakline.ledger.claims import firsts, rows_of
-from leakline.ledger.letters import Keys
+from leakline.text.letters import Keys
 
 _SAMPLE = 32
 _HALF = np.uint64(32)

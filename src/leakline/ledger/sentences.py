@@ -6,10 +6,10 @@ from itertools import pairwise
 import numpy as np
 from msgspec import Struct
 
-from leakline.ledger.decoding import FILLER, decode
-from leakline.ledger.fingerprints import WORD
 from leakline.ledger.keys import is_term
 from leakline.model.facts import Text
+from leakline.text.decoding import FILLER, decode
+from leakline.text.fingerprints import WORD
 
 _END = re.compile(
     r"""

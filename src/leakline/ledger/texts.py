@@ -10,9 +10,9 @@ from msgspec import Struct
 
 from leakline.ledger.claims import CLAIMANT, EVERYONE, NAMED, STORED, Claims, firsts, rows_of
 from leakline.ledger.keys import Columns
-from leakline.ledger.letters import Indices, Keys, Mask
 from leakline.ledger.rarity import Rarity
 from leakline.model.facts import Text
+from leakline.text.letters import Indices, Keys, Mask
 
 MOST_HOLDERS = 5
 """This many holders make a fingerprint a template, however many principals there are."""

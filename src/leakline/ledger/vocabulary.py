@@ -9,8 +9,8 @@ from typing import NamedTuple
 from leakline.ledger.claims import NOBODY, code
 from leakline.ledger.keys import terms_of
 from leakline.ledger.ledger import Ledger
-from leakline.ledger.times import held_since, served_at
 from leakline.model.facts import Digest, Holding, Read
+from leakline.text.times import held_since, served_at
 
 _FIRST_SERVINGS = 4
 _FAIR_SAMPLE = 64

@@ -10,7 +10,7 @@ from msgspec import Struct, msgpack
 
 from leakline.model.access import Readers
 from leakline.model.coverage import Gap, Probing
-from leakline.model.findings import Signal
+from leakline.model.findings import Signal, Slot
 
 Digest: TypeAlias = bytes
 """The SHA-256 of a text."""
@@ -51,9 +51,11 @@ Unread: TypeAlias = Literal["absent", "hidden", "cut", "elsewhere"]
 only its address.
 """
 
-Basis: TypeAlias = Literal["row", "write", "typed", "record", "recalled", "deletion"]
-"""Why a principal holds something: a stored row, a write, typing it, a record naming them, or a
-message in their chat history whose own turn was not seen.
+Basis: TypeAlias = Literal[
+    "row", "write", "typed", "record", "recalled", "answer", "result", "deletion"
+]
+"""Why a principal holds something: a stored row, a write, typing it, a record naming them, a
+message in their chat history whose own turn was not seen, or an output that was made for them.
 
 A `deletion` is no item and has no text. It says that the item `item_id` was gone by `deleted_at`,
 or without an id, that all the principal's items were."""
@@ -68,7 +70,7 @@ class Fact(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Text(Fact, frozen=True):
-    """The fingerprints of one distinct text, as packed arrays (see `ledger.fingerprints`)."""
+    """The fingerprints of one distinct text, as packed arrays (see `text.fingerprints`)."""
 
     digest: Digest
     length: int
@@ -77,6 +79,12 @@ class Text(Fact, frozen=True):
     edges: bytes = b""
     plain: str = ""
     """The opening characters, or under `--semantic` all of them. Never stored."""
+    marks: bytes = b""
+    """For each word, what stands before it (see `text.boundaries`). Format 1 has none."""
+    stems: bytes = b""
+    """For each word, its hash XOR that of its stem, which is often zero. Format 1 has none."""
+    entropies: bytes = b""
+    """For each identifier, how hard it is to hit by chance, in nats. Format 1 has none."""
 
 
 class Identity(Fact, frozen=True):
@@ -189,6 +197,10 @@ class Holding(Fact, frozen=True):
     document: str | None = None
     """The id of the document that this is a chunk of."""
     deleted_at: int | None = None
+    field: str = ""
+    response_id: str | None = None
+    follows: Digest | None = None
+    """These three are as in the `Read` or `Passage` that the holding came from."""
 
 
 class Read(Fact, frozen=True):
@@ -217,6 +229,10 @@ class Read(Fact, frozen=True):
     """The user who read, where principals are tenants or sessions."""
     asked: int | None = None
     """When the request began. What was deleted or revoked later may still be in its answer."""
+    slot: Slot = "read"
+    field: str = ""
+    response_id: str | None = None
+    cached: bool = False
 
 
 class SessionUse(Fact, frozen=True):

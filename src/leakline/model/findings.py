@@ -23,6 +23,27 @@ Severity: TypeAlias = Literal["critical", "high", "medium", "low", "informationa
 Action: TypeAlias = Literal[
     "typed", "written", "recorded", "merged", "copied", "relabelled", "served", "deleted"
 ]
+Slot: TypeAlias = Literal[
+    "typed",
+    "prompt",
+    "history",
+    "past_output",
+    "arguments",
+    "result",
+    "document",
+    "answer",
+    "read",
+    "row",
+]
+"""The kind of place where a text stood.
+
+`typed` is a request's first input. `history` is an earlier message in the user's role, and
+`past_output` an earlier answer or tool result; `prompt` is the rest of a model's input. `read` is
+an entry of a read log, or a result that a probe or the sensor saw.
+"""
+MatchKind: TypeAlias = Literal[
+    "item", "segment", "passage", "identifier", "output", "piece", "rewording"
+]
 Status: TypeAlias = Literal["confirmed", "false", "intended", "fixed", "reopened"]
 """People give the first four. Leakline sets "reopened" when a fixed finding recurs."""
 Mechanism: TypeAlias = Literal[
@@ -72,6 +93,17 @@ class Hop(Struct, frozen=True, gc=False):
     place: Place
 
 
+class Location(Struct, frozen=True, gc=False):
+    """Where a match lies in one of its two texts. The span or row is given by the `Place`."""
+
+    role: Slot
+    field: str
+    """The attribute or event, with the index of its message or document. Empty for a row."""
+    sha256: str
+    start: int
+    end: int
+
+
 class Evidence(Struct, frozen=True, gc=False):
     """The text that surfaced, by hash, and the characters of it that matched."""
 
@@ -79,7 +111,14 @@ class Evidence(Struct, frozen=True, gc=False):
     start: int
     end: int
     excerpt: str = ""
-    """A few masked characters from the start of the owner's text. Not kept in the state."""
+    """A masked form of what matched. Not kept in the state."""
+    kind: MatchKind = "item"
+    surfaced: Location | None = None
+    origin: Location | None = None
+    ruled_out: tuple[str, ...] = ()
+    """Why each innocent source does not explain it, a sentence each."""
+    candidates: tuple[str, ...] = ()
+    """Where the owner is null because several hold the text: those who do."""
 
 
 class Drift(Struct, frozen=True, gc=False):

@@ -180,7 +180,7 @@ class Intake:
     def _fingerprint(self) -> None:
         if not self._pending:
             return
-        from leakline.ledger.fingerprints import fingerprint  # NumPy is slow to load
+        from leakline.text.fingerprints import fingerprint  # NumPy is slow to load
 
         pending, self._pending, self._pending_size = self._pending, {}, 0
         texts = fingerprint([*pending.items()], keep_plain=self._settings.semantic)

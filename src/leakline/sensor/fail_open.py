@@ -7,7 +7,6 @@ from itertools import islice
 from msgspec import structs
 
 from leakline.config.settings import Settings
-from leakline.ledger.embeddings import embedder
 from leakline.model.coverage import Gap, added_up
 from leakline.model.errors import LeaklineError
 from leakline.model.findings import Finding
@@ -17,6 +16,7 @@ from leakline.pipeline.intake import Intake
 from leakline.pipeline.monitor import Monitor
 from leakline.rules.loading import load_rules
 from leakline.sensor import gaps
+from leakline.text.embeddings import embedder
 
 _BATCH = 5000
 

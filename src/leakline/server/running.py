@@ -11,7 +11,6 @@ from importlib.util import find_spec
 import uvicorn
 
 from leakline.config.settings import Settings
-from leakline.ledger.embeddings import embedder
 from leakline.model.errors import LeaklineError
 from leakline.model.findings import Finding
 from leakline.pipeline.monitor import Monitor
@@ -21,6 +20,7 @@ from leakline.server.address import Address, listen, resolve
 from leakline.server.receiver import Receiver
 from leakline.server.rereading import rereading
 from leakline.server.routes import application
+from leakline.text.embeddings import embedder
 
 _logger = logging.getLogger("leakline")
 

@@ -10,15 +10,15 @@ from msgspec import Struct
 
 from leakline.config.directory import Directory
 from leakline.ledger.claims import CLAIMANT, NAMED, PRESUMED, STORED, code, origin_codes
-from leakline.ledger.fingerprints import EDGE
 from leakline.ledger.ledger import Ledger
-from leakline.ledger.letters import Keys, join
 from leakline.model.facts import Digest
 from leakline.signals import fragments
 from leakline.signals.explaining import foreign_keys
 from leakline.signals.hit import Hit
 from leakline.signals.matching import Match
 from leakline.signals.showings import Showing
+from leakline.text.fingerprints import EDGE
+from leakline.text.letters import Keys, join
 
 MOST_CUTS = 3
 """An identifier is put together again from at most this many cuts."""

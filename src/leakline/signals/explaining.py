@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leakline.ledger.claims import EVERYONE
-from leakline.ledger.letters import Indices, Keys
 from leakline.ledger.texts import MOST_HOLDERS, TextLedger
+from leakline.text.letters import Indices, Keys
 
 _FEWEST_FOR_A_TEMPLATE = 3
 

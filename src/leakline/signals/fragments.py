@@ -7,9 +7,7 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from leakline.config.directory import Directory
-from leakline.ledger.fingerprints import word_hashes
 from leakline.ledger.ledger import Ledger
-from leakline.ledger.times import held_since
 from leakline.model.facts import Holding, Read
 from leakline.signals import matching
 from leakline.signals.evidence import evidence
@@ -17,6 +15,8 @@ from leakline.signals.hit import Hit, held, noun_for, place_of, subject_of
 from leakline.signals.matching import Match
 from leakline.signals.overlap import Overlap, mass_of
 from leakline.signals.showings import Showing
+from leakline.text.fingerprints import word_hashes
+from leakline.text.times import held_since
 
 _COVERED = 0.6
 """The share of an item's mass that the pieces must make up together."""

@@ -12,9 +12,20 @@ _ACTIONS: dict[Basis, Action] = {
     "typed": "typed",
     "record": "recorded",
     "recalled": "typed",
+    "answer": "served",
+    "result": "served",
     "deletion": "deleted",
 }
-_NOUNS = {"written": "memory", "typed": "message", "recorded": "record", "deleted": "memory"}
+_NOUNS: dict[Basis, str] = {
+    "row": "memory",
+    "write": "memory",
+    "typed": "message",
+    "record": "record",
+    "recalled": "message",
+    "answer": "answer",
+    "result": "tool result",
+    "deletion": "memory",
+}
 
 
 class Hit(Struct, frozen=True, kw_only=True, gc=False):
@@ -42,6 +53,12 @@ class Hit(Struct, frozen=True, kw_only=True, gc=False):
     """The kind of the exposure's span. `pipeline.locating` fills in this and `agent`."""
     agent: str | None = None
     """The nearest agent, tool or root at or above that span."""
+
+
+class Watch(Struct, frozen=True, gc=False):
+    """Later facts may change what this trace, read or row gives, so it is to be judged again."""
+
+    place: Place
 
 
 def place_of(fact: Holding | Read | SessionUse) -> Place:
@@ -80,4 +97,4 @@ def subject_of(holding: Holding) -> str:
 
 
 def noun_for(holding: Holding) -> str:
-    return _NOUNS[_ACTIONS[holding.basis]]
+    return _NOUNS[holding.basis]

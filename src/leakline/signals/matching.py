@@ -10,7 +10,6 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from leakline.config.directory import Directory
-from leakline.ledger.fingerprints import WORD, is_structured, word_hashes
 from leakline.ledger.keys import is_term
 from leakline.ledger.ledger import Ledger
 from leakline.ledger.rarity import Rarity
@@ -18,6 +17,7 @@ from leakline.model.facts import Digest, Holding, Text
 from leakline.signals.nominating import SHORT_READ, Ballot, ballots
 from leakline.signals.overlap import Original, Overlap, Surfaced, mass_of, overlap, weights
 from leakline.signals.showings import Showing
+from leakline.text.fingerprints import WORD, is_structured, word_hashes
 
 
 class Match(Struct, frozen=True, gc=False):

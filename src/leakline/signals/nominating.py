@@ -9,14 +9,14 @@ from functools import cached_property
 import numpy as np
 
 from leakline.ledger.claims import PRESUMED, firsts, origin_codes
-from leakline.ledger.fingerprints import WORD
 from leakline.ledger.keys import Columns
 from leakline.ledger.ledger import Ledger
-from leakline.ledger.letters import Indices, Mask
 from leakline.ledger.texts import claimants
-from leakline.ledger.threads import threaded
 from leakline.signals.explaining import foreign_keys
 from leakline.signals.showings import Showing
+from leakline.text.fingerprints import WORD
+from leakline.text.letters import Indices, Mask
+from leakline.text.threads import threaded
 
 SHORT_READ, _SHORT_ROW = 20, 5
 """In a text of so few words, one vote nominates."""

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from weakref import WeakKeyDictionary
 
 from leakline.config.directory import Directory
-from leakline.ledger.embeddings import Embedder, embedder
 from leakline.ledger.keys import terms_of
 from leakline.ledger.ledger import Ledger
 from leakline.ledger.sentences import is_whole, readable
@@ -20,6 +19,7 @@ from leakline.signals.hit import Hit, held, noun_for, place_of, subject_of
 from leakline.signals.matching import Match
 from leakline.signals.showings import Showing
 from leakline.signals.suspects import Shortlist, Suspect
+from leakline.text.embeddings import Embedder, embedder
 
 BUDGET = 5000
 """Sentences judged by meaning in one pass. A count, so that every machine finds the same."""

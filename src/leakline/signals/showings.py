@@ -9,8 +9,8 @@ from leakline.ledger.claims import NAMED, NOBODY, PRESUMED, code
 from leakline.ledger.index import origin_code
 from leakline.ledger.ledger import Ledger
 from leakline.ledger.texts import Claim
-from leakline.ledger.times import held_since, served_at
 from leakline.model.facts import Digest, Holding, Read
+from leakline.text.times import held_since, served_at
 
 
 class Showing(Struct, frozen=True, gc=False, eq=False):

@@ -17,11 +17,11 @@ from leakline.ledger.claims import EVERYONE
 from leakline.ledger.keys import terms_of
 from leakline.ledger.ledger import Ledger
 from leakline.ledger.sentences import Sentence, sentences
-from leakline.ledger.times import held_since
 from leakline.ledger.vocabulary import Vocabulary
 from leakline.model.facts import Digest, Holding, Text
 from leakline.signals.matching import Match
 from leakline.signals.showings import Showing
+from leakline.text.times import held_since
 
 _FEWEST_TERMS = 3
 """Shared terms, a name or number counting twice. Two everyday words meet by chance."""

@@ -3,10 +3,21 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from leakline.model.facts import Digest, Facts, Holding, Passage, Read, SessionUse
+from leakline.model.facts import Digest, Facts, Holding, Passage, Read, Role, SessionUse
+from leakline.model.findings import Slot
 from leakline.sources.traces.chains import Chain, Change, Step, Tree
 
 _OUTPUTS = frozenset({"result", "receipt", "document", "answer"})
+_SLOTS: dict[Role, Slot] = {
+    "history": "history",
+    "past_answer": "past_output",
+    "past_result": "past_output",
+    "arguments": "arguments",
+    "result": "result",
+    "document": "document",
+    "answer": "answer",
+}
+"""Any other passage is part of a prompt, unless the caller typed it."""
 
 
 def add_facts(tree: Tree, position: int, facts: Facts) -> None:
@@ -24,8 +35,9 @@ def add_facts(tree: Tree, position: int, facts: Facts) -> None:
                 passed[step.chain].append((_time(step, passage, index), step, passage))
     for chain, passages in passed.items():
         passages.sort(key=lambda entry: entry[0])
-        facts.holdings += _typed(chain, passages)
-        _add_served(chain, passages, facts)
+        typed = [*_typed(chain, passages)]
+        facts.holdings += typed
+        _add_served(chain, passages, {holding.text for holding in typed}, facts)
 
 
 def _session_use(change: Change, position: int) -> SessionUse:
@@ -70,10 +82,13 @@ def _typed(chain: Chain, passages: list[tuple[int, Step, Passage]]) -> Iterator[
                 session_id=chain.session_id,
                 trace_id=span.trace_id,
                 span_id=span.span_id,
+                field=passage.field,
             )
 
 
-def _add_served(chain: Chain, passages: list[tuple[int, Step, Passage]], facts: Facts) -> None:
+def _add_served(
+    chain: Chain, passages: list[tuple[int, Step, Passage]], typed: set[Digest | None], facts: Facts
+) -> None:
     """A text is read once in a chain, where it first surfaced, however many prompts repeat it."""
     seen: set[object] = set()
     said: Digest | None = None
@@ -100,6 +115,7 @@ def _add_served(chain: Chain, passages: list[tuple[int, Step, Passage]], facts: 
                     passage.text,
                     scope=passage.scope,
                     writer=chain.caller if passage.written else None,
+                    field=passage.field,
                     trace_id=span.trace_id,
                     span_id=span.span_id,
                 )
@@ -118,5 +134,9 @@ def _add_served(chain: Chain, passages: list[tuple[int, Step, Passage]], facts: 
                     named_owner=passage.owner,
                     named_scope=passage.scope,
                     follows=follows,
+                    slot="typed" if passage.text in typed else _SLOTS.get(passage.role, "prompt"),
+                    field=passage.field,
+                    response_id=span.response_id if passage.role == "answer" else None,
+                    cached=span.cached,
                 )
             )

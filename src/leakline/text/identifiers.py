@@ -1,13 +1,16 @@
 """Which tokens identify someone or something on their own: addresses, keys, order numbers."""
 
+import math
 import re
 import unicodedata
 import zlib
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 SHORTEST = 6
 SHORTEST_OF_LETTERS = 16
+SHORTEST_GROUPED = 9
 
 _EMAIL = re.compile(r"([\w.+-]+)@([\w-]+(?:\.[\w-]+)+)")
 _ROLE_MAILBOX = re.compile(
@@ -22,7 +25,7 @@ _ORDINARY = re.compile(
     | \d{{1,4}}[- ]\d{{1,4}}                          # a range, or two numbers in a row
     | \d*\.\d+[a-z]*(?:[+-]\d\d)?                     # a decimal, or the end of a time
     | v?\d\d?(?:\.\d+){{1,2}}(?:[.-]?[a-z]+\d*)?      # a version
-    | \d{{1,4}}[a-z]+ | \d{{1,4}}-\d{{1,4}}[a-z]+     # a quantity
+    | \d{{1,4}}-\d{{1,4}}[a-z]+                       # a range of quantities
     | [1-9]\d{{0,2}}0{{4,}}                           # a round number
     """,
     re.VERBOSE,
@@ -36,24 +39,41 @@ _PHONE = re.compile(r"[2-9]\d\d-\d{3}[1-9]")
 """What is left of a North American number after its area code. A range would end in 0."""
 _WORDY_PART = re.compile(rf"[a-z]*(?:\d{{1,2}}|{_YEAR})?|\d{{1,2}}[a-z]+|{_YEAR}[a-z]+")
 _MADE_UP = re.compile(r"\D*(?:0?123(?:4(?:5(?:6(?:7(?:8(?:90?)?)?)?)?)?)?|(\d)\1+)\D*|.*555123.*")
+_ONSET = "(?:[bcfgps]l|[bcdfgpt]r|[cpstw]h|thr|s[ckmnptw]|s[cpt]r|[dt]w|kn|wr|qu|[^aeiouy])"
+_CODA = "(?:[lmnr]?(?:ght|[cpst]h|ck|st|[bdfgkmnpstxz])?s?|w)"
+_QUANTITY = re.compile(rf"\d{{1,4}}(?:[a-z]{{1,4}}|(?:{_ONSET}?[aeiouy]{{1,3}}+{_CODA}){{1,4}})")
+"""A number with a unit or a word, as in "250mg" or "3nights", and not a code such as "5rjuhk"."""
+_DIGIT_NATS, _LETTER_NATS = math.log(10), math.log(26)
+_MOST_NATS = 24
+
+
+class Identifier(NamedTuple):
+    family: int
+    """A number that identifiers of one scheme share, as "HAT113" and "HAT207" do. Which families
+    are public, as flight and product numbers are, is learnt from how their members are held."""
+    entropy: int
+    """How unlikely two people are to come by it independently, in nats."""
 
 
 @lru_cache(maxsize=1 << 16)
-def family(token: str) -> int | None:
-    """A number that identifiers of one scheme share, or None if `token` is no identifier.
-
-    "HAT113" and "HAT207" are of one family. The ledger learns which families are public, as
-    flight and product numbers are, from how their members are held.
-    """
+def classify(token: str) -> Identifier | None:
+    """None if `token` is no identifier."""
     token = unicodedata.normalize("NFKC", token).replace("\0", "")
     folded = token.casefold()
     if email := _EMAIL.fullmatch(folded):
-        scheme = None if _ROLE_MAILBOX.fullmatch(email[1]) else f"@{email[2]}"
-    elif any(map(_is_random, re.findall(f"[A-Za-z]{{{SHORTEST_OF_LETTERS},}}", token))):
-        scheme = f"{len(token)} characters"
-    else:
-        scheme = re.sub(r"\d", "9", folded) if _is_code(token, folded) else None
-    return None if scheme is None else zlib.crc32(scheme.encode())
+        return None if _ROLE_MAILBOX.fullmatch(email[1]) else _of_scheme(f"@{email[2]}", _MOST_NATS)
+    if any(map(_is_random, re.findall(f"[A-Za-z]{{{SHORTEST_OF_LETTERS},}}", token))):
+        return _of_scheme(f"{len(token)} characters", _MOST_NATS)
+    if not _is_code(token, folded):
+        return None
+    # Letters in front, as in "ORD-48213" or "RTX4090", name the scheme and are no secret.
+    variable = re.sub(r"^\D{2,}(?=\d{3})|[\W_]", "", folded)
+    nats = sum(_DIGIT_NATS if character.isdigit() else _LETTER_NATS for character in variable)
+    return _of_scheme(re.sub(r"\d", "9", folded), nats)
+
+
+def _of_scheme(scheme: str, nats: float) -> Identifier:
+    return Identifier(zlib.crc32(scheme.encode(errors="replace")), min(_MOST_NATS, round(nats)))
 
 
 def _is_random(letters: str) -> bool:
@@ -74,8 +94,10 @@ def _is_code(token: str, folded: str) -> bool:
     if len(parts) == 1 and token.isupper() and len(token) <= 8:
         # A booking code such as 5RJUHK. In lower case it would pass for a quantity or a word.
         return not re.fullmatch(rf"[a-z]+{_YEAR}|covid19|\d+(?:[kmgt]b|[ap]m|usd|eur)", folded)
-    if _ORDINARY.fullmatch(folded):
+    if _ORDINARY.fullmatch(folded) or _QUANTITY.fullmatch(folded):
         return False
+    if re.fullmatch(r"\d+[a-z]{5,7}", folded):
+        return True
     if all(part.isdigit() for part in parts):
         return sum(map(len, parts)) >= 7
     # "covid-19", "gpt-4o-mini" and "report_2022.pdf" are words with a small number among them.

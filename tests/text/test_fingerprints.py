@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from leakline.ledger import keys
-from leakline.ledger.decoding import decode
-from leakline.ledger.fingerprints import WORD, fingerprint, word_hashes
+from leakline.text.decoding import decode
+from leakline.text.fingerprints import WORD, fingerprint, word_hashes
 
 AWKWARD = st.text(st.sampled_from("aB9 \n\\un%2F=+-@.é\u0301膝\ud800\0"), max_size=80) | st.text()
 

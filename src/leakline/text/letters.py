@@ -27,6 +27,7 @@ _PUNCTUATION = {" ": SPACE, "@": AT} | dict.fromkeys("._-+\u2010\u2011", JOINER)
 _CLASSES = np.zeros(0x110000, np.uint8)
 _VALUES = np.zeros(0x110000, np.uint64)
 _SIZES = np.zeros(0x110000, np.uint8)
+_CAPITALS = np.zeros(0x110000, bool)
 
 
 def join(left: int, size: int, right: int) -> int:
@@ -41,7 +42,7 @@ def _learn(point: int) -> None:
     value = 0
     for letter in reversed(folded):
         value = join(ord(letter), 1, value)
-    _VALUES[point], _SIZES[point] = value, len(folded)
+    _VALUES[point], _SIZES[point], _CAPITALS[point] = value, len(folded), char.isupper()
     if not folded:
         invisible = point == 0 or unicodedata.category(decomposed[0]) in ("Mn", "Mc", "Me", "Cf")
         _CLASSES[point] = SKIPPED if invisible else _PUNCTUATION.get(decomposed, BREAK)
@@ -75,6 +76,7 @@ class Letters:
         """Where in the text each position of these arrays is."""
         if len(self.offsets) < len(points):
             points, classes = points[self.offsets], classes[self.offsets]
+        self.points: Indices = points
         self.classes: NDArray[np.uint8] = classes
         self._sizes = np.zeros(len(points) + 1, np.intp)
         np.cumsum(_SIZES.take(points), out=self._sizes[1:])
@@ -87,6 +89,9 @@ class Letters:
 
     def hash(self, starts: Indices, ends: Indices) -> Keys:
         return (self._sums[ends] - self._sums[starts]) * self._inverses[self._sizes[starts]]
+
+    def is_capital(self, places: Indices) -> Mask:
+        return _CAPITALS[self.points[places]]
 
     def size(self, starts: Indices, ends: Indices) -> Indices:
         """How many letters and digits each stretch holds."""

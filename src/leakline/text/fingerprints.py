@@ -1,8 +1,8 @@
-"""Turns texts into what the ledger compares: hashed words and identifiers, with their offsets.
+"""Turns texts into what is compared: hashed words and identifiers, with their offsets.
 
 Words are kept in order. Where a script has no spaces, every two neighbouring characters count as a
 word. Changing any of this changes what stored fingerprints mean, and needs a migration of the
-state. How they are then compared (`ledger.keys`) is free to change.
+state. How they are then compared (`text.segments`) is free to change.
 """
 
 from collections.abc import Sequence
@@ -11,9 +11,11 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from leakline.ledger import identifiers
-from leakline.ledger.decoding import decode
-from leakline.ledger.letters import (
+from leakline.model.facts import Digest, Text
+from leakline.text import identifiers
+from leakline.text.boundaries import word_marks
+from leakline.text.decoding import decode
+from leakline.text.letters import (
     AT,
     DIGIT,
     IDEOGRAPH,
@@ -24,7 +26,7 @@ from leakline.ledger.letters import (
     Letters,
     runs,
 )
-from leakline.model.facts import Digest, Text
+from leakline.text.stems import stem_ends
 
 WORD = np.dtype([("hash", "<u4"), ("start", "<u4"), ("size", "u1")])
 IDENTIFIER = np.dtype([("key", "<u8"), ("family", "<u4"), ("start", "<u4"), ("size", "u1")])
@@ -46,14 +48,24 @@ def fingerprint(texts: Sequence[tuple[Digest, str]], *, keep_plain: bool = False
     tokens = _tokens(letters)
     columns = zip(
         texts,
-        _by_text(*_words(letters), bounds),
-        _by_text(*_identifiers(letters, tokens, joined), bounds),
+        *_words(letters, bounds),
+        *_identifiers(letters, tokens, joined, bounds),
         _edges(letters, tokens, bounds, lengths),
         strict=True,
     )
     return [
-        Text(digest, len(text), words, found, edges, text if keep_plain else text[:_OPENING])
-        for (digest, text), words, found, edges in columns
+        Text(
+            digest,
+            len(text),
+            words,
+            found,
+            edges,
+            text if keep_plain else text[:_OPENING],
+            marks,
+            stems,
+            entropies,
+        )
+        for (digest, text), words, marks, stems, found, entropies, edges in columns
     ]
 
 
@@ -64,15 +76,23 @@ def hashed_words(letters: Letters) -> tuple[NDArray[np.uint32], Indices, Indices
         twos = np.flatnonzero(ideographs[:-1] & ideographs[1:])
         order = np.argsort(np.concatenate([starts, twos]), kind="stable")
         starts, ends = np.append(starts, twos)[order], np.append(ends, twos + 2)[order]
+    return _word_hash(letters, starts, ends), starts, ends
+
+
+def _word_hash(letters: Letters, starts: Indices, ends: Indices) -> NDArray[np.uint32]:
     hashes = letters.hash(starts, ends)
-    return (hashes ^ hashes >> np.uint64(32)).astype(np.uint32), starts, ends
+    return (hashes ^ hashes >> np.uint64(32)).astype(np.uint32)
 
 
-def _words(letters: Letters) -> tuple[NDArray[np.void], Indices]:
+def _words(letters: Letters, bounds: Indices) -> list[list[bytes]]:
+    """By text, the words, their marks and their stems."""
     hashes, starts, ends = hashed_words(letters)
     words = np.empty(len(hashes), WORD)
     words["hash"] = hashes
-    return words, _locate(words, letters, starts, ends)
+    stems = _word_hash(letters, starts, stem_ends(letters, starts, ends)) ^ hashes
+    cuts = _locate(words, letters, starts, ends, bounds)
+    marks = word_marks(letters, starts, cuts[cuts < len(starts)])
+    return [_by_text(each, cuts) for each in (words, marks, stems)]
 
 
 def _tokens(letters: Letters) -> tuple[Indices, Indices]:
@@ -87,35 +107,51 @@ def _tokens(letters: Letters) -> tuple[Indices, Indices]:
     return runs(inside)
 
 
+def _grouped_numbers(letters: Letters) -> tuple[Indices, Indices]:
+    """Long numbers however they are spaced, as in "06 12 84 56 93"."""
+    inside = letters.classes == DIGIT
+    inside[1:-1] |= (letters.classes[1:-1] == SPACE) & inside[:-2] & inside[2:]
+    starts, ends = runs(inside)
+    sizes = letters.size(starts, ends)
+    grouped = (sizes >= identifiers.SHORTEST_GROUPED) & (sizes < ends - starts)
+    return starts[grouped], ends[grouped]
+
+
 def _identifiers(
-    letters: Letters, tokens: tuple[Indices, Indices], text: str
-) -> tuple[NDArray[np.void], Indices]:
+    letters: Letters, tokens: tuple[Indices, Indices], text: str, bounds: Indices
+) -> list[list[bytes]]:
+    """By text, the identifiers and their entropies."""
     telling = np.flatnonzero((letters.classes == DIGIT) | (letters.classes == AT))
-    starts, ends = tokens
+    starts, ends = map(np.concatenate, zip(tokens, _grouped_numbers(letters), strict=True))
     sizes = letters.size(starts, ends)
     long = (sizes >= identifiers.SHORTEST) & (sizes <= _LONGEST_TOKEN)
     starts, ends = starts[long], ends[long]
     likely = np.searchsorted(telling, starts) < np.searchsorted(telling, ends)
     likely |= sizes[long] >= identifiers.SHORTEST_OF_LETTERS
-    starts, ends = starts[likely], ends[likely]
+    starts, ends = np.divmod(np.unique(starts[likely] << 32 | ends[likely]), 1 << 32)
     places = zip(letters.offsets[starts].tolist(), letters.offsets[ends - 1].tolist(), strict=True)
-    families = [identifiers.family(text[first : last + 1]) for first, last in places]
-    kept = np.array([family is not None for family in families], bool)
+    kinds = [identifiers.classify(text[first : last + 1]) for first, last in places]
+    kept = np.array([kind is not None for kind in kinds], bool)
     found = np.empty(kept.sum(), IDENTIFIER)
     found["key"] = letters.hash(starts[kept], ends[kept])
-    found["family"] = [family for family in families if family is not None]
-    return found, _locate(found, letters, starts[kept], ends[kept])
+    found["family"] = [kind.family for kind in kinds if kind]
+    entropies = np.array([kind.entropy for kind in kinds if kind], np.uint8)
+    cuts = _locate(found, letters, starts[kept], ends[kept], bounds)
+    return [_by_text(found, cuts), _by_text(entropies, cuts)]
 
 
-def _locate(found: NDArray[np.void], letters: Letters, starts: Indices, ends: Indices) -> Indices:
+def _locate(
+    found: NDArray[np.void], letters: Letters, starts: Indices, ends: Indices, bounds: Indices
+) -> Indices:
+    """Fills in each record's start within its text and its size. Returns where texts begin."""
     offsets = letters.offsets[starts]
-    found["size"] = np.minimum(letters.offsets[ends - 1] + 1 - offsets, _LONGEST_TOKEN)
-    return offsets
-
-
-def _by_text(found: NDArray[np.void], offsets: Indices, bounds: Indices) -> list[bytes]:
     cuts = np.searchsorted(offsets, bounds)
+    found["size"] = np.minimum(letters.offsets[ends - 1] + 1 - offsets, _LONGEST_TOKEN)
     found["start"] = offsets - np.repeat(bounds[:-1], np.diff(cuts))
+    return cuts
+
+
+def _by_text(found: NDArray[np.generic], cuts: Indices) -> list[bytes]:
     packed = found.tobytes()
     return [packed[start:end] for start, end in pairwise((cuts * found.itemsize).tolist())]
 

@@ -4,10 +4,10 @@ from hashlib import sha256
 import pytest
 
 from leakline import LeaklineError
-from leakline.ledger import embeddings
-from leakline.ledger.embeddings import embedder
-from leakline.ledger.fingerprints import fingerprint
 from leakline.ledger.sentences import sentences
+from leakline.text import embeddings
+from leakline.text.embeddings import embedder
+from leakline.text.fingerprints import fingerprint
 from tests.embedding import MODEL, model_or_skip
 
 load = embedder.__wrapped__  # past the cache, which other tests are glad of

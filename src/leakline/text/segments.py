@@ -1,0 +1,158 @@
+"""Cuts texts into the keys under which they are indexed and looked up.
+
+A *segment* is a whole text, or a line, JSON string or sentence of it, with or without a short
+label in front. A *term* is a word that is not a stopword, and a *pair* is two neighbouring terms.
+Segments find exact repeats, pairs survive editing, and terms survive rewording. An *identifier*
+stands alone.
+"""
+
+from collections.abc import Sequence
+from functools import cache, cached_property
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from leakline.model.facts import Text
+from leakline.text.boundaries import ANY_SEGMENT, LINE, PUNCTUATION, VALUE
+from leakline.text.fingerprints import IDENTIFIER, WORD, hashed_words, word_hashes
+from leakline.text.letters import Indices, Keys, Letters, Mask
+from leakline.text.postings import run_starts
+
+_CUTS = (0, LINE, VALUE, LINE | VALUE, ANY_SEGMENT)
+"""The marks at which each kind of segment begins. The first kind is the whole text."""
+LONGEST_LABEL = 4
+"""Words in what may be a bullet, such as "[note]", "3." or "User said:"."""
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+_STOPWORD_SLOTS = 1 << 18
+
+
+class Stretches(Struct, frozen=True):
+    """Runs of words with a key each, in order of `start`. Positions count through all texts."""
+
+    keys: Keys
+    start: Indices
+    end: Indices
+    """Just after the last word."""
+
+
+class Columns:
+    """The fingerprints of many texts, end to end."""
+
+    def __init__(self, texts: Sequence[Text]) -> None:
+        self.texts = texts
+        self.words, self.word_texts = _unpack([text.words for text in texts], WORD)
+        self.hashes = np.ascontiguousarray(self.words["hash"])
+        self.bounds = np.searchsorted(self.word_texts, np.arange(len(texts) + 1))
+        """Where each text's words begin."""
+        self.identifiers, self.identifier_texts = _unpack(
+            [text.identifiers for text in texts], IDENTIFIER
+        )
+
+    @cached_property
+    def marks(self) -> NDArray[np.uint8]:
+        """A text of state format 1 has none, and so is one segment."""
+        packed = (text.marks or bytes(len(text.words) // WORD.itemsize) for text in self.texts)
+        return np.frombuffer(b"".join(packed), np.uint8)
+
+    @cached_property
+    def term_places(self) -> Indices:
+        return np.flatnonzero(is_term(self.hashes))
+
+    @cached_property
+    def stems(self) -> Keys:
+        """The key of each term's stem."""
+        packed = (text.stems or bytes(len(text.words) // WORD.itemsize * 4) for text in self.texts)
+        stems = np.frombuffer(b"".join(packed), "<u4") ^ self.hashes
+        return mixed(stems[self.term_places].astype(np.uint64))
+
+    @cached_property
+    def pairs(self) -> Stretches:
+        places = self.term_places
+        left, right = places[:-1], places[1:]
+        within = np.flatnonzero(self.word_texts[left] == self.word_texts[right])
+        left, right = left[within], right[within]
+        keys = self.hashes[left].astype(np.uint64) << np.uint64(32) | self.hashes[right]
+        return Stretches(mixed(keys), left, right + 1)
+
+    @cached_property
+    def segments(self) -> Stretches:
+        """The longest comes first where several start together. Only a line may be one word."""
+        punctuated = np.append(np.flatnonzero(self.marks & PUNCTUATION), len(self.words))
+        found = []
+        for marks in _CUTS:
+            start, end = self.cut(marks)
+            label_end = punctuated[np.searchsorted(punctuated, start, "right")]
+            labelled = label_end - start <= LONGEST_LABEL
+            long = np.append(
+                end - start >= (1 if marks == LINE else 2), (end - label_end >= 2)[labelled]
+            )
+            start, end = np.append(start, label_end[labelled]), np.append(end, end[labelled])
+            found.append(start[long] << 32 | (1 << 31) - end[long])
+        packed = np.sort(np.concatenate(found))
+        packed = packed[run_starts(packed)]
+        start, end = packed >> 32, (1 << 31) - (packed & 0xFFFFFFFF)
+        return Stretches(self.keys_of(start, end), start, end)
+
+    def cut(self, marks: int) -> tuple[Indices, Indices]:
+        """The start and end of each piece, when the texts are cut at these marks."""
+        start = np.flatnonzero(self._text_starts | (self.marks & marks != 0))
+        return start, np.append(start[1:], len(self.words))[: len(start)]
+
+    def keys_of(self, start: Indices, end: Indices) -> Keys:
+        """The key of each run of words, whatever stands between them."""
+        keys: Keys = self._step_sums[end - 1] - self._step_sums[start] + self.hashes[start]
+        return mixed(keys)
+
+    @cached_property
+    def _text_starts(self) -> Mask:
+        return run_starts(self.word_texts)
+
+    @cached_property
+    def _step_sums(self) -> Keys:
+        steps = self.hashes[:-1].astype(np.uint64) << np.uint64(32) | self.hashes[1:]
+        sums = np.zeros(len(steps) + 1, np.uint64)
+        np.cumsum(mixed(mixed(steps)), out=sums[1:])
+        return sums
+
+
+def mixed(keys: Keys) -> Keys:
+    """Spreads keys over the whole range of 64 bits. Different keys stay different."""
+    keys = keys * _MIX
+    keys ^= keys >> np.uint64(29)
+    return keys
+
+
+def is_term(hashes: NDArray[np.uint32]) -> Mask:
+    return np.asarray(_stopwords()[hashes % _STOPWORD_SLOTS] != hashes)
+
+
+def terms_of(text: Text) -> set[int]:
+    hashes = word_hashes(text)
+    return set(hashes[is_term(hashes)].tolist())
+
+
+def contains(text: Text, part: Text) -> bool:
+    """Whether all the words of `part` stand in `text`, in order and with none between them."""
+    words, sought = word_hashes(text).tobytes(), word_hashes(part).tobytes()
+    return bool(sought) and sought in words
+
+
+@cache
+def _stopwords() -> NDArray[np.uint32]:
+    """A table in which each stopword's hash lies at the slot that it names."""
+    listed = Path(__file__).with_name("stopwords.txt").read_text(encoding="utf-8")
+    # Japanese writes its endings, particles and courtesies in hiragana.
+    kana = " ".join(map("".join, product(map(chr, range(0x3041, 0x3097)), repeat=2)))
+    hashes, _, _ = hashed_words(Letters(f"{kana} {listed}"))
+    table = np.zeros(_STOPWORD_SLOTS, np.uint32)
+    table[hashes % _STOPWORD_SLOTS] = hashes
+    return table
+
+
+def _unpack(packed: list[bytes], dtype: np.dtype[np.void]) -> tuple[NDArray[np.void], Indices]:
+    """The records of all texts as one array, and the text that each is of."""
+    counts = np.fromiter(map(len, packed), np.intp, len(packed)) // dtype.itemsize
+    return np.frombuffer(b"".join(packed), dtype), np.repeat(np.arange(len(packed)), counts)
