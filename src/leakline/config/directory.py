@@ -9,6 +9,7 @@ from leakline.model import access
 from leakline.model.access import Readers
 from leakline.model.facts import Holding
 from leakline.model.masks import is_masked_id
+from leakline.model.spelling import composed
 
 Admission: TypeAlias = Literal["yes", "no", "unknown"]
 """What an access list says of a reader. `unknown`: it names a group whose members are not known."""
@@ -38,12 +39,18 @@ class Directory:
         identity = settings.identity
         self._boundary = settings.boundary
         self._placeholders = {name.casefold() for name in (*_PLACEHOLDERS, *identity.placeholders)}
-        self._shared = frozenset((*_SHARED, *identity.shared_scopes))
-        self._names = {alias: name for name, known in identity.aliases.items() for alias in known}
+        self._shared = frozenset(
+            (*_SHARED, *identity.shared_scopes, *map(composed, identity.shared_scopes))
+        )
+        self._names = {
+            composed(alias): composed(name)
+            for name, known in identity.aliases.items()
+            for alias in known
+        }
         self._services = frozenset(map(self.principal, identity.service_principals)) - {None}
         self._groups = defaultdict[str, set[str]](set)
         for group, members in identity.groups.items():
-            for member in members:
+            for member in map(composed, members):
                 self._groups[self._names.get(member, member)].add(group)
         self._access_groups = defaultdict[str, set[str]](set)
         for group, members in identity.access_groups.items():
@@ -59,6 +66,7 @@ class Directory:
         """The id that reports use for `name`, or None if it stands for nobody."""
         if not name or self.is_placeholder(name):
             return None
+        name = composed(name)
         return self._names.get(name, name)
 
     def is_placeholder(self, name: str) -> bool:

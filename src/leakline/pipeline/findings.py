@@ -10,6 +10,7 @@ import msgspec
 from msgspec import structs
 
 from leakline.model.findings import SEVERITIES, SIGNALS, UNDATED, Finding, Hop, Place, worst_first
+from leakline.model.spelling import look_alike
 from leakline.pipeline.crossing import first_crossing
 from leakline.signals.hit import Hit
 
@@ -18,6 +19,10 @@ _Fault: TypeAlias = tuple[str | None, str | None, str]
 """The owner, the reader and the subject."""
 
 _RANK = {signal: rank for rank, signal in enumerate(SIGNALS)}
+_LOOK_ALIKE = (
+    "; the two ids differ only in case, spacing or width, so if they are one user,"
+    " list them under [identity.aliases]"
+)
 
 
 def merge(hits: Iterable[Hit]) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
@@ -108,6 +113,7 @@ def _finding(fault: _Fault, hits: list[Hit]) -> Finding:
     rules = {hit.rule.id: hit.rule for hit in hits if hit.rule}
     path = _path(hits)
     step = next(iter(lead.exposure.via), None)
+    advice = lead.advice.replace("{step}", step or "the retrieval path")
     mechanism, cause = first_crossing(hits)
     return Finding(
         id=sha256(msgspec.msgpack.encode([ascii(part) for part in fault])).hexdigest()[:16],
@@ -118,7 +124,7 @@ def _finding(fault: _Fault, hits: list[Hit]) -> Finding:
         owner=lead.owner,
         exposed_to=lead.exposed_to,
         message=lead.message,
-        advice=lead.advice.replace("{step}", step or "the retrieval path"),
+        advice=advice + _LOOK_ALIKE if look_alike(lead.owner, lead.exposed_to) else advice,
         cause=cause,
         mechanism=mechanism,
         origin=path[0].place if path else None,
