@@ -68,10 +68,13 @@ def _explain(scanned: Report, audited: Report, page: Path, out: TextIO) -> None:
 
 def _joined(scanned: Report, audited: Report) -> Report:
     """The two examples share no principal, so their counts and gaps simply add up."""
-    pairs = zip(structs.astuple(scanned.coverage), structs.astuple(audited.coverage), strict=True)
-    sums = zip(Coverage.__struct_fields__, (first + second for first, second in pairs), strict=True)
-    complete = min(scanned.coverage.complete, audited.coverage.complete)
-    coverage = structs.replace(Coverage(**dict(sums)), complete=complete)
+    first, second = (structs.asdict(report.coverage) for report in (scanned, audited))
+    sums = {name: first[name] + second[name] for name in first.keys() - {"complete", "latest"}}
+    coverage = Coverage(
+        **sums,
+        complete=min(first["complete"], second["complete"]),
+        latest=max(filter(None, (first["latest"], second["latest"])), default=None),
+    )
     findings = sorted(
         scanned.findings + audited.findings, key=lambda f: SEVERITIES.index(f.severity)
     )
