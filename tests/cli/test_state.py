@@ -49,7 +49,7 @@ def test_report_writes_every_format(findings, format):
 def test_a_principal_s_report_is_a_private_csv(findings, tmp_path):
     result = leakline("report", "--principal", "carol", "--output", "carol.csv")
 
-    rows = list(csv.DictReader(io.StringIO((tmp_path / "carol.csv").read_text())))
+    rows = list(csv.DictReader(io.StringIO((tmp_path / "carol.csv").read_text("utf-8-sig"))))
     assert result.exit_code == 1
     assert sorted((row["direction"], row["exposed_to"]) for row in rows) == [
         ("lost", "alice"),
@@ -127,3 +127,22 @@ def test_forget_erases_one_principal(findings):
     assert "carol" not in json.dumps(report_of("report"))
     assert ids(report_of("report")["findings"]) == ids(findings[-1:])
     assert "held no fact or finding" in leakline("forget", "carol").stderr
+
+
+def test_an_incident_is_ruled_on_released_and_exported_by_its_id(scratch):
+    leaks = (span for n in range(3) for span in turn(n, f"user{n}", runs_as="mallory"))
+    [incident] = run("state", *leaks).incidents
+    target = ("--incident", incident.id, "--state", "state")
+
+    assert leakline("decide", *target, "false").exit_code == 2  # it needs a reason
+    intended = leakline("decide", *target, "intended", "--reason", "a shared inbox")
+    assert intended.stdout == '[identity]\nshared_scopes = ["mallory"]\n'
+    stale = leakline("decide", *target, "fixed", "--revision", incident.revision)
+    assert (stale.exit_code, "someone ruled" in stale.stderr) == (2, True)
+    assert "is open, with 3 open findings" in leakline("decide", *target, "undo").stderr
+
+    leakline("decide", *target, "fixed")
+    assert "released 3 sessions" in leakline("quarantine", "release", *target).stderr
+    notices = list(csv.reader(io.StringIO(leakline("report", *target).stdout)))
+    assert [row[0] for row in notices[1:]] == ["mallory", "user0", "user1", "user2"]
+    assert leakline("report", "--state", "state").exit_code == 0

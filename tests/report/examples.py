@@ -33,6 +33,7 @@ SERVED = Finding(
     message="bob was served alice's memory",
     advice="check the filter that recall passes to the store",
     cause="recall",
+    mechanism="retrieval",
     origin=ROW,
     exposures=READS,
     path=(

@@ -32,15 +32,16 @@ def test_snapshot(name, report, notes):
     assert text == snapshot.read_text("utf-8")
 
 
-def test_a_hundred_thousand_findings_read_as_a_few_causes():
-    findings = [replace(SERVED, cause=f"tool{n % 25}", exposed_to=f"u{n}") for n in range(100_000)]
+def test_a_hundred_thousand_findings_read_as_a_few_incidents():
+    findings = [
+        replace(SERVED, id=f"f{n}", cause=f"tool_{chr(97 + n % 25)}", exposed_to=f"u{n}")
+        for n in range(100_000)
+    ]
     text = written(leak(*findings), "text")
     assert len(text.splitlines()) < 500
-    assert (
-        "cause tool0: 4,000 findings, 24,000 exposures, 1 owner, 4,000 readers, since 3 Mar" in text
-    )
-    assert "and 3,997 more findings with this cause" in text
-    assert "and 60,000 findings with 15 other causes" in text
+    assert "4,000 findings, 24,000 exposures, 1 owner, 4,000 readers" in text
+    assert "and 3,997 more findings in this incident" in text
+    assert "and 60,000 findings in 15 other incidents" in text
     assert text.splitlines()[-1].startswith("100,000 findings.")
 
 
@@ -49,10 +50,24 @@ def test_a_few_findings_are_all_shown():
     assert all(f"id f{n}" in text for n in range(10))
 
 
-def test_advice_that_a_cause_s_findings_share_is_given_once():
-    assert written(leak(SERVED, SERVED), "text").count(SERVED.advice) == 1
-    text = written(leak(SERVED, replace(SERVED, advice="check the cache")), "text")
-    assert text.index(SERVED.message) < text.index(SERVED.advice) < text.index("check the cache")
+def test_an_incident_s_advice_is_given_once_above_its_findings():
+    report = leak(SERVED, replace(SERVED, id="other"))
+    text, start = written(report, "text"), report.incidents[0].advice[:40]
+    assert text.count(start) == 1
+    assert text.index(start) < text.index(SERVED.message)
+
+
+def test_a_report_about_one_principal_says_so():
+    assert "Only what nobody lost or was shown" in written(CLEAN.about("nobody"), "text")
+
+
+@pytest.mark.parametrize("name", ["山田\u3000太郎", "علی\u200cرضا"])
+def test_spaces_that_belong_to_a_name_are_shown_as_they_are(name):
+    assert name in written(leak(replace(SERVED, message=name)), "text")
+
+
+def test_a_joiner_that_only_hides_is_spelt_out():
+    assert r"ali\u200cce" in written(leak(replace(SERVED, message="ali\u200cce")), "text")
 
 
 def test_a_step_in_another_year_names_it():

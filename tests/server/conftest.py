@@ -20,7 +20,9 @@ def connect():
         def connect(**overrides):
             settings, rules = load_settings(None, overrides), load_rules([])
             monitor = stack.enter_context(closing(Monitor(settings, rules)))
-            access = Access(resolve("127.0.0.1", 0), settings.server.token)
+            access = Access(
+                resolve("127.0.0.1", 0), settings.server.token, settings.server.send_token
+            )
             app = application(monitor, Receiver(monitor, settings, rules), access)
             client = stack.enter_context(TestClient(app, base_url="http://localhost"))
             client.monitor = monitor

@@ -2,6 +2,7 @@
 
 import pytest
 
+from leakline.model.errors import LeaklineError
 from leakline.report.html import live_page
 from leakline.server import access
 from tests.server.serving import BEARER, TOKEN
@@ -83,6 +84,43 @@ def test_a_session_expires(locked, monkeypatch):
     assert locked.get("/api/report").status_code == 401
 
 
+def test_a_forgotten_session_is_told_why(locked, connect):
+    cookie = {"Cookie": sign_in(locked).headers["Set-Cookie"].partition(";")[0]}
+    restarted = connect(server={"token": TOKEN})
+    assert "restarted" in restarted.get("/api/report", headers=cookie).json()["message"]
+    assert "restarted" not in restarted.get("/api/report").json()["message"]
+
+
+def test_two_servers_on_one_host_keep_their_own_cookies(locked, connect):
+    other = connect(server={"token": TOKEN})
+    other.base_url = "http://localhost:4319"
+    sign_in(locked)
+    other.cookies = locked.cookies  # a browser does not tell ports apart
+    sign_in(other)
+    locked.cookies = other.cookies
+    assert locked.get("/api/report").status_code == other.get("/api/report").status_code == 200
+
+
+def test_a_send_token_sends_and_does_nothing_else(connect):
+    secret = "a-token-that-only-sends"
+    client = connect(server={"token": TOKEN, "send_token": secret})
+    client.headers["Authorization"] = f"Bearer {secret}"
+    assert send(client, trace(1, "bob")).status_code == 200
+    let_in = {
+        path
+        for method, path in routes(client)
+        if client.request(method, path, headers=ACTION).status_code not in (401, 403)
+    }
+    assert {path for path in let_in if not path.startswith("/v1/")} == {"/healthz", "/api/session"}
+    assert sign_in(client, secret).status_code == 403
+
+
+@pytest.mark.parametrize("token", [None, TOKEN])
+def test_a_send_token_that_would_guard_nothing_is_refused(connect, token):
+    with pytest.raises(LeaklineError, match="needs a different token"):
+        connect(server={"send_token": TOKEN} | ({"token": token} if token else {}))
+
+
 def test_the_cookie_of_a_page_behind_tls_is_secure(locked):
     assert "Secure" not in sign_in(locked).headers["Set-Cookie"]
     assert "Secure" in sign_in(locked, Origin="https://example.test").headers["Set-Cookie"]
@@ -91,7 +129,7 @@ def test_the_cookie_of_a_page_behind_tls_is_secure(locked):
 def test_another_site_can_change_nothing(client):
     origin = {"Origin": "https://example.test"}
     actions = [(m, p) for m, p in routes(client) if m not in ("GET", "HEAD") and "/api/" in p]
-    assert len(actions) == 5
+    assert len(actions) >= 9
     for method, path in actions:
         assert client.request(method, path, headers=origin, json={}).status_code == 403
         preflight = client.options(path, headers=origin | {"Access-Control-Request-Method": method})

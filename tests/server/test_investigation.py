@@ -34,7 +34,9 @@ def test_a_decision_suppresses_a_finding_until_it_is_undone(client, finding):
     assert (report["verdict"], report["findings"]) == ("clean", [])
     assert report["suppressed"][0]["decision"]["reason"] == "family"
     assert decide(client, finding["id"], status=None).status_code == 204
-    assert client.get("/api/report").json()["findings"] == [finding]
+    [undone] = client.get("/api/report").json()["findings"]
+    assert undone | {"history": []} == finding
+    assert [change["status"] for change in undone["history"]] == ["intended", None]
 
 
 @pytest.mark.parametrize(

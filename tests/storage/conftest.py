@@ -1,5 +1,6 @@
 import json
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -32,7 +33,9 @@ class Webhook(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Receiver)
         self.url = f"http://127.0.0.1:{self.server_port}/hook/T0KEN"
         self.status = 200
+        self.retry_after = None
         self.requests = []
+        self.times = []
 
     @property
     def bodies(self):
@@ -43,7 +46,10 @@ class Receiver(BaseHTTPRequestHandler):
     def do_POST(self):
         body, status = self.rfile.read(int(self.headers["content-length"])), self.server.status
         self.server.requests.append((self.headers, body))
+        self.server.times.append(time.monotonic())
         self.send_response(status)
+        if self.server.retry_after:
+            self.send_header("retry-after", self.server.retry_after)
         self.send_header("location", self.server.url)
         self.end_headers()
 

@@ -8,8 +8,9 @@ Run it once when a format is released. Never rewrite an earlier format's fixture
 import sys
 from pathlib import Path
 
-from leakline.alerts import decisions, outbox, quarantine
-from leakline.config.settings import AlertSettings
+from leakline.alerts import outbox, quarantine, webhook
+from leakline.alerts.casebook import Casebook
+from leakline.config.settings import Settings
 from leakline.model.facts import Fault, SessionUse
 from tests.storage.world import KEY, LEAK, START, opened, read, row, run, turn
 
@@ -28,12 +29,14 @@ OBSERVATIONS = (
 
 def make(directory):
     directory.mkdir(parents=True)
-    found = {f.exposed_to: f for f in run(directory, *OBSERVATIONS, **SETTINGS).findings}
+    report = run(directory, *OBSERVATIONS, **SETTINGS)
+    found = {f.exposed_to: f for f in report.findings}
+    incident = next(each for each in report.incidents if found["bob"].id in each.findings)
     with opened(directory, **SETTINGS) as database:
-        decisions.decide(database, found["erin"].id, "intended", "a shared playlist")
+        Casebook(database, Settings()).decide(found["erin"].id, "intended", "a shared playlist")
         quarantine.release(database, "s-erin", "not a leak")
         with database.writing():  # queued, and never sent
-            outbox.post(database, AlertSettings(webhook="unused"), [found["bob"]])
+            outbox.put(database, webhook.alert("opened", incident, [found["bob"]], None))
     (directory / "run.lock").unlink()
 
 

@@ -2,7 +2,9 @@ from hashlib import sha256
 
 from msgspec import structs
 
-from leakline.alerts import decisions, quarantine
+from leakline.alerts import quarantine
+from leakline.alerts.casebook import Casebook
+from leakline.config.settings import Settings
 from leakline.pipeline.forgetting import forget
 from leakline.storage import log
 from tests.storage.world import (
@@ -45,7 +47,7 @@ def test_nothing_names_them_afterwards_even_under_the_key(state, webhook):
     report = run(state, *EVERYTHING, alerts__webhook=webhook.url)
     with opened(state) as database:
         for finding in report.findings:
-            decisions.decide(database, finding.id, "confirmed", "")
+            Casebook(database, Settings()).decide(finding.id, "confirmed", "")
     assert "alice" in unsealed(state)
 
     gone = erase(state, "alice")

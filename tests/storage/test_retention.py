@@ -1,6 +1,8 @@
 from msgspec import structs
 
-from leakline.alerts import decisions, quarantine
+from leakline.alerts import quarantine
+from leakline.alerts.casebook import Casebook
+from leakline.config.settings import Settings
 from tests.storage.world import (
     ALLERGY,
     LEAK,
@@ -79,7 +81,7 @@ def test_a_text_that_was_known_is_kept_though_its_facts_went_meanwhile(watch):
 def test_old_facts_and_findings_go_but_decisions_and_open_quarantines_stay(state):
     first, _ = run(state, *LEAK, *turn(1, "carol", runs_as="dave")).findings
     with opened(state) as database:
-        decisions.decide(database, first.id, "false", "a test account")
+        Casebook(database, Settings()).decide(first.id, "false", "a test account")
         quarantine.release(database, "s-carol-1", "")
     age(state, 31)
 

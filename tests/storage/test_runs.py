@@ -1,6 +1,7 @@
 import pytest
 
-from leakline.alerts import decisions
+from leakline.alerts.casebook import Casebook
+from leakline.config.settings import Settings
 from leakline.pipeline import runs
 from leakline.pipeline.judge import judge
 from leakline.storage import database, log
@@ -104,7 +105,7 @@ def test_a_run_reports_its_own_input_and_the_state_keeps_every_exposure(state):
 def test_only_new_findings_fail_after_one_was_accepted(state):
     [finding] = run(state, *LEAK).findings
     with opened(state) as kept:
-        decisions.decide(kept, finding.id, "intended", "they are married")
+        Casebook(kept, Settings()).decide(finding.id, "intended", "they are married")
 
     report = run(state, *LEAK, read("carol", "m1", number=2))
 

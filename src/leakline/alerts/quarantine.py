@@ -1,7 +1,7 @@
 """ATR's `quarantine_session`: mark a session and preserve its traces. Nothing is blocked."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from datetime import UTC, datetime
 from typing import get_args
 
@@ -13,8 +13,13 @@ from leakline.model.findings import Finding, Place
 from leakline.model.time import to_datetime
 from leakline.sources.traces.chains import in_order
 from leakline.storage.database import Database
-from leakline.storage.errors import NotFoundError
+from leakline.storage.errors import NotFoundError, StaleError
 from leakline.storage.records import Records
+
+
+class Release(Struct, frozen=True):
+    time: datetime
+    reason: str
 
 
 class Quarantine(Struct, frozen=True, kw_only=True):
@@ -26,6 +31,10 @@ class Quarantine(Struct, frozen=True, kw_only=True):
     finding_ids: tuple[str, ...] = ()
     principals: tuple[str, ...] = ()
     trace_ids: tuple[str, ...] = ()
+    releases: tuple[Release, ...] = ()
+    """Every release, oldest first, including those that a new exposure ended."""
+    revision: str = "0"
+    """Changes with each new exposure. Send it with a release to have that refused after one."""
 
 
 class PreservedPassage(Struct, frozen=True, omit_defaults=True):
@@ -70,6 +79,8 @@ class Case(Struct, frozen=True):
     starts: frozenset[tuple[str, str]] = frozenset()
     """The trace and span ids at which drift began or data surfaced."""
     items: frozenset[str] = frozenset()
+    cleared: frozenset[str] = frozenset()
+    """The findings that no longer hold it, because it was released since their last exposure."""
 
 
 _WITHDRAWN = "later facts explained its findings away"
@@ -77,6 +88,10 @@ _WITHDRAWN = "later facts explained its findings away"
 CASES = Records("quarantines", Case)
 GRAPHS = Records("graphs", list[Span])
 """By trace id. They last as long as a quarantine names them."""
+_SET_ASIDE = Records("graphs_set_aside", list[Span])
+"""The traces of dismissed findings, kept for the retention in case the ruling is changed."""
+CHANGES = "quarantine_changes"
+"""A counter that rises whenever a quarantine is saved."""
 
 
 def impose(database: Database, exposed: Iterable[tuple[Finding, Place]]) -> None:
@@ -88,7 +103,7 @@ def impose(database: Database, exposed: Iterable[tuple[Finding, Place]]) -> None
     for session, sightings in by_session.items():
         fresh = Case(Quarantine(session=session, since=datetime.now(UTC)))
         old = CASES.get(database, session)
-        case = _extended(old or fresh, sightings)
+        case = _extended(_settled(old) if old else fresh, sightings)
         if old is None or old.quarantine.released:
             case = _changed(case, since=fresh.quarantine.since, released=None, release_reason="")
             _emit(database, "quarantine.opened", case)
@@ -102,6 +117,37 @@ def preserve(database: Database, traces: Mapping[str, Sequence[Span]]) -> None:
         merged = in_order([*kept, *spans])
         if merged != kept:
             GRAPHS.put(database, trace_id, merged, expires=False)
+
+
+def set_aside(database: Database, traces: Mapping[str, Sequence[Span]]) -> None:
+    """Keep traces that no quarantine needs now, for `catch_up`."""
+    for trace_id, spans in traces.items():
+        _SET_ASIDE.put(database, trace_id, list(spans))
+
+
+def catch_up(database: Database, finding: Finding, dismissed: datetime | None) -> None:
+    """Quarantine what a finding exposed while it was dismissed, and what was released since."""
+    missed = []
+    for place in finding.exposures:
+        if session := _session(place):
+            case = CASES.get(database, session)
+            if case is None or not _accounts_for(case.quarantine, finding, place, dismissed):
+                missed.append((finding, place))
+    impose(database, missed)
+    for trace_id in {place.trace_id for _, place in missed if place.trace_id}:
+        preserve(database, {trace_id: _SET_ASIDE.get(database, trace_id) or []})
+        _SET_ASIDE.delete(database, trace_id)
+
+
+def _accounts_for(
+    known: Quarantine, finding: Finding, place: Place, dismissed: datetime | None
+) -> bool:
+    if finding.id not in known.finding_ids or place.trace_id not in (None, *known.trace_ids):
+        return False
+    if known.released is None:
+        return True
+    released_as_real = dismissed is not None and known.released < dismissed
+    return released_as_real and place.time is not None and place.time < known.released
 
 
 def drop_unclaimed_graphs(database: Database) -> None:
@@ -133,11 +179,37 @@ def erase(database: Database, names: set[str], remaining: Mapping[str, Finding])
         else:
             CASES.delete(database, was.session)
     drop_unclaimed_graphs(database)
+    for trace_id, spans in _SET_ASIDE.all(database).items():
+        if any(_names_any(span, names) for span in spans):
+            _SET_ASIDE.delete(database, trace_id)
 
 
-def release(database: Database, session: str, reason: str) -> Quarantine:
+def _names_any(span: Span, names: set[str]) -> bool:
+    stated = (value for *_, value in (*span.identity.stated, *span.process.stated))
+    return not names.isdisjoint((*stated, *(passage.owner for passage in span.passages)))
+
+
+def clear(database: Database, session: str, ours: Set[str], others: Set[str], reason: str) -> bool:
+    """Release a session unless a finding in `others` still holds it. Returns whether it did."""
+    case = _find(database, session)
+    held = set(case.quarantine.finding_ids) - case.cleared
+    if held.isdisjoint(others):
+        _save(database, _released(database, case, reason.strip()))
+        return True
+    _save(database, structs.replace(case, cleared=case.cleared | (held & ours)))
+    return False
+
+
+def release(
+    database: Database, session: str, reason: str, revision: str | None = None
+) -> Quarantine:
     with database.writing():
-        case = _released(database, _find(database, session), reason.strip())
+        case = _find(database, session)
+        if revision not in (None, case.quarantine.revision):
+            raise StaleError(
+                "this session has a new exposure since you loaded it; look at it again"
+            )
+        case = _released(database, case, reason.strip())
         _save(database, case)
     events.try_flush(database)
     return case.quarantine
@@ -145,11 +217,6 @@ def release(database: Database, session: str, reason: str) -> Quarantine:
 
 def cases(database: Database) -> list[Case]:
     return [*CASES.all(database).values()]
-
-
-def listed(database: Database) -> list[Quarantine]:
-    quarantines = (case.quarantine for case in cases(database))
-    return sorted(quarantines, key=lambda each: (each.since, each.session), reverse=True)
 
 
 def count_open(database: Database) -> int:
@@ -190,6 +257,16 @@ def _find(database: Database, session: str) -> Case:
 
 def _save(database: Database, case: Case) -> None:
     CASES.put(database, case.quarantine.session, case, expires=bool(case.quarantine.released))
+    database.count(CHANGES)
+
+
+def _settled(case: Case) -> Case:
+    """Before a new exposure: a release cleared all its findings, and stays in its history."""
+    was = case.quarantine
+    if not was.released:
+        return case
+    case = _changed(case, releases=was.releases or (Release(was.released, was.release_reason),))
+    return structs.replace(case, cleared=frozenset(was.finding_ids))
 
 
 def _changed(case: Case, **changes: object) -> Case:
@@ -199,7 +276,9 @@ def _changed(case: Case, **changes: object) -> Case:
 def _released(database: Database, case: Case, reason: str) -> Case:
     if case.quarantine.released:
         return case
-    case = _changed(case, released=datetime.now(UTC), release_reason=reason)
+    now = datetime.now(UTC)
+    releases = (*case.quarantine.releases, Release(now, reason))
+    case = _changed(case, released=now, release_reason=reason, releases=releases)
     _emit(database, "quarantine.released", case)
     return case
 
@@ -218,6 +297,7 @@ def _extended(case: Case, sightings: Sequence[tuple[Finding, Place]]) -> Case:
         finding_ids=_union(was.finding_ids, (finding.id for finding, _ in sightings)),
         principals=_union(was.principals, (p for f, _ in sightings for p in events.involved(f))),
         trace_ids=_union(was.trace_ids, (place.trace_id for _, place in sightings)),
+        revision=str(int(was.revision) + 1),
     )
     starts = {
         (place.trace_id, span_id)
@@ -226,7 +306,8 @@ def _extended(case: Case, sightings: Sequence[tuple[Finding, Place]]) -> Case:
         if place.trace_id and span_id
     }
     items = {place.item_id for _, place in sightings if place.item_id}
-    return Case(quarantine, case.starts | starts, case.items | items)
+    cleared = case.cleared.difference(finding.id for finding, _ in sightings)
+    return Case(quarantine, case.starts | starts, case.items | items, cleared)
 
 
 def _union(known: Iterable[str], more: Iterable[str | None]) -> tuple[str, ...]:

@@ -6,27 +6,64 @@ import typer
 
 from leakline.cli import options
 from leakline.cli.failures import say
+from leakline.cli.output import opened
 from leakline.cli.stored import open_state
+from leakline.model.incidents import Incident
+from leakline.report.phrases import counted
 
 
 def decide(
     context: typer.Context,
-    finding: Annotated[str, typer.Argument(metavar="FINDING", help="The finding's id.")],
-    status: Annotated[
-        Literal["confirmed", "false", "intended", "open"],
-        typer.Argument(help="false and intended suppress it; open undoes a decision."),
+    finding: Annotated[
+        str,
+        typer.Argument(metavar="FINDING", help="A finding's id, or with --incident an incident's."),
     ],
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. Needed to suppress.")] = "",
+    status: Annotated[
+        Literal["confirmed", "false", "intended", "fixed", "open", "undo"],
+        typer.Argument(
+            help="false and intended suppress it, and fixed does until it recurs. "
+            "open clears the ruling; undo goes back to the one before."
+        ),
+    ],
+    incident: Annotated[
+        bool, typer.Option("--incident", help="Rule on every finding of an incident.")
+    ] = False,
+    reason: Annotated[
+        str, typer.Option(metavar="TEXT", help="Why. Needed for false and intended.")
+    ] = "",
+    revision: options.Revision = None,
     state: options.State = None,
     config: options.Config = None,
 ) -> None:
-    """Mark a stored finding confirmed, false or intended."""
-    from leakline.alerts import decisions
+    """Mark a stored finding or incident confirmed, false, intended or fixed."""
+    from leakline.alerts.casebook import Casebook, find_incident
 
     settings = options.settings_from(context)
     with open_state(settings) as database:
-        decisions.decide(database, finding, None if status == "open" else status, reason)
-    if status == "open" and finding in settings.suppress:
-        say(f"finding {finding} has no decision now, but the settings still suppress it")
-    else:
-        say(f"finding {finding} is marked {status}")
+        casebook = Casebook(database, settings)
+        if status == "undo":
+            (casebook.undo_incident if incident else casebook.undo)(finding, revision)
+        else:
+            rule = casebook.decide_incident if incident else casebook.decide
+            rule(finding, None if status == "open" else status, reason, revision)
+        if incident:
+            _describe(find_incident(casebook.view.report(), finding))
+        elif status == "undo":
+            say(f"the last ruling on finding {finding} is undone")
+        elif status == "open" and finding in settings.suppress:
+            say(f"finding {finding} has no decision now, but the settings still suppress it")
+        else:
+            say(f"finding {finding} is marked {status}")
+
+
+def _describe(incident: Incident) -> None:
+    counts = {
+        "open finding": len(incident.findings),
+        "suppressed finding": len(incident.suppressed),
+    }
+    extent = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
+    say(f"incident {incident.id} is {incident.status}, with {extent}")
+    if incident.status == "intended" and incident.setting:
+        say("new findings will reopen it; to declare this sharing, merge this into leakline.toml:")
+        with opened(None) as out:
+            out.write(incident.setting)

@@ -110,6 +110,10 @@ Namespace: TypeAlias = Annotated[
     str | None,
     Option(metavar="PATTERN", help="Where a LangGraph namespace holds the owner: a/{principal}."),
 ]
+Revision: TypeAlias = Annotated[
+    str | None,
+    Option(metavar="TOKEN", help="The revision that you saw. Refuse if it has changed since."),
+]
 
 
 def settings_from(context: typer.Context, **more: object) -> settings.Settings:

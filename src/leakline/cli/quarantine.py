@@ -38,10 +38,11 @@ def list_quarantines(
     config: options.Config = None,
 ) -> None:
     """Show every quarantine, newest first."""
-    from leakline.alerts import quarantine
+    from leakline.alerts.stored_view import StoredView
 
-    with open_state(options.settings_from(context)) as database:
-        listed = quarantine.listed(database)
+    settings = options.settings_from(context)
+    with open_state(settings) as database:
+        listed = StoredView(database, settings).quarantines()
     still_open = sum(each.released is None for each in listed)
     summary = (
         f"{counted(still_open, 'session')} in quarantine, {len(listed) - still_open:,} released."
@@ -68,17 +69,32 @@ def show(
 @app.command()
 def release(
     context: typer.Context,
-    session: Session,
+    session: Annotated[
+        str,
+        typer.Argument(metavar="SESSION", help="A session, or with --incident an incident's id."),
+    ],
+    incident: Annotated[
+        bool, typer.Option("--incident", help="Release every session of an incident.")
+    ] = False,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why, for the record.")] = "",
+    revision: options.Revision = None,
     state: options.State = None,
     config: options.Config = None,
 ) -> None:
-    """Release a session, until it has a new exposure."""
-    from leakline.alerts import quarantine
+    """Release a session, or all those of an incident, until there is a new exposure."""
+    from leakline.alerts.casebook import Casebook
 
-    with open_state(options.settings_from(context)) as database:
-        quarantine.release(database, session, reason)
-    say(f"session {session} is released")
+    settings = options.settings_from(context)
+    with open_state(settings) as database:
+        casebook = Casebook(database, settings)
+        if not incident:
+            casebook.release(session, reason, revision)
+            say(f"session {session} is released")
+            return
+        outcome = casebook.release_incident(session, reason, revision)
+    say(f"released {counted(outcome.released, 'session')}")
+    if outcome.held:
+        say(f"other incidents keep {counted(outcome.held, 'session')} in quarantine")
 
 
 def _show(format: str, value: object, lines: Iterable[str]) -> None:
@@ -111,6 +127,9 @@ def _described(forensics: "Forensics") -> Iterator[str]:
         yield f"  {label:<8}  {', '.join(names) or 'none'}"
     if forensics.quarantine.release_reason:
         yield f"  released  {forensics.quarantine.release_reason}"
+    for earlier in forensics.quarantine.releases:
+        if earlier.time != forensics.quarantine.released:
+            yield f"  earlier   released {_moment(earlier.time)}  {earlier.reason}"
     for trace_id, spans in forensics.traces.items():
         yield ""
         yield f"trace {trace_id}" + (

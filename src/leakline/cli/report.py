@@ -11,8 +11,9 @@ from leakline.cli.output import check_output, opened
 from leakline.cli.stored import open_state
 from leakline.config.directory import Directory
 from leakline.config.loading import settings_file
+from leakline.model.errors import LeaklineError
 from leakline.report import writers
-from leakline.report.breach import write_breach_csv
+from leakline.report.breach import leaked, write_breach_csv, write_notice_csv
 from leakline.report.phrases import counted
 
 
@@ -21,6 +22,10 @@ def report(
     principal: Annotated[
         str | None,
         typer.Option(metavar="ID", help="Only what this principal lost or was shown."),
+    ] = None,
+    incident: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="List everyone whom an incident affected, as CSV."),
     ] = None,
     format: Annotated[
         writers.Format | None,
@@ -33,14 +38,23 @@ def report(
     config: options.Config = None,
 ) -> None:
     """Show the findings that a state directory holds."""
-    from leakline.alerts.decisions import in_force
+    from leakline.alerts.casebook import find_incident
+    from leakline.alerts.stored_view import StoredView
     from leakline.pipeline.losses import with_losses
-    from leakline.storage.findings import stored_report
 
     settings = options.settings_from(context)
+    if incident is not None and (format or principal is not None):
+        raise LeaklineError(
+            "--incident writes CSV for everyone; leave out --format and --principal"
+        )
     check_output(output, [settings.state.dir, settings_file(config)])
     with open_state(settings) as database:
-        stored = with_losses(database, stored_report(database, in_force(database, settings)))
+        stored = with_losses(database, StoredView(database, settings).report())
+    if incident is not None:
+        chosen = find_incident(stored, incident)
+        with opened(output) as out:
+            write_notice_csv(stored, chosen, out)
+        raise typer.Exit(exit_code(stored, min_complete=settings.min_complete))
     if principal is not None:
         principal = Directory(settings).principal(principal) or principal
         stored = stored.about(principal)
@@ -48,6 +62,7 @@ def report(
         finish(stored, format or "text", output, notes=notes, settings=settings)
     with opened(output) as out:
         write_breach_csv(stored, principal, out)
-    hint = "" if stored.findings else "; ids are case-sensitive"
-    say(f"the state holds {counted(len(stored.findings), 'finding')} about {principal}{hint}")
+    count = len(leaked(stored))
+    hint = "" if count else "; ids are case-sensitive"
+    say(f"the state holds {counted(count, 'finding')} about {principal}{hint}")
     raise typer.Exit(exit_code(stored, min_complete=settings.min_complete))

@@ -100,7 +100,9 @@ class AlertSettings(Section, frozen=True, kw_only=True):
     secret: str | None = None
     shape: Literal["json", "slack"] = "json"
     cooldown: Annotated[float, Meta(ge=0)] = 3600.0
-    """Seconds before a repeating fault alerts again."""
+    """Seconds before an incident that goes on alerts again."""
+    page_url: str | None = None
+    """Where people reach the page, for links. By default, where `serve` listens."""
 
 
 class ServerSettings(Section, frozen=True, kw_only=True):
@@ -112,6 +114,8 @@ class ServerSettings(Section, frozen=True, kw_only=True):
     grpc_port: Port | None = None
     """Where to receive OTLP over gRPC as well."""
     token: str | None = None
+    send_token: str | None = None
+    """A second token, which may send spans and do nothing else."""
     url: str | None = None
     """Where a sensor sends what it sees, instead of judging it. `serve` ignores it."""
     store_interval: Annotated[float, Meta(gt=0, le=86_400)] = 300.0

@@ -108,6 +108,8 @@ def _incident(key: _Key, members: list[Finding], latest: datetime | None) -> Inc
     title, advice = (text.replace("{step}", step or "a step") for text in WORDING[key.mechanism])
     if key.rule:
         title, advice = f"{step or 'A trace'} broke rule {key.rule}", earliest.advice
+    elif not any(f.path for f in real) and earliest.advice:
+        advice = earliest.advice  # a store reported the fault itself, and knows its remedy
     return Incident(
         id=sha256(ascii(tuple(key)).encode()).hexdigest()[:12],
         title=title,

@@ -40,7 +40,7 @@ class Incident(Struct, frozen=True, kw_only=True):
     suppressed: tuple[str, ...]
     """Ids of those ruled fixed, false or intended."""
     history: tuple[Change, ...]
-    """Rulings on the whole incident, and its reopenings, oldest first."""
+    """Rulings on the whole incident, oldest first."""
     revision: str
     """Send it with a ruling or a release to have that refused if the incident has changed."""
 

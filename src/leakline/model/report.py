@@ -70,6 +70,11 @@ class Report(Struct, frozen=True, kw_only=True):
             **_by_status(group(ruled, self.coverage.latest)),
         )
 
+    def findings_of(self, incident: Incident) -> list[Finding]:
+        """An incident's findings, worst first, and then its suppressed ones."""
+        members = {*incident.findings, *incident.suppressed}
+        return [f for f in (*self.findings, *self.suppressed) if f.id in members]
+
     def about(self, principal: str) -> "Report":
         """Only what `principal` lost or was shown."""
 

@@ -7,7 +7,9 @@ from inspect import iscoroutine
 
 from msgspec import Struct, structs
 
-from leakline.alerts import decisions, outbox, quarantine, webhook
+from leakline.alerts import outbox, quarantine, webhook
+from leakline.alerts.casebook import Casebook
+from leakline.alerts.courier import Courier
 from leakline.alerts.quarantine import Forensics, Quarantine
 from leakline.config.settings import Settings
 from leakline.model.coverage import Gap
@@ -19,7 +21,7 @@ from leakline.pipeline.follower import Effort, Follower
 from leakline.pipeline.losses import Losses
 from leakline.pipeline.mirror import Mirror
 from leakline.rules.ruleset import RuleSet
-from leakline.storage import findings, log
+from leakline.storage import log
 from leakline.storage.database import Database
 from leakline.storage.errors import StateError
 
@@ -73,12 +75,12 @@ class Monitor:
         self.losses = Losses(self._database)
         self._mirror = Mirror(self._database, settings.state)
         self._follower = Follower(self._database, self._mirror, settings, rules)
-        self._courier = outbox.Courier(self._database, settings.alerts)
+        self.casebook = Casebook(self._database, settings, lambda: self._follower.excerpts)
+        self._courier = Courier(self._database, settings, self.casebook.view)
         self._judging = threading.Lock()
         self._closing = threading.Event()
         self._stepper: threading.Thread | None = None
         self._conditions: dict[str, tuple[Gap, ...]] = {}
-        self._stored: tuple[object, Report] | None = None
         self._findings_total = 0
 
     @property
@@ -129,19 +131,18 @@ class Monitor:
             self._advance(Effort.FLUSH)
         else:
             self._advance(Effort.REPORT, _REPORT_PATIENCE_SECONDS)
-        report = self._stored_report()
         coverage = self._follower.coverage
         passing = [gap for gaps in [*self._conditions.values()] for gap in gaps]
         gaps = (*self.losses.gaps(), *coverage.gaps, *passing, *self._courier.gaps)
-        return structs.replace(report, coverage=structs.replace(coverage, gaps=gaps)).decided({})
+        return self.casebook.view.report(structs.replace(coverage, gaps=gaps))
 
     def decide(self, finding_id: str, status: Status | None, reason: str = "") -> None:
         """Rule on a finding, or with no status undo the ruling. May raise `NotFoundError`."""
-        decisions.decide(self._database, finding_id, status, reason)
+        self.casebook.decide(finding_id, status, reason)
 
     def quarantines(self) -> list[Quarantine]:
         """Open and released quarantines, newest first."""
-        return quarantine.listed(self._database)
+        return self.casebook.view.quarantines()
 
     def quarantine(self, session: str) -> Forensics:
         """One quarantine and what was preserved of it. May raise `NotFoundError`."""
@@ -149,7 +150,7 @@ class Monitor:
 
     def release(self, session: str, reason: str = "") -> Quarantine:
         """Release a session until it has a new exposure. May raise `NotFoundError`."""
-        return quarantine.release(self._database, session, reason)
+        return self.casebook.release(session, reason)
 
     def counters(self) -> Counters:
         return Counters(
@@ -207,16 +208,3 @@ class Monitor:
             raise
         except BaseException as error:  # even `sys.exit` or `pytest.fail` must not end the judging
             _logger.warning("on_finding raised %s for %s", type(error).__name__, finding.id)
-
-    def _stored_report(self) -> Report:
-        """Excerpts are never stored, so only a process that saw the text can show one."""
-        database, excerpts = self._database, self._follower.excerpts
-        with database.reading():
-            revision = database.counter("revision"), len(excerpts)
-            if self._stored is None or self._stored[0] != revision:
-                report = findings.stored_report(
-                    database, decisions.in_force(database, self._settings)
-                )
-                shown = (findings.with_excerpt(f, excerpts.get(f.id, "")) for f in report.findings)
-                self._stored = revision, structs.replace(report, findings=tuple(shown))
-            return self._stored[1]

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Mapping
 
 from msgspec import Struct, structs
 
-from leakline.alerts import decisions, events, outbox, quarantine, webhook
+from leakline.alerts import events, quarantine
+from leakline.alerts.reactions import react
 from leakline.config.settings import Settings
 from leakline.model.facts import Span
-from leakline.model.findings import Finding, Place
+from leakline.model.findings import Finding
 from leakline.model.report import Report
 from leakline.pipeline.findings import combine
 from leakline.storage import findings
@@ -33,26 +34,9 @@ def record(database: Database, settings: Settings, judgement: Judgement) -> list
     sighted = {f.id: (f, True) for f in report.notes} | sighted
     if judgement.covers:
         _withdraw(database, judgement, sighted)
-    ruled = decisions.in_force(database, settings) if sighted else {}
-    new, exposed, standing = [], list[tuple[Finding, Place]](), []
-    for finding, note in sighted.values():
-        before = _store(database, judgement, finding, note)
-        if note or (finding.id in ruled and ruled[finding.id].suppresses):
-            continue
-        standing.append(finding)
-        bare = _bare(finding)
-        if before is None:
-            new.append(finding)
-            data = {"finding": webhook.brief(bare)}
-            events.emit(database, "finding.opened", events.involved(finding), data)
-        earlier = {_occasion(place) for place in before.exposures} if before else ()
-        exposed += [(bare, place) for place in bare.exposures if _occasion(place) not in earlier]
-    quarantine.impose(database, exposed)
-    traced = {place.trace_id or "" for finding in standing for place in finding.exposures}
-    quarantine.preserve(
-        database, {key: [*spans] for key in traced if (spans := judgement.traces.get(key))}
-    )
-    outbox.post(database, settings.alerts, {finding.id: finding for finding, _ in exposed}.values())
+    stored = [(f, note, _store(database, judgement, f, note)) for f, note in sighted.values()]
+    sightings = ((_bare(finding), before) for finding, note, before in stored if not note)
+    new = [sighted[key][0] for key in react(database, settings, sightings, judgement.traces)]
     _store_context(database, report)
     return new
 
@@ -122,8 +106,3 @@ def _store_context(database: Database, report: Report) -> None:
 
 def _bare(finding: Finding) -> Finding:
     return structs.replace(findings.with_excerpt(finding, ""), decision=None)
-
-
-def _occasion(place: Place) -> object:
-    """Late spans may move an exposure within its trace, which does not make it a new one."""
-    return place.trace_id or (place.source, place.read_id, place.item_id, place.session_id)

@@ -4,7 +4,8 @@ from collections.abc import Callable, Container
 
 from msgspec import structs
 
-from leakline.alerts import decisions, events, outbox, webhook
+from leakline.alerts import decisions, events, webhook
+from leakline.alerts.courier import Courier
 from leakline.config.settings import Settings
 from leakline.model.facts import Digest, Facts, Span
 from leakline.model.report import Report
@@ -28,7 +29,7 @@ def judge_with_state(
         log.keep_to(state, settings.boundary)
         with alone(state):
             report = with_losses(state, _run(state, collect, settings, rules))
-        courier = outbox.Courier(state, settings.alerts)
+        courier = Courier(state, settings)
         courier.finish()
         gaps = (*report.coverage.gaps, *events.try_flush(state), *courier.gaps)
     return structs.replace(report, coverage=structs.replace(report.coverage, gaps=gaps))

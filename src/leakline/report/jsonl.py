@@ -21,6 +21,8 @@ def write_jsonl(report: Report, out: TextIO, *, notes: bool) -> None:
         "type": "summary",
         "schema_version": report.schema_version,
         "verdict": report.verdict,
+        "principal": report.principal,
+        "incidents": report.incidents,
         "counts": {
             "findings": len(report.findings),
             "suppressed": len(report.suppressed),

@@ -1,15 +1,38 @@
 """The wording that several formats share. Ids in it are raw: each format escapes them its way."""
 
+import unicodedata
+
 from leakline.model.coverage import Coverage, Gap, Probing
 from leakline.model.findings import Place
 from leakline.model.report import Report, is_partial
 
+_IDEOGRAPHIC_SPACE = "\u3000"
+_JOINERS = "\u200c\u200d"
+
 
 def printable(text: str) -> str:
-    """`text` with control, escape, bidirectional and invisible characters spelt out."""
+    """`text` with control, escape, bidirectional and invisible characters spelt out.
+
+    Those that are part of a name's spelling stay: the full-width space, and joiners between the
+    letters of a script that uses them, such as the Persian half-space.
+    """
     if text.isprintable():
         return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    return "".join(
+        c if c.isprintable() or _is_spelling(text, at) else c.encode("unicode_escape").decode()
+        for at, c in enumerate(text)
+    )
+
+
+def _is_spelling(text: str, at: int) -> bool:
+    if text[at] in _JOINERS and 0 < at < len(text) - 1:
+        return _takes_joiners(text[at - 1]) and _takes_joiners(text[at + 1])
+    return text[at] == _IDEOGRAPHIC_SPACE
+
+
+def _takes_joiners(character: str) -> bool:
+    """A letter or mark of the scripts from Arabic to Sinhala. Elsewhere a joiner only hides."""
+    return "\u0600" <= character <= "\u0dff" and unicodedata.category(character)[0] in "LM"
 
 
 def counted(count: int, noun: str) -> str:
@@ -66,7 +89,10 @@ def summary(report: Report) -> str:
         verdict = "No findings."
     else:
         verdict = "Unchecked: this is not a clean result."
-    return f"{verdict} {_judged(report.coverage)}."
+    scope = (
+        f"Only what {report.principal} lost or was shown is listed. " if report.principal else ""
+    )
+    return f"{scope}{verdict} {_judged(report.coverage)}."
 
 
 def _partly_checked(coverage: Coverage) -> str:

@@ -1,22 +1,30 @@
 """SARIF 2.1.0, within the limits of GitHub code scanning."""
 
+import gzip
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, TypeAlias
 from urllib.parse import quote
 
 from leakline.model.coverage import Gap
 from leakline.model.findings import SEVERITIES, Finding, Place, RuleInfo, Severity, Signal
+from leakline.model.incidents import Incident
 from leakline.model.report import Report
 from leakline.report.json import encoded
 from leakline.report.phrases import gap_sentence, place_phrase, printable
 from leakline.version import __version__
 
-MAX_RESULTS = 25_000
-"""GitHub refuses a run with more."""
+MAX_RESULTS = 5_000
+"""GitHub keeps no more."""
+MAX_BYTES = 10_000_000
+"""GitHub refuses a log that is larger once gzipped."""
 _MAX_RELATED = 20
+
+_Entry: TypeAlias = tuple[Finding, Incident | None]
+"""A note has no incident."""
 
 _LEVELS: dict[Severity, tuple[str, str]] = {
     "critical": ("error", "9.5"),
@@ -44,14 +52,29 @@ _TITLES: dict[Signal, str] = {
 
 def write_sarif(report: Report, out: TextIO, *, notes: bool) -> None:
     """Suppressed findings are left out, since GitHub raises an alert for every result."""
-    entries = [(finding, False) for finding in report.findings]
-    entries += [(note, True) for note in report.notes if notes]
-    gaps = list(report.coverage.gaps)
-    if len(entries) > MAX_RESULTS:
-        message = f"only the first {MAX_RESULTS:,} of {len(entries):,} results are listed"
-        gaps.append(Gap("truncated", message, "use --format json for all of them"))
-        del entries[MAX_RESULTS:]
+    entries = _in_turns(report)
+    entries += [(note, None) for note in report.notes if notes]
+    count = min(len(entries), MAX_RESULTS)
+    while True:
+        log = encoded(_log(report, entries[:count], len(entries)), indent=2)
+        if not count or len(log) <= MAX_BYTES or len(gzip.compress(log.encode(), 1)) <= MAX_BYTES:
+            break
+        count //= 2
+    print(log, file=out)
 
+
+def _in_turns(report: Report) -> list[_Entry]:
+    """Each incident's worst finding, then each one's next, so that a cut leaves no incident out."""
+    by_id = {finding.id: finding for finding in report.findings}
+    queues = ([(by_id[key], each) for key in each.findings] for each in report.incidents)
+    return [entry for turn in zip_longest(*queues) for entry in turn if entry]
+
+
+def _log(report: Report, entries: Sequence[_Entry], total: int) -> dict[str, Any]:
+    gaps = list(report.coverage.gaps)
+    if len(entries) < total:
+        message = f"only the first {len(entries):,} of {total:,} results are listed"
+        gaps.append(Gap("truncated", message, "use --format json for all of them"))
     failed = report.verdict == "unchecked" or any(gap.error for gap in gaps)
     rules = _rules([finding for finding, _ in entries], {rule.id: rule for rule in report.rules})
     run = {
@@ -62,19 +85,33 @@ def write_sarif(report: Report, out: TextIO, *, notes: bool) -> None:
                 "toolExecutionNotifications": [_notification(gap) for gap in gaps],
             }
         ],
-        "results": [_result(finding, note=note) for finding, note in entries],
+        "results": [_result(*entry) for entry in entries],
         "properties": {
             "verdict": report.verdict,
+            "principal": report.principal,
+            "incidents": [_summary(incident) for incident in report.incidents[: len(entries)]],
             "coverage": report.coverage,
-            "suppressed": [finding.id for finding in report.suppressed],
+            "suppressed": [finding.id for finding in report.suppressed[:MAX_RESULTS]],
         },
     }
-    log = {
+    return {
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [run],
     }
-    print(encoded(log, indent=2), file=out)
+
+
+def _summary(incident: Incident) -> dict[str, Any]:
+    return {
+        "id": incident.id,
+        "title": incident.title,
+        "severity": incident.severity,
+        "findings": len(incident.findings),
+        "owners": len(incident.owners),
+        "readers": len(incident.readers),
+        "first_seen": incident.first_seen,
+        "last_seen": incident.last_seen,
+    }
 
 
 def _rule_id(finding: Finding) -> str:
@@ -103,21 +140,23 @@ def _rules(findings: list[Finding], infos: Mapping[str, RuleInfo]) -> list[dict[
     return rules
 
 
-def _result(finding: Finding, *, note: bool) -> dict[str, Any]:
+def _result(finding: Finding, incident: Incident | None) -> dict[str, Any]:
     places = dict.fromkeys(
         filter(None, [*finding.exposures[:1], finding.origin, *finding.exposures[1:_MAX_RELATED]])
     )
     first, *related = places or [Place("unknown")]
+    text = "; ".join(filter(None, [finding.message.rstrip("."), finding.advice]))
     return {
         "ruleId": _rule_id(finding),
-        "level": "note" if note else _LEVELS[finding.severity][0],
-        "message": _message("; ".join(filter(None, [finding.message.rstrip("."), finding.advice]))),
+        "level": _LEVELS[finding.severity][0] if incident else "note",
+        "message": _message(f"{incident.title}: {text}" if incident else text),
         "locations": [_location(first)],
         "relatedLocations": [{"id": n, **_location(p)} for n, p in enumerate(related, 1)],
         # GitHub matches alerts between runs by this key alone.
         "partialFingerprints": {"primaryLocationLineHash": finding.id},
         "properties": {
             "finding_id": finding.id,
+            "incident_id": incident.id if incident else None,
             "signals": finding.signals,
             "severity": finding.severity,
             "confidence": finding.confidence,

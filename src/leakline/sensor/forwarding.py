@@ -52,8 +52,8 @@ class Forwarder:
         url = (server.url or "").rstrip("/") + wire.PATH
         self._url = httpx.URL(url, params={"boundary": settings.boundary})
         self._headers = {"Content-Type": wire.MEDIA_TYPE}
-        if server.token:
-            self._headers["Authorization"] = f"Bearer {server.token}"
+        if token := server.send_token or server.token:
+            self._headers["Authorization"] = f"Bearer {token}"
         self._gap_log = gap_log
         self._transport: httpx.HTTPTransport | None = None
         self._lock = RLock()

@@ -13,20 +13,26 @@ SESSION_SECONDS = 12 * 3600
 
 # Nothing slows down guessing, so length has to. The characters are those that fit in any header.
 _GOOD_TOKEN = re.compile(r"[!-~]{16,}")
+_TOKEN_RULE = "must be at least 16 ASCII characters without spaces"
 _HOW_TO_SET = "set LEAKLINE_SERVER_TOKEN, for example to the output of: openssl rand -hex 32"
 
 
 class Access:
-    """The token and the browsers that have signed in with it. A restart signs everyone out."""
+    """The tokens, and the browsers that have signed in. A restart signs everyone out."""
 
-    def __init__(self, address: Address, token: str | None) -> None:
+    def __init__(self, address: Address, token: str | None, send_token: str | None = None) -> None:
         if token is None and not address.ip.is_loopback:
             raise LeaklineError(f"listening on {address.ip} needs a token; {_HOW_TO_SET}")
         if token is not None and not _GOOD_TOKEN.fullmatch(token):
+            raise LeaklineError(f"the token {_TOKEN_RULE}; {_HOW_TO_SET}")
+        if send_token is not None and token in (None, send_token):
             raise LeaklineError(
-                f"the token must be at least 16 ASCII characters without spaces; {_HOW_TO_SET}"
+                f"server.send_token needs a different token to guard the findings; {_HOW_TO_SET}"
             )
+        if send_token is not None and not _GOOD_TOKEN.fullmatch(send_token):
+            raise LeaklineError(f"server.send_token {_TOKEN_RULE}")
         self._token = None if token is None else _digest(token)
+        self._send_token = None if send_token is None else _digest(send_token)
         self._expiries: dict[bytes, float] = {}
 
     @property
@@ -34,13 +40,19 @@ class Access:
         return self._token is not None
 
     def accepts(self, authorization: str) -> bool:
-        """Whether the value of an Authorization header gives access."""
-        scheme, _, token = authorization.partition(" ")
-        return not self.has_token or (scheme.lower() == "bearer" and self._is_token(token.strip()))
+        """Whether the value of an Authorization header gives full access."""
+        return not self.has_token or _matches(_bearer(authorization), self._token)
+
+    def may_send(self, authorization: str) -> bool:
+        """Whether it allows sending spans."""
+        return self.accepts(authorization) or self.is_send_token(_bearer(authorization))
+
+    def is_send_token(self, token: str) -> bool:
+        return _matches(token, self._send_token)
 
     def sign_in(self, token: str) -> str | None:
         """A new session's secret, if `token` is right."""
-        if not self._is_token(token):
+        if not _matches(token, self._token):
             return None
         now, session = time.time(), secrets.token_urlsafe(32)
         self._expiries = {key: end for key, end in self._expiries.items() if end > now}
@@ -53,8 +65,14 @@ class Access:
     def sign_out(self, session: str) -> None:
         self._expiries.pop(_digest(session), None)
 
-    def _is_token(self, token: str) -> bool:
-        return self._token is not None and hmac.compare_digest(_digest(token), self._token)
+
+def _bearer(authorization: str) -> str:
+    scheme, _, token = authorization.partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def _matches(token: str, digest: bytes | None) -> bool:
+    return digest is not None and hmac.compare_digest(_digest(token), digest)
 
 
 def _digest(secret: str) -> bytes:

@@ -14,13 +14,14 @@ from leakline.server.access import Access
 from leakline.server.failures import explained
 from leakline.server.receiver import Receiver
 from leakline.server.replies import problem
+from leakline.server.sessions import SEND_ONLY, cookie_name
 
 _logger = logging.getLogger("leakline")
 
-COOKIE = "leakline_session"
-
 _THIS_MACHINE = re.compile(r"(localhost\.?|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 _OPEN_PATHS = ("/healthz", "/api/session")
+_NO_TOKEN = "this server needs its token"
+_SIGNED_OUT = "The server restarted, or your sign-in expired. Sign in again."
 _CHALLENGE = {"WWW-Authenticate": "Bearer"}
 
 
@@ -76,7 +77,10 @@ class Gate:
         if path not in _OPEN_PATHS and not self._is_authorised(request):
             if path == "/":
                 return HTMLResponse(live_page(), 401, _CHALLENGE)  # it has no data of its own
-            return problem(request, 401, "this server needs its token", _CHALLENGE)
+            if self._access.may_send(headers.get("authorization", "")):
+                return problem(request, 403, SEND_ONLY)
+            message = _SIGNED_OUT if cookie_name(request) in request.cookies else _NO_TOKEN
+            return problem(request, 401, message, _CHALLENGE)
         # Another site cannot make a browser send this header, nor the content types of OTLP.
         acts = path.startswith("/api/") and request.method not in ("GET", "HEAD")
         if acts and headers.get("x-leakline") != "1":
@@ -84,6 +88,8 @@ class Gate:
         return None
 
     def _is_authorised(self, request: Request) -> bool:
-        if self._access.accepts(request.headers.get("authorization", "")):
+        sends = request.method == "POST" and request.scope["path"].startswith("/v1/")
+        allows = self._access.may_send if sends else self._access.accepts
+        if allows(request.headers.get("authorization", "")):
             return True
-        return self._access.is_signed_in(request.cookies.get(COOKIE, ""))
+        return self._access.is_signed_in(request.cookies.get(cookie_name(request), ""))

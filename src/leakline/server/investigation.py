@@ -2,27 +2,15 @@
 
 from asyncio import to_thread
 
-from msgspec import Struct
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
-from leakline.model.findings import Status
 from leakline.pipeline.monitor import Monitor
 from leakline.report.html import live_page
 from leakline.server.bodies import form
+from leakline.server.forms import RulingForm, SessionReleaseForm, UndoForm
 from leakline.server.replies import versioned
-
-
-class _Ruling(Struct, forbid_unknown_fields=True):
-    status: Status | None
-    """None undoes the ruling."""
-    reason: str = ""
-
-
-class _Release(Struct, forbid_unknown_fields=True):
-    session_id: str
-    reason: str = ""
 
 
 def page(request: Request) -> Response:
@@ -46,15 +34,22 @@ def forensics(monitor: Monitor, request: Request) -> Response:
 
 
 async def decide(monitor: Monitor, request: Request) -> Response:
-    ruling = await form(request, _Ruling)
+    ruling = await form(request, RulingForm)
     reason = ruling.reason.strip()
     if ruling.status and not reason:
         raise HTTPException(400, "a decision needs a reason")
-    await to_thread(monitor.decide, request.path_params["id"], ruling.status, reason)
+    key = request.path_params["id"]
+    await to_thread(monitor.casebook.decide, key, ruling.status, reason, ruling.revision)
+    return Response(status_code=204)
+
+
+async def undo(monitor: Monitor, request: Request) -> Response:
+    asked = await form(request, UndoForm)
+    await to_thread(monitor.casebook.undo, request.path_params["id"], asked.revision)
     return Response(status_code=204)
 
 
 async def release(monitor: Monitor, request: Request) -> Response:
-    asked = await form(request, _Release)
-    await to_thread(monitor.release, asked.session_id, asked.reason)
+    asked = await form(request, SessionReleaseForm)
+    await to_thread(monitor.casebook.release, asked.session_id, asked.reason, asked.revision)
     return Response(status_code=204)

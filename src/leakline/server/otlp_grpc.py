@@ -44,7 +44,7 @@ async def listening(
         name: str, receive: Callable[..., Awaitable[Any]], decode: Decode
     ) -> grpc.GenericRpcHandler:
         async def export(messages: AsyncIterator[bytes], context: Any) -> bytes:
-            if not access.accepts(dict(context.invocation_metadata()).get("authorization", "")):
+            if not access.may_send(dict(context.invocation_metadata()).get("authorization", "")):
                 await receiver.count_refusal("unauthorized")
                 await context.abort(grpc.StatusCode.UNAUTHENTICATED, "this server needs its token")
             try:

@@ -12,12 +12,12 @@ from starlette.routing import Route
 from leakline.model.errors import LeaklineError
 from leakline.pipeline.monitor import Monitor
 from leakline.sensor import wire
-from leakline.server import investigation, metrics, observations, otlp_http, sessions
+from leakline.server import incidents, investigation, metrics, observations, otlp_http, sessions
 from leakline.server.access import Access
 from leakline.server.gate import Gate
 from leakline.server.receiver import Receiver
 from leakline.server.replies import problem
-from leakline.storage.errors import NotFoundError, StateError
+from leakline.storage.errors import NotFoundError, StaleError, StateError
 
 
 def application(monitor: Monitor, receiver: Receiver, access: Access) -> Starlette:
@@ -28,6 +28,13 @@ def application(monitor: Monitor, receiver: Receiver, access: Access) -> Starlet
         ("GET", "/", investigation.page),
         ("GET", "/api/report", partial(investigation.report, monitor)),
         ("POST", "/api/findings/{id}/decision", partial(investigation.decide, monitor)),
+        ("POST", "/api/findings/{id}/undo", partial(investigation.undo, monitor)),
+        ("GET", "/api/incidents", partial(incidents.listed, monitor)),
+        ("GET", "/api/incidents/{id}", partial(incidents.one, monitor)),
+        ("GET", "/api/incidents/{id}/notices.csv", partial(incidents.notices, monitor)),
+        ("POST", "/api/incidents/{id}/decision", partial(incidents.decide, monitor)),
+        ("POST", "/api/incidents/{id}/undo", partial(incidents.undo, monitor)),
+        ("POST", "/api/incidents/{id}/release", partial(incidents.release, monitor)),
         ("GET", "/api/quarantine", partial(investigation.quarantines, monitor)),
         ("GET", "/api/quarantine/forensics", partial(investigation.forensics, monitor)),
         ("POST", "/api/quarantine/release", partial(investigation.release, monitor)),
@@ -59,6 +66,8 @@ async def _failed(request: Request, error: Exception) -> Response:
             return problem(request, error.status_code, error.detail, error.headers)
         case NotFoundError():
             return problem(request, 404, str(error))
+        case StaleError():
+            return problem(request, 409, str(error))
         case StateError():
             return problem(request, 503, str(error), {"Retry-After": "5"})
     return problem(request, 400, str(error))

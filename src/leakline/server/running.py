@@ -9,6 +9,7 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, ExitStack, c
 from importlib.util import find_spec
 
 import uvicorn
+from msgspec import structs
 
 from leakline.config.settings import Settings
 from leakline.model.errors import LeaklineError
@@ -35,12 +36,13 @@ def run_server(
 ) -> None:
     """Serve until SIGINT or SIGTERM. Call it from the main thread."""
     address = resolve(settings.server.host, settings.server.port)
-    access = Access(address, settings.server.token)
+    access = Access(address, settings.server.token, settings.server.send_token)
     rules = load_rules(settings.rules)
     if settings.semantic:
         embedder(settings.semantic_model)  # once running, a bad model could only be a gap
     with ExitStack() as stack:
         listener = stack.enter_context(listen(address))
+        settings = _with_url(settings, Address(address.ip, listener.getsockname()[1]))
         monitor = stack.enter_context(closing(Monitor(settings, rules, on_finding)))
         if stores:
             stack.enter_context(rereading(stores, monitor, settings, rules))
@@ -52,6 +54,13 @@ def run_server(
         if not settings.state.dir:
             monitor.report(flush=True)  # no later run will judge the traces that lack their root
     _logger.info("stopped")
+
+
+def _with_url(settings: Settings, bound: Address) -> Settings:
+    """Alerts link to where the server listens, unless the settings say where people reach it."""
+    host = f"{socket.gethostname()}:{bound.port}" if bound.ip.is_unspecified else str(bound)
+    alerts = structs.replace(settings.alerts, page_url=settings.alerts.page_url or f"http://{host}")
+    return structs.replace(settings, alerts=alerts)
 
 
 async def _serve(

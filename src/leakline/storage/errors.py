@@ -23,7 +23,11 @@ class StateError(LeaklineError):
 
 
 class NotFoundError(LeaklineError):
-    """The state holds no such finding or quarantine."""
+    """The state holds no such finding, incident or quarantine."""
+
+
+class StaleError(LeaklineError):
+    """What an action applies to has changed since the person saw it, so nothing was done."""
 
 
 def explained(error: Exception) -> str:

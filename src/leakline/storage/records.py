@@ -24,6 +24,11 @@ class Records(Generic[Value]):
         query = "SELECT body FROM records WHERE kind = ?"
         return self._opened(database, database.execute(query, self.kind))
 
+    def at(self, database: Database, rowid: int) -> tuple[str, Value]:
+        """The key and the value in one row of the table."""
+        rows = database.execute("SELECT body FROM records WHERE rowid = ?", rowid)
+        return self._opened(database, rows).popitem()
+
     def put(self, database: Database, key: str, value: Value, *, expires: bool = True) -> None:
         """One that `expires` is deleted once it has not been put or touched for the retention."""
         database.execute(

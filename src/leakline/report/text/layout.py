@@ -5,15 +5,16 @@ from collections.abc import Iterator, Sequence
 
 from leakline.model.coverage import Coverage, Gap
 from leakline.model.findings import Finding
+from leakline.model.grouping import group
 from leakline.model.report import Report, is_partial
-from leakline.report.causes import Cause, by_cause
 from leakline.report.phrases import counted, gap_sentence, probing_sentence, summary
 from leakline.report.text.finding import finding_lines
-from leakline.report.text.lines import BOLD, DIM, GREEN, INDENT, RED, YELLOW, Line, moment, prose
+from leakline.report.text.incident import incident_lines
+from leakline.report.text.lines import BOLD, DIM, GREEN, INDENT, RED, YELLOW, Line, prose
 
-MAX_CAUSES = 10
-MAX_PER_CAUSE = 3
-"""Applies once there are more findings than `MAX_CAUSES`."""
+MAX_INCIDENTS = 10
+MAX_PER_INCIDENT = 3
+"""Applies once there are more findings than `MAX_INCIDENTS`."""
 MAX_GAPS_PER_KIND = 5
 
 _VERDICT_STYLES = {"leak": RED, "clean": GREEN, "unchecked": YELLOW}
@@ -21,9 +22,9 @@ _WHERE_ALL_ARE = "(--format html or json lists all)"
 
 
 def report_lines(report: Report, notes: bool) -> Iterator[Line]:
-    yield from _findings(report.findings, "finding")
+    yield from _incidents(report)
     if notes:
-        yield from _findings(report.notes, "note")
+        yield from _notes(report.notes)
     yield from _coverage(report.coverage)
     yield Line(summary(report), YELLOW if is_partial(report) else _VERDICT_STYLES[report.verdict])
     hidden = []
@@ -35,44 +36,40 @@ def report_lines(report: Report, notes: bool) -> Iterator[Line]:
         yield Line(f"Not shown: {', '.join(hidden)}.", DIM)
 
 
-def _findings(findings: Sequence[Finding], noun: str) -> Iterator[Line]:
-    causes = by_cause(findings)
-    limit = MAX_PER_CAUSE if len(findings) > MAX_CAUSES else MAX_CAUSES
-    for cause in causes[:MAX_CAUSES]:
-        yield from _cause(cause, noun, limit)
-    if rest := causes[MAX_CAUSES:]:
-        left = counted(sum(len(cause.findings) for cause in rest), noun)
-        yield Line(f"and {left} with {counted(len(rest), 'other cause')} {_WHERE_ALL_ARE}", DIM)
+def _incidents(report: Report) -> Iterator[Line]:
+    limit = MAX_PER_INCIDENT if len(report.findings) > MAX_INCIDENTS else MAX_INCIDENTS
+    by_id = {finding.id: finding for finding in report.findings}
+    for incident in report.incidents[:MAX_INCIDENTS]:
+        # A lone finding's own advice is the more exact.
+        lone = by_id[incident.findings[0]] if len(incident.findings) == 1 else None
+        yield from incident_lines(incident, lone.advice if lone else incident.advice)
+        yield Line()
+        for key in incident.findings[:limit]:
+            yield from finding_lines(by_id[key], by_id[key].severity)
+            yield Line()
+        yield from _more(len(incident.findings[limit:]), "finding", "in this incident")
+    if rest := report.incidents[MAX_INCIDENTS:]:
+        left = counted(sum(len(incident.findings) for incident in rest), "finding")
+        yield Line(f"and {left} in {counted(len(rest), 'other incident')} {_WHERE_ALL_ARE}", DIM)
         yield Line()
 
 
-def _cause(cause: Cause, noun: str, limit: int) -> Iterator[Line]:
-    """Advice that the findings shown all share is given once, in its heading."""
-    advice = {finding.advice for finding in cause.findings[:limit]}
-    shared = advice.pop() if len(cause.findings) > 1 and len(advice) == 1 else ""
-    if len(cause.findings) > 1:
-        yield Line(f"cause {cause.name}: {_extent(cause, noun)}", BOLD)
-        yield from prose(shared, BOLD)
+def _notes(notes: Sequence[Finding]) -> Iterator[Line]:
+    """A few of each kind. Notes are no incidents, but they repeat in the same way."""
+    limit = MAX_PER_INCIDENT if len(notes) > MAX_INCIDENTS else MAX_INCIDENTS
+    by_id, kinds = {note.id: note for note in notes}, group(notes)
+    shown = [by_id[key] for kind in kinds[:MAX_INCIDENTS] for key in kind.findings[:limit]]
+    for note in shown:
+        yield from finding_lines(note, "note")
+        yield from prose(note.advice, BOLD)
         yield Line()
-    for finding in cause.findings[:limit]:
-        yield from finding_lines(finding, "note" if noun == "note" else finding.severity)
-        yield from prose("" if shared else finding.advice, BOLD)
-        yield Line()
-    if left := len(cause.findings[limit:]):
-        more = counted(left, f"more {noun}")
-        yield Line(f"{INDENT}and {more} with this cause {_WHERE_ALL_ARE}", DIM)
-        yield Line()
+    yield from _more(len(notes) - len(shown), "note", "in all")
 
 
-def _extent(cause: Cause, noun: str) -> str:
-    counts = {
-        noun: len(cause.findings),
-        "exposure": cause.exposures,
-        "owner": len(cause.owners),
-        "reader": len(cause.readers),
-    }
-    since = f", since {moment(cause.first_seen)} UTC" if cause.first_seen else ""
-    return ", ".join(counted(count, what) for what, count in counts.items() if count) + since
+def _more(count: int, noun: str, where: str) -> Iterator[Line]:
+    if count:
+        yield Line(f"{INDENT}and {counted(count, f'more {noun}')} {where} {_WHERE_ALL_ARE}", DIM)
+        yield Line()
 
 
 def _coverage(coverage: Coverage) -> Iterator[Line]:
