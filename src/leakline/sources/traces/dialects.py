@@ -122,7 +122,7 @@ class Dialects:
 
     def conventions(self, names: Iterable[str]) -> list[str]:
         """The built-in conventions whose kinds or content these attributes and events hold."""
-        present = {match["prefix"] if (match := _INDEXED.fullmatch(n)) else n for n in names}
+        present = {parts[0] if (parts := _indexed(name)) else name for name in names}
         return [
             title
             for title, convention in built_in().conventions.items()
@@ -185,11 +185,7 @@ class Dialects:
 
     def _spread_over(self, keys: tuple[str, ...]) -> dict[str, dict[str, dict[str, str]]]:
         """By meaning and then by PREFIX.N, in order, the attribute that holds each field."""
-        found = [
-            (match["prefix"], int(match["index"]), match["field"], key)
-            for key in keys
-            if (match := _INDEXED.fullmatch(key)) and match["prefix"] in self._spread
-        ]
+        found = [parts for parts in map(_indexed, keys) if parts and parts[0] in self._spread]
         spread: dict[str, dict[str, dict[str, str]]] = {meaning: {} for meaning in _SPREAD}
         for prefix, index, field, key in sorted(found):
             spread[self._spread[prefix]].setdefault(f"{prefix}.{index}", {})[field] = key
@@ -214,6 +210,13 @@ def _with_picker(labels: tuple[Label, ...], keys: tuple[str, ...]) -> Labels:
     if len(keys) > 1:  # only then does the far quicker `itemgetter` give a tuple
         return Labels(labels, keys, itemgetter(*keys))
     return Labels(labels, keys, lambda attributes: (attributes[keys[0]],) if keys else ())
+
+
+@lru_cache(maxsize=4096)
+def _indexed(key: str) -> tuple[str, int, str, str] | None:
+    """The prefix, index and field of PREFIX.N.FIELD, and the key itself."""
+    match = _INDEXED.fullmatch(key)
+    return (match["prefix"], int(match["index"]), match["field"], key) if match else None
 
 
 def _longest_prefix(name: str, keys: set[str]) -> str:

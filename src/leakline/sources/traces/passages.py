@@ -1,36 +1,24 @@
 """The texts and items that passed through one span, in its attributes and its events."""
 
-import sys
-from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
 
 from msgspec import Struct, structs
 
 from leakline.config.directory import Directory
 from leakline.model.facts import Digest, Passage, Role, Unread
-from leakline.model.masks import is_mask
 from leakline.model.observations import RawSpan, SpanEvent
 from leakline.sources.traces.conventions import EventShape, Speaker, built_in
 from leakline.sources.traces.dialects import Dialects, Layout, Message
-from leakline.sources.traces.encodings import is_cut_json, parsed, unquoted, without_media
+from leakline.sources.traces.encodings import is_cut_json, parsed, unquoted
 from leakline.sources.traces.payloads import Payload, Payloads, Place
 from leakline.sources.traces.records import Piece, Records
+from leakline.sources.traces.values import Entries, Entry, Placed, Values, field
 
-Placed: TypeAlias = tuple[str, Piece]
-"""A piece and the field that it stood in."""
-
-_RETURNS_RECORDS = frozenset({"TOOL", "RETRIEVER"})
 _SEARCHES = frozenset({"RETRIEVER", "RERANKER"})
-NEEDS_CONTENT = frozenset({"LLM", *_RETURNS_RECORDS, *_SEARCHES})
+RETURNS_RECORDS = _SEARCHES | {"TOOL"}
+NEEDS_CONTENT = RETURNS_RECORDS | {"LLM"}
 """The kinds of span that cannot be judged in full without their content."""
-_ROLE_IN_PROMPT: dict[Speaker | None, Role] = {
-    "user": "history",
-    "assistant": "past_answer",
-    "tool": "past_result",
-    "call": "arguments",
-    "system": "prompt",
-}
 _LONGEST_RECEIPT = 200
 _LONG_TEXT, _LONG_TEXT_WORDS = 80, 12
 """A full sentence. Model names, URLs, user agents and most labels have fewer words."""
@@ -46,15 +34,25 @@ class _Found(Struct, gc=False):
     """What has been gathered from one span so far."""
 
     kind: str | None
-    inputs: list[Placed] = []
-    outputs: list[Placed] = []
+    inputs: list[Entry] = []
+    outputs: list[Entry] = []
     documents: list[Placed] = []
+    results: list[Placed] = []
     unknown: list[str] = []
     arguments: object = None
     """A tool's arguments, as they were given."""
     has_output: bool = False
     """An output was recorded, or an error in its place, even if it is empty."""
     unread: Unread | None = None
+
+    def add(self, into: list[Entry], read: Entries) -> None:
+        into += read.entries
+        self.unread = self.unread or read.unread
+
+    def add_results(self, name: str, payload: Payload) -> None:
+        self.results += (("result", name, piece) for piece in payload.pieces)
+        if payload.cut:
+            self.unread = "cut"
 
 
 class Passages:
@@ -70,12 +68,12 @@ class Passages:
         self._dialects = dialects
         self._records = records
         self._payloads = Payloads(built_in().messages, records)
-        self._directory = directory
+        self._values = Values(self._payloads, directory, digest)
         self._digest = digest
 
     def of(self, span: RawSpan, layout: Layout, kind: str | None) -> Content:
         found = _Found(kind)
-        if not span.log_record:  # whose attributes are also its event's
+        if not span.log_record:  # whose attributes are also its events'
             self._read_attributes(span.attributes, layout, found)
         for position, event in enumerate(span.events):
             self._read_event(event, position, found)
@@ -96,141 +94,146 @@ class Passages:
             return
         if layout.inputs or layout.prompt or layout.instructions:
             self._read_inputs(attributes, layout, found)
-        if any(key.removesuffix("_ref") not in attributes for key in layout.references):
-            found.unread = "elsewhere"
-        found.unknown += unknown_texts(attributes, layout)
+        for key in layout.references:
+            if key.removesuffix("_ref") not in attributes:
+                found.unread = "elsewhere"
+        if layout.unknown:
+            found.unknown += _unknown_texts(attributes, layout)
 
     def _read_documents(self, attributes: Mapping[str, Any], layout: Layout, found: _Found) -> None:
         document = self._records.document
         for spread in layout.documents:
-            fields = {field: attributes[key] for field, key in spread.keys.items()}
-            found.documents.append((spread.field, document(fields)))
+            fields = {name: attributes[key] for name, key in spread.keys.items()}
+            found.documents.append(("document", spread.field, document(fields)))
         for key in layout.document_lists:
             listed = parsed(attributes[key])
             if isinstance(listed, str) and is_cut_json(listed):
                 found.unread = "cut"
             for index, entry in enumerate(listed if isinstance(listed, list) else [listed]):
-                if isinstance(fields_or_text := parsed(entry), dict):
-                    found.documents.append((_field(key, index), document(fields_or_text)))
+                if isinstance(given := parsed(entry), dict):
+                    found.documents.append(("document", field(key, index), document(given)))
                 elif isinstance(entry, str):
-                    found.documents.append((_field(key, index), Piece(unquoted(entry))))
+                    found.documents.append(("document", field(key, index), Piece(unquoted(entry))))
         found.has_output = True
 
     def _read_inputs(self, attributes: Mapping[str, Any], layout: Layout, found: _Found) -> None:
-        payloads, inputs = self._payloads, found.inputs
-        if found.kind in _RETURNS_RECORDS:
-            for key in layout.inputs:
-                found.arguments = found.arguments or attributes[key]
-                _add(inputs, key, payloads.split(attributes[key], "arguments"), found)
-            return
+        read, inputs, place = self._values.read, found.inputs, _input_place(found.kind)
         for key in layout.instructions:
-            _add(inputs, key, payloads.message(attributes[key], "system"), found, indexed=False)
+            found.add(inputs, read(attributes[key], key, place, "system"))
         before = len(inputs)
-        self._read_messages(attributes, layout.prompt, "system", inputs, found)
+        if place == "arguments":
+            found.arguments = found.arguments or (layout.inputs and attributes[layout.inputs[0]])
+        elif layout.prompt:
+            self._read_messages(attributes, layout.prompt, place, found)
         # A model call's payload repeats its messages. Other spans list only the first of theirs.
-        if found.kind != "LLM" or len(inputs) == before:
-            place: Place = "request" if found.kind == "LLM" else "input"
+        if place != "request" or len(inputs) == before:
             for key in layout.inputs:
-                _add(inputs, key, payloads.split(attributes[key], place), found)
+                found.add(inputs, read(attributes[key], key, place, None))
 
     def _read_outputs(self, attributes: Mapping[str, Any], layout: Layout, found: _Found) -> None:
         found.has_output = True
-        split, outputs = self._payloads.split, found.outputs
-        if found.kind in _RETURNS_RECORDS or found.kind in _SEARCHES:
+        if found.kind in RETURNS_RECORDS:
             for key in () if layout.documents else layout.outputs:
                 if self._digest or self._records.may_be_in(attributes[key]):
-                    _add(outputs, key, split(attributes[key], "result"), found)
+                    found.add_results(key, self._payloads.split(attributes[key], "result"))
         elif self._digest:
-            self._read_messages(attributes, layout.completion, "assistant", outputs, found)
-            if found.kind != "LLM" or not any(piece.speaker != "call" for _, piece in outputs):
-                place: Place = "response" if found.kind == "LLM" else "output"
+            place: Place = "response" if found.kind == "LLM" else "output"
+            if layout.completion:
+                self._read_messages(attributes, layout.completion, place, found)
+            if place != "response" or not any(e.passage.role == "answer" for e in found.outputs):
                 for key in layout.outputs:
-                    _add(outputs, key, split(attributes[key], place), found)
+                    found.add(found.outputs, self._values.read(attributes[key], key, place, None))
 
     def _read_messages(
         self,
         attributes: Mapping[str, Any],
         messages: Iterable[Message],
-        default: Speaker,
-        into: list[Placed],
+        place: Place,
         found: _Found,
     ) -> None:
-        payloads = self._payloads
+        read, speaker_of = self._values.read, self._payloads.speaker
+        is_input = place in ("input", "request")
+        into = found.inputs if is_input else found.outputs
+        default: Speaker = "system" if is_input else "assistant"
         for message in messages:
-            speaker = payloads.speaker(attributes[message.role]) if message.role else default
+            name = message.field
+            speaker = speaker_of(attributes[message.role]) if message.role else default
             for key in message.contents:
-                whole = parsed(attributes[key]) if key == message.field else None
-                body = whole if isinstance(whole, dict) and "role" in whole else attributes[key]
-                _add(into, message.field, payloads.message(body, speaker), found, False)
+                whole = key == name  # the message itself, and not its content
+                content = read(attributes[key], name, place, None if whole else speaker)
+                into += content.entries
+                if content.unread:
+                    found.unread = content.unread
             for key in message.calls:
-                _add(into, message.field, payloads.message(attributes[key], "call"), found, False)
+                found.add(into, read(attributes[key], name, place, "call"))
 
     def _read_event(self, event: SpanEvent, position: int, found: _Found) -> None:
-        attributes = event.attributes
+        attributes, name = event.attributes, field(event.name, position)
         shape = self._dialects.events.get(event.name)
         if shape is None:
             found.has_output |= event.name == "exception"
             self._read_attributes(attributes, self._dialects.layout((*attributes,)), found)
         elif shape.holds == "document":
             fields = {key.removeprefix(shape.prefix): value for key, value in attributes.items()}
-            found.documents.append((_field(event.name, position), self._records.document(fields)))
-        elif self._digest or (shape.holds == "output" and found.kind in _RETURNS_RECORDS):
-            self._read_message_event(attributes, shape, _field(event.name, position), found)
+            found.documents.append(("document", name, self._records.document(fields)))
+        else:
+            self._read_message_event(attributes, shape, name, found)
 
     def _read_message_event(
-        self, message: Mapping[str, Any], shape: EventShape, field: str, found: _Found
+        self, message: Mapping[str, Any], shape: EventShape, name: str, found: _Found
     ) -> None:
-        speaker, is_output = shape.speaker, shape.holds == "output"
+        is_output, is_tool = shape.holds == "output", found.kind in RETURNS_RECORDS
         found.has_output |= is_output
-        if found.kind in _RETURNS_RECORDS:  # Strands reuses a model's events for a tool
-            speaker = "tool" if is_output else "call"
-            if not is_output:
-                found.arguments = found.arguments or message.get("content")
-        payload = self._payloads.message(message, speaker)
-        _add(found.outputs if is_output else found.inputs, field, payload, found, indexed=False)
+        body = message["content"] if message.keys() == {"content"} else message
+        if is_output and (is_tool or shape.speaker == "tool"):
+            found.add_results(name, self._payloads.message(body, "tool"))
+        elif not self._digest:
+            return
+        elif is_output:
+            place: Place = "response" if found.kind == "LLM" else "output"
+            found.add(found.outputs, self._values.read(body, name, place, shape.speaker))
+        else:
+            speaker: Speaker = shape.speaker
+            if is_tool:  # Strands gives a tool's arguments as a tool message
+                speaker, found.arguments = "call", found.arguments or message.get("content")
+            found.add(
+                found.inputs, self._values.read(body, name, _input_place(found.kind), speaker)
+            )
 
     def _passages(self, found: _Found) -> tuple[Passage, ...]:
-        kind = found.kind
-        returns = kind in _RETURNS_RECORDS or kind in _SEARCHES
-        entries: list[tuple[Role, str, Piece]] = [("document", *at) for at in found.documents]
-        if returns:
-            entries += self._results(found)
-            entries += (("arguments", *at) for at in found.inputs)
-        else:
-            entries += _prompt(found.inputs, kind)
-            entries += ((_output_role(at[1], kind), *at) for at in found.outputs)
-        digest, principal = self._digest, self._directory.principal
+        entries: list[Entry] = []
+        if found.documents:
+            written = found.kind == "MEMORY_WRITE"
+            found.add(entries, self._values.entries(found.documents, written=written))
+        if found.results:
+            found.add(entries, self._values.entries(self._results(found)))
+        entries += _with_newest(found.inputs, "user" if found.kind == "LLM" else "input")
+        entries += found.outputs
+        digest = self._digest
         distinct: dict[object, Passage] = {}
-        for role, field, piece in entries:
-            text = piece.text if digest else None
-            if text and is_mask(text):
-                text, found.unread = None, found.unread or "hidden"
-            if text and role in ("answer", "past_answer"):
-                text = text.rstrip()  # Strands ends an agent's answer with a newline of its own
-            named = digest(text) if digest and text and (text := without_media(text)) else None
-            owner = piece.owner and principal(piece.owner)
-            key = role, named, piece.item_id, owner, piece.scope
-            if (named or piece.item_id or owner) and key not in distinct:
-                written = role == "document" and kind == "MEMORY_WRITE"
-                distinct[key] = Passage(*key, written, field)
+        for entry in entries:
+            if entry.key not in distinct:
+                distinct[entry.key] = entry.passage
+                if entry.text and digest:
+                    digest(entry.text)  # an entry may be remembered from an earlier batch
         return tuple(distinct.values())
 
-    def _results(self, found: _Found) -> Iterable[tuple[Role, str, Piece]]:
+    def _results(self, found: _Found) -> Iterator[Placed]:
         """A tool that was asked about one owner returns that owner's record."""
         owner, alone = None, False
-        if self._digest and found.arguments and not any(p.owner for _, p in found.outputs):
+        if self._digest and found.arguments and not any(p.owner for *_, p in found.results):
             owner, alone = self._asked_about(found.arguments)
-        for field, piece in found.outputs:
+        for _, name, piece in found.results:
             # Only a structured reply is a record: "Error: not allowed" is nobody's. And with more
             # arguments it may be a search, whose results can be anyone's to read.
             text = piece.text or ""
             if owner and alone and (piece.enclosed or isinstance(parsed(text), dict)):
-                yield "result", field, structs.replace(piece, owner=owner)
+                yield "result", name, structs.replace(piece, owner=owner)
                 continue
-            yield "result", field, piece
+            yield "result", name, piece
             if owner and owner in text and len(text) <= _LONGEST_RECEIPT:
                 codes = " ".join(word for word in text.split() if not word.isalpha())
-                yield "receipt", field, Piece(codes, owner=owner)
+                yield "receipt", name, Piece(codes, owner=owner)
 
     def _asked_about(self, arguments: object) -> tuple[str | None, bool]:
         """The owner that a tool's arguments name, and whether that is all it was given."""
@@ -242,7 +245,38 @@ class Passages:
         return self._records.owner(given), len(given) == 1
 
 
-def unknown_texts(attributes: Mapping[str, Any], layout: Layout) -> list[str]:
+def _input_place(kind: str | None) -> Place:
+    return "request" if kind == "LLM" else "arguments" if kind in RETURNS_RECORDS else "input"
+
+
+def _with_newest(inputs: list[Entry], typed: Role) -> list[Entry]:
+    """Only the last text in the user's role can be what the caller has just typed."""
+    for at in range(len(inputs) - 1, -1, -1):
+        if inputs[at].passage.role == "history":
+            if typed == "input":
+                inputs = [_as(e, "prompt") if e.passage.role == "input" else e for e in inputs]
+            inputs[at] = _as(inputs[at], typed)
+            break
+    return inputs
+
+
+def _as(entry: Entry, role: Role) -> Entry:
+    passage = structs.replace(entry.passage, role=role)
+    return Entry(
+        passage, entry.text, (role, passage.text, passage.item_id, passage.owner, passage.scope)
+    )
+
+
+def _is_absent(found: _Found) -> bool:
+    """Whether a step lacks the side on which another user's data would show."""
+    if found.kind == "LLM":
+        return not found.inputs
+    if found.kind in _SEARCHES:  # a search that found nothing records only its query
+        return not (found.has_output or found.documents or found.inputs)
+    return found.kind == "TOOL" and not (found.has_output or found.documents)
+
+
+def _unknown_texts(attributes: Mapping[str, Any], layout: Layout) -> list[str]:
     """The attributes of no known convention that hold long text."""
     return [
         key
@@ -260,42 +294,3 @@ def _is_long_text(value: object) -> bool:
     if isinstance(value, dict):
         return any(map(_is_long_text, value.values()))
     return isinstance(value, list) and any(map(_is_long_text, value))
-
-
-@lru_cache(maxsize=4096)
-def _field(name: str, index: int | None) -> str:
-    return sys.intern(name if index is None else f"{name}.{index}")
-
-
-def _add(
-    into: list[Placed], name: str, payload: Payload, found: _Found, indexed: bool = True
-) -> None:
-    if payload.cut:
-        found.unread = "cut"
-    for piece in payload.pieces:
-        into.append((_field(name, piece.index) if indexed else name, piece))
-
-
-def _prompt(inputs: list[Placed], kind: str | None) -> list[tuple[Role, str, Piece]]:
-    """Only the last text in the user's role can be what the caller has just typed."""
-    newest = next((at for at in reversed(inputs) if at[1].speaker == "user"), None)
-    typed: Role = "user" if kind == "LLM" else "input"
-    other: Role = "prompt" if kind == "LLM" or newest else "input"
-    return [
-        (typed if at is newest else _ROLE_IN_PROMPT.get(at[1].speaker, other), *at) for at in inputs
-    ]
-
-
-def _output_role(piece: Piece, kind: str | None) -> Role:
-    if piece.owner or piece.item_id:
-        return "result"
-    return "arguments" if piece.speaker == "call" and kind == "LLM" else "answer"
-
-
-def _is_absent(found: _Found) -> bool:
-    """Whether a step lacks the side on which another user's data would show."""
-    if found.kind == "LLM":
-        return not found.inputs
-    if found.kind in _SEARCHES:  # a search that found nothing records only its query
-        return not (found.has_output or found.documents or found.inputs)
-    return found.kind == "TOOL" and not (found.has_output or found.documents)

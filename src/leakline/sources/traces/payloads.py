@@ -4,8 +4,8 @@ A message gives the same text wherever it is seen: as a root's input, in a later
 as a tool span's result or as a tool message. So it is fingerprinted once, and can be followed.
 """
 
+import re
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct, structs
@@ -24,14 +24,12 @@ from leakline.sources.traces.records import Piece, Records
 Place: TypeAlias = Literal["input", "output", "request", "response", "arguments", "result"]
 """Where a value stood: into or out of a step, a model, or a tool."""
 
+_CONTAINERS = (dict, list)
 _MAX_DEPTH = 24
 _MOST_VALUES = 64
 """With more values than a function has parameters, it is data, and is compared as one text."""
 _SHORTEST_NUMBER = 100_000
 """Smaller numbers among arguments are counts and limits. Larger ones may be accounts or phones."""
-_REMEMBERED = 512
-_LONGEST_REMEMBERED = 1 << 14
-"""Together these bound the values whose pieces are kept, since spans repeat their neighbours'."""
 
 
 class Payload(Struct, gc=False):
@@ -45,18 +43,11 @@ class Payload(Struct, gc=False):
 
 
 class Payloads:
-    """What it returns may be shared with later calls, and must not be changed."""
-
     def __init__(self, shapes: MessageShapes, records: Records) -> None:
         self._shapes = shapes
         self._records = records
         self._part_keys = frozenset((*shapes.body, *shapes.arguments, *shapes.results))
-        self._recent = lru_cache(maxsize=_REMEMBERED)(self._split)
-
-    def split(self, value: object, place: Place) -> Payload:
-        if type(value) is str and len(value) <= _LONGEST_REMEMBERED:
-            return self._recent(value, place, 0)
-        return self._split(value, place, 0)
+        self._mentions_message = re.compile(r"""["'](?:role|type|toolCallId)["']""").search
 
     def message(self, body: object, speaker: Speaker) -> Payload:
         """The pieces of one message, or of its content alone."""
@@ -69,7 +60,7 @@ class Payloads:
     def speaker(self, role: object) -> Speaker:
         return self._shapes.roles.get(role.lower(), "system") if isinstance(role, str) else "system"
 
-    def _split(self, value: object, place: Place, depth: int) -> Payload:
+    def split(self, value: object, place: Place, depth: int = 0) -> Payload:
         text, structure = self._unwrapped(value)
         if not isinstance(structure, dict | list):
             text = as_text(structure)
@@ -83,6 +74,9 @@ class Payloads:
         # Outside a tool, one object that names a user is mostly the caller's own state.
         may_list = place == "result" or (place == "output" and isinstance(structure, list))
         records = may_list and self._records.may_be_in(text)
+        if place == "result" and text and not (records or self._mentions_message(text)):
+            is_texts = isinstance(structure, list) and all(isinstance(e, str) for e in structure)
+            return Payload([*map(Piece, structure if is_texts else [text] if structure else [])])
         fields = structure if records and isinstance(structure, dict) else None
         if fields and (record := self._records.record(fields, text or fields)):
             return Payload([record])
@@ -163,6 +157,8 @@ class Payloads:
                 continue
             if key in self._shapes.instructions and place in ("input", "request"):
                 self._message(field, "system", place, payload, depth)
+            elif not (records or isinstance(field, _CONTAINERS)):
+                remains[key] = field
             elif left := self._extract(field, place, records, payload, depth + 1):
                 remains[key] = left
         return remains
@@ -262,8 +258,7 @@ class Payloads:
     def _value(self, value: object, speaker: Speaker, payload: Payload, depth: int) -> None:
         """Reads a tool's arguments or result in a message exactly as on the tool's own span."""
         text = as_text(value, compact=payload.compact) or ""
-        split = self._recent if len(text) <= _LONGEST_REMEMBERED else self._split
-        inner = split(text, "arguments" if speaker == "call" else "result", depth + 1)
+        inner = self.split(text, "arguments" if speaker == "call" else "result", depth + 1)
         payload.cut |= inner.cut
         index = payload.messages
         payload.pieces += (structs.replace(p, speaker=speaker, index=index) for p in inner.pieces)
@@ -272,7 +267,7 @@ class Payloads:
         for quoted in self._records.quoted_in(text):
             payload.pieces += (
                 structs.replace(piece, speaker="system", index=payload.messages)
-                for piece in self._split(quoted, "result", depth + 1).pieces
+                for piece in self.split(quoted, "result", depth + 1).pieces
                 if piece.owner
             )
 

@@ -16,7 +16,7 @@ from leakline.rules.ruleset import RuleSet
 from leakline.sources.files.values import as_id
 from leakline.sources.traces.dialects import ID_KINDS, Dialects, Labels, Layout
 from leakline.sources.traces.encodings import parsed, unquoted
-from leakline.sources.traces.passages import NEEDS_CONTENT, Content, Passages
+from leakline.sources.traces.passages import NEEDS_CONTENT, RETURNS_RECORDS, Content, Passages
 from leakline.sources.traces.records import Records
 
 _Ids: TypeAlias = tuple[Identity, bool, str | None, Marks | None]
@@ -67,11 +67,10 @@ class SpanReducer:
         if self._content:
             reads = layout.has_content or layout.unknown or kind in NEEDS_CONTENT
         else:  # only what a span returned can name an item or an owner
-            reads = layout.has_documents or (layout.outputs and kind in NEEDS_CONTENT)
+            reads = layout.has_documents or (layout.outputs and kind in RETURNS_RECORDS)
         content = self._passages.of(raw, layout, kind) if reads or raw.events else _NO_CONTENT
-        response_id, cached = (
-            _reply(attributes, layout, kind) if kind == "LLM" or layout.reply.keys else _NO_REPLY
-        )
+        replies = self._content and (kind == "LLM" or layout.reply.keys)
+        response_id, cached = _reply(attributes, layout, kind) if replies else _NO_REPLY
         may_fall_back = layout.provider_user.keys or layout.root_arguments.keys
         return Span(
             raw.source,
@@ -107,7 +106,7 @@ class SpanReducer:
         if getattr(identity, self._boundary):
             return None
         found = _values(layout.provider_user, raw.attributes)
-        if raw.parent_id is None and kind not in ("TOOL", "RETRIEVER"):
+        if raw.parent_id is None and kind not in RETURNS_RECORDS:
             arguments = _values(layout.root_arguments, raw.attributes)
             # A parameter called `user` may also hold the user's message.
             found += (entry for entry in arguments if " " not in entry[2])
