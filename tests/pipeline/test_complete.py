@@ -13,6 +13,7 @@ from tests.traffic import (
     gaps,
     leaks,
     read,
+    row,
     scan,
     spans,
     step,
@@ -132,3 +133,22 @@ def test_a_sub_agent_is_not_taken_for_a_nested_request():
     assert leaks(delegated.findings) == [("bob", "alice", "drift")]
     awaited = scan_nested(request(None, SURGERY), outlives=False)
     assert [leak[:2] for leak in leaks(awaited.findings)] == [("bob", "alice")]
+
+
+def test_rows_without_a_tenant_are_a_gap_at_that_boundary():
+    rows = [row("m1", "alice", SURGERY, tenant_id="acme"), row("m2", "bob", MORTGAGE)]
+    coverage = audit(rows, boundary="tenant").coverage
+    assert (coverage.complete, coverage.main_gap.kind) == (0.5, "no_tenant")
+
+
+def test_long_text_under_an_unknown_attribute_is_named():
+    beside = scan(*WHOLE, turn("carol", "Hi", MODEL, step("log", kind=None, app__note=SURGERY)))
+    assert (beside.coverage.complete, gaps(beside)) == (1, {"unknown_attribute": 1})
+    instead = scan(*WHOLE, turn("carol", "Hi", step("model", kind="LLM", app__note=SURGERY)))
+    assert gaps(instead) == {"unknown_attribute": 1}
+    assert "Partly checked: 1 trace held long text under app.note" in summary(instead)
+
+
+def test_masked_content_is_not_whole():
+    report = scan(*WHOLE, turn("carol", "Hi", chat(("user", "[REDACTED]"))))
+    assert (report.coverage.complete < 1, gaps(report)) == (True, {"hidden_content": 1})

@@ -30,6 +30,7 @@ from tests.traffic import (
     row,
     scan,
     spans,
+    step,
     turn,
     write_lines,
     write_spans,
@@ -168,3 +169,8 @@ def test_an_unusable_model_is_an_error_even_with_nothing_to_embed(call, scratch)
     result = command(*call.split(), "--semantic-model", scratch)
     assert result.exit_code == 2
     assert "is not a model folder" in " ".join(result.stderr.split())
+
+
+def test_traces_with_no_text_are_judged_by_their_ids():
+    report = scan(step("a", user="alice"), step("a", user="bob"), semantic=True)
+    assert (report.verdict, gaps(report)) == ("clean", {"no_content": 2})

@@ -11,6 +11,7 @@ from leakline.cli.decide import decide
 from leakline.cli.demo import demo
 from leakline.cli.failures import GuardedGroup
 from leakline.cli.forget import forget
+from leakline.cli.inspect import inspect
 from leakline.cli.report import report
 from leakline.cli.scan import scan
 from leakline.cli.serve import serve
@@ -26,6 +27,7 @@ app = typer.Typer(
     epilog="Exit codes: 0 clean, 1 findings, 2 usage or input error, 3 too little was checked.",
 )
 app.command()(demo)
+app.command()(inspect)
 app.command()(scan)
 app.command()(audit)
 app.command()(serve)

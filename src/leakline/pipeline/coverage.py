@@ -19,8 +19,8 @@ _SHORTFALLS = {
     "no_ids": ("trace", "carried no {any_id} id", "set {boundary}.id on the root span"),
     "placeholder_ids": (
         "trace",
-        'carried a placeholder such as "default" for a {boundary} id',
-        "pass each {boundary}'s own id",
+        'carried a placeholder such as "default", or a scrubbed value, for a {boundary} id',
+        "pass each {boundary}'s own id, and exempt it from scrubbing",
     ),
     "placeholder_below": (
         "trace",

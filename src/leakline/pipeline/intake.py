@@ -41,6 +41,7 @@ class Intake:
         self._facts = Facts()
         self._pending: dict[Digest, str] = {}
         self._pending_size = 0
+        self._rows_without_tenant = 0
         self._recent: dict[str, Digest] = {}
         self._recent_size = 0
         self._handlers: dict[type, Callable[[Any], None]] = {
@@ -74,7 +75,9 @@ class Intake:
     def take(self) -> Facts:
         """The facts since the last call."""
         self._fingerprint()
-        facts, self._facts = self._facts, Facts()
+        if count := self._rows_without_tenant:
+            self._facts.gaps.append(structs.replace(_NO_TENANT, count=count))
+        facts, self._facts, self._rows_without_tenant = self._facts, Facts(), 0
         self._recent, self._recent_size = {}, 0
         return facts
 
@@ -82,6 +85,8 @@ class Intake:
         directory, boundary = self._directory, self._settings.boundary
         # A writer or a container names a user, which says nothing about another boundary.
         by_user = boundary == "user" or (boundary == "tenant" and not row.tenant)
+        if by_user and boundary == "tenant" and row.owner and not row.written:
+            self._rows_without_tenant += not directory.is_shared(row.owner, row.scope)
         self._facts.holdings.append(
             Holding(
                 row.source,
@@ -187,6 +192,13 @@ class Intake:
         self._facts.texts |= zip(pending, texts, strict=True)
 
 
+_NO_TENANT = Gap(
+    "no_tenant",
+    "had no tenant id, so each row's owner was taken for a tenant",
+    "name the column that holds the tenant, as in --column tenant_id=NAME",
+    unit="row",
+    incomplete=True,
+)
 _TOO_LONG = Gap(
     "long_text",
     f"had more than {LONGEST_TEXT:,} characters, and only those were compared",

@@ -25,7 +25,7 @@ def report_lines(report: Report, notes: bool) -> Iterator[Line]:
     yield from _incidents(report)
     if notes:
         yield from _notes(report.notes)
-    yield from _coverage(report.coverage)
+    yield from coverage_lines(report.coverage)
     yield Line(summary(report), YELLOW if is_partial(report) else _VERDICT_STYLES[report.verdict])
     hidden = []
     if report.notes and not notes:
@@ -72,7 +72,7 @@ def _more(count: int, noun: str, where: str) -> Iterator[Line]:
         yield Line()
 
 
-def _coverage(coverage: Coverage) -> Iterator[Line]:
+def coverage_lines(coverage: Coverage) -> Iterator[Line]:
     kinds = defaultdict(list)
     for gap in sorted(coverage.gaps, key=lambda gap: not gap.error):
         kinds[gap.kind, gap.error, gap.remedy].append(gap)
