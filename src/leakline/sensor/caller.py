@@ -4,6 +4,7 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from contextvars import ContextVar
+from functools import lru_cache
 from typing import Any
 from weakref import WeakKeyDictionary, ref
 
@@ -60,36 +61,57 @@ class CallerResolver:
             for kind in ID_KINDS
             for name in dialects.names(kind)
         }
-        self._names = {name: (rank, kinds[name], name) for rank, name in enumerate(kinds)}
 
-    def current(self, span: Any) -> Identity | None:
-        """The caller, if an id of the kind that the boundary keeps apart is to be found."""
+        @lru_cache(maxsize=256)
+        def id_names(*keys: object) -> list[tuple[str, str]]:
+            """The kind and name of each id among these keys, preferred names first."""
+            present = set(keys)
+            return [(kind, name) for name, kind in kinds.items() if name in present]
+
+        self._id_names = id_names
+
+    def current(self) -> tuple[Identity | None, Any]:
+        """The caller, if there is an id of the boundary's kind, and the current span or None.
+
+        This runs inside every observed call, so each source is skipped as cheaply as it can be.
+        """
+        module = sys.modules.get("opentelemetry.context")
+        context = module and module.get_current()
+        span = _current_span(context)
         if (blocks := _open_blocks.get()) and (declared := blocks[-1]._identity):
             if self._boundary == "session" and not declared.session:
-                return Identity(session=declared.user)
-            return declared
+                return Identity(session=declared.user), span
+            return declared, span
         ids: dict[str, str] = {}
-        for fields in _opentelemetry(span) + _langgraph():
-            if fields:
+        if context and (len(context) > 1 or span is not next(iter(context.values()))):
+            if baggage := sys.modules.get("opentelemetry.baggage"):
+                self._collect(baggage.get_all(context), ids)
+            self._collect(context, ids)  # where OpenInference's `using_attributes` puts its ids
+        if (attributes := getattr(span, "attributes", None)) is not None:  # a recorded span
+            self._collect(attributes.copy(), ids)
+            for above, last_seen in _above.get(span, ()) if getattr(span, "parent", None) else ():
+                self._collect(getattr(above(), "attributes", last_seen).copy(), ids)
+        if config := _runnable_config():
+            for fields in filter(None, _langgraph(config)):
                 self._collect(fields, ids)
-        user, tenant, conversation = ids.get("user"), ids.get("tenant"), ids.get("conversation")
-        caller = Identity(user, tenant, ids.get("session", conversation), conversation)
-        return caller if getattr(caller, self._boundary) else None
+        conversation = ids.get("conversation")
+        caller = Identity(
+            ids.get("user"), ids.get("tenant"), ids.get("session", conversation), conversation
+        )
+        return caller if getattr(caller, self._boundary) else None, span
 
     def _collect(self, fields: Mapping[str, Any], ids: dict[str, str]) -> None:
-        for _, kind, name in sorted([self._names[key] for key in fields if key in self._names]):
+        for kind, name in self._id_names(*fields):
             if kind not in ids and (found := as_id(fields[name])):
                 ids[kind] = found
         if "metadata" in fields and isinstance(metadata := parsed(fields["metadata"]), dict):
             self._collect(metadata, ids)
 
 
-def current_span() -> Any:
+def _current_span(context: Any) -> Any:
     """The OpenTelemetry span that the calling code runs under, or None."""
-    if (trace := sys.modules.get("opentelemetry.trace")) is None:
-        return None
-    context = sys.modules["opentelemetry.context"].get_current()
-    span = trace.get_current_span(context) if context else None
+    trace = context and sys.modules.get("opentelemetry.trace")
+    span = trace.get_current_span(context) if trace else None
     # OpenInference keeps LangChain's spans beside the context rather than in it.
     langchain = sys.modules.get("openinference.instrumentation.langchain")
     if langchain and _runnable_config() and (step := langchain.get_current_span()):
@@ -104,23 +126,7 @@ def remember_parent(span: Any, parent: Any) -> None:
         _above[span] = above if len(above) <= _SPANS_ABOVE else (*above[:-2], above[-1])
 
 
-def _opentelemetry(span: Any) -> list[Any]:
-    module = sys.modules.get("opentelemetry.context")
-    found: list[Any] = []
-    if context := module and module.get_current():
-        baggage = sys.modules.get("opentelemetry.baggage")
-        # OpenInference's `using_attributes` puts its ids straight into the context.
-        found += (baggage and baggage.get_all(context), context)
-    if hasattr(span, "attributes"):  # only a recorded span has them
-        found.append(span.attributes.copy())
-        for above, last_seen in _above.get(span, ()):
-            found.append(getattr(above(), "attributes", last_seen).copy())
-    return found
-
-
-def _langgraph() -> list[Any]:
-    if not (config := _runnable_config()):
-        return []
+def _langgraph(config: Mapping[str, Any]) -> list[Any]:
     configurable = config.get("configurable") or {}
     context = getattr(configurable.get("__pregel_runtime"), "context", None)
     fields = context if isinstance(context, Mapping) else getattr(context, "__dict__", None)

@@ -11,7 +11,7 @@ from msgspec import Struct
 from leakline.model.facts import Identity
 from leakline.model.observations import Row
 from leakline.sensor import gaps
-from leakline.sensor.caller import CallerResolver, current_span
+from leakline.sensor.caller import CallerResolver
 from leakline.sensor.event_queue import EventQueue
 from leakline.sensor.owners import OwnerTracker
 from leakline.sensor.translation import ObservedCall
@@ -50,16 +50,16 @@ class WatchedMethod(Struct, frozen=True):
 
     def begin(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> "ActiveCall | None":
         """None if this call is not to be observed. Never raises."""
+        outer = self.current.get()
+        if outer is not None:
+            if not outer.running:  # a task that outlived the call that started it
+                outer = None
+            elif self._is_part_of(outer.method):
+                return None
         if is_unobserved() or not self.queue.open:
             return None
-        outer = self.current.get()
-        if outer and not outer.running:  # a task that outlived the call that started it
-            outer = None
-        if outer and self._is_part_of(outer.method):
-            return None
         try:
-            span = current_span()
-            caller = self.callers.current(span)
+            caller, span = self.callers.current()
         except Exception as error:
             self.queue.put(gaps.unreadable(self.via, error))
             return None
@@ -108,8 +108,10 @@ class ActiveCall(Struct, eq=False):
         rows: Sequence[Row] = ()
         try:
             arguments = self.kwargs
-            if self.args:  # there may be more or fewer than parameters
-                arguments = dict(zip(method.parameters, self.args), **arguments)  # noqa: B905
+            if len(args := self.args) == 1 and method.parameters:  # the usual case, without zip
+                arguments = {method.parameters[0]: args[0], **arguments}
+            elif args:  # there may be more or fewer than parameters
+                arguments = dict(zip(method.parameters, args), **arguments)  # noqa: B905
             if call.reads:
                 results = [*call.reads(arguments, result)]
             if call.writes:
@@ -117,10 +119,11 @@ class ActiveCall(Struct, eq=False):
             if self.outer or self.counted:
                 results = self._uncounted(results)
             claimed = call.claimed(arguments) if results and not self.caller else None
-            size = 0
-            records: tuple[Result | Row, ...] = (*results, *rows)
-            for record in records:
-                size += _RECORD_BYTES + record.content.__sizeof__()
+            size = _RECORD_BYTES * (len(results) + len(rows))
+            for each in results:
+                size += each.content.__sizeof__()
+            for row in rows:
+                size += row.content.__sizeof__()
         except Exception as error:
             method.queue.put(gaps.unreadable(method.via, error))
             return

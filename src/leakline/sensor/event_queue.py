@@ -34,9 +34,10 @@ class EventQueue:
             else:
                 self._bytes += size
                 self._entries.append(entry)
-            on_first, self._on_first = self._on_first, None
-        if on_first:
-            on_first()
+            if (on_first := self._on_first) is None:
+                return
+            self._on_first = None
+        on_first()
 
     def take(self) -> tuple[list[object], int]:
         """The entries, and the number that were dropped, since the last call."""

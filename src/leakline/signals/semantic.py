@@ -50,8 +50,6 @@ def detect(
 ) -> Iterator[Hit | Gap]:
     """Only reads are judged. Among rows there are too many chances of writing alike."""
     meaning = embedder(model)  # first, so that a bad model is an error whatever the input
-    if not ledger.texts:
-        return
     if ledger not in _remembered:
         yield from _begin(ledger)
     vocabulary, forgotten = _remembered[ledger]

@@ -28,7 +28,7 @@ class Store(Protocol):
         """
 
 
-class Result(Struct, frozen=True):
+class Result(Struct, frozen=True, gc=False):
     """One thing that a retrieval path returned. `item_id` is the id that the schema layer uses."""
 
     item_id: str | None = None

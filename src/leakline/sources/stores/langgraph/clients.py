@@ -16,7 +16,7 @@ from leakline.sources.stores.clients import is_instance
 from leakline.sources.stores.engine import Result, Retrieval, Store
 from leakline.sources.stores.langgraph.checkpoints import Checkpoint, session_uses
 from leakline.sources.stores.langgraph.connections import database_of, on_loop
-from leakline.sources.stores.langgraph.items import Item, observe, to_result
+from leakline.sources.stores.langgraph.items import Item, observe, to_results
 from leakline.sources.stores.langgraph.tables import Tables, open_tables
 
 _CAP = 20
@@ -109,12 +109,10 @@ def retrieval(client: Any, settings: StoreSettings) -> Retrieval:
         pages = (
             _search(client, each, settings, query=query, limit=_CAP) for each in own(principal)
         )
-        return [to_result(item) for page in pages for item in page]
+        return to_results(item for page in pages for item in page)
 
     def listing(principal: str) -> list[Result]:
-        return [
-            to_result(item) for each in own(principal) for item in _list(client, each, settings)
-        ]
+        return to_results(item for each in own(principal) for item in _list(client, each, settings))
 
     # Without an index the query is ignored, and a search is just the first page of the listing.
     indexed = bool(getattr(client, "index_config", True))

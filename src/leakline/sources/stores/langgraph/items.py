@@ -1,7 +1,7 @@
 """Turns the items of a store into rows, and finds what their namespaces show by themselves."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -28,13 +28,23 @@ class Item(Struct, frozen=True, gc=False):
         return cls(tuple(map(str, namespace)), str(key), _text(value), time)
 
 
-def to_result(served: Any) -> Result:
-    """One of the SDK's items, as a search or a get returned it."""
-    try:  # the short way for plain strings, as the sensor does this inside the application's calls
-        return Result("/".join((*served.namespace, served.key)), _text(served.value))
-    except TypeError:
-        item = Item.of(served.namespace, served.key, served.value)
-        return Result(item.id, item.content)
+def to_results(items: Iterable[Any]) -> list[Result]:
+    """The SDK's items, as a search or a get returned them."""
+    results = []
+    namespace, prefix = (), ""
+    for served in items:
+        try:  # the short way for plain strings, as the sensor does this inside the host's calls
+            if served.namespace != namespace:
+                namespace, prefix = served.namespace, "/".join((*served.namespace, ""))
+            value = text = served.value
+            if type(value) is dict and len(value) == 1:
+                (text,) = value.values()
+            is_plain = text is not value and type(text) is str
+            results.append(Result(prefix + served.key, text if is_plain else _text(value)))
+        except TypeError:
+            item = Item.of(served.namespace, served.key, served.value)
+            results.append(Result(item.id, item.content))
+    return results
 
 
 def to_row(source: str, item: Item, owner: Ownership | None, *, written: bool = False) -> Row:

@@ -10,7 +10,7 @@ from leakline.config.settings import StoreSettings
 from leakline.model.observations import Row
 from leakline.sources.stores.engine import Arguments, Call, Result
 from leakline.sources.stores.langgraph.clients import is_a, source
-from leakline.sources.stores.langgraph.items import Item, to_result, to_row
+from leakline.sources.stores.langgraph.items import Item, to_results, to_row
 
 
 def calls(client: object, settings: StoreSettings) -> list[Call]:
@@ -34,8 +34,8 @@ def calls(client: object, settings: StoreSettings) -> list[Call]:
         return [row for put in puts for row in written(put, None)]
 
     plain = [
-        Call(path="search", claimed=claimed, reads=lambda _, items: [*map(to_result, items)]),
-        Call(path="get", claimed=claimed, reads=lambda _, item: _served([item])),
+        Call(path="search", claimed=claimed, reads=lambda _, items: to_results(items)),
+        Call(path="get", claimed=claimed, reads=lambda _, item: to_results([item] if item else ())),
         Call(path="put", claimed=claimed, writes=written),
         Call(path="delete", claimed=claimed, writes=written),
     ]
@@ -60,9 +60,9 @@ def _operations(arguments: Arguments) -> list[Arguments]:
 
 def _served(replies: Sequence[Any]) -> list[Result]:
     """A reply is an item, a list of items, a list of namespaces or None."""
-    return [
-        to_result(thing)
+    return to_results(
+        thing
         for reply in replies
         for thing in (reply if isinstance(reply, list) else [reply])
         if hasattr(thing, "value")
-    ]
+    )
