@@ -12,6 +12,7 @@ from leakline.config.switch import disabled
 from leakline.model.coverage import Coverage, Gap
 from leakline.model.report import Report
 from leakline.pipeline.intake import Progress
+from leakline.sources.stores.identities import with_identity_sources
 from leakline.sources.stores.several import as_targets
 
 if TYPE_CHECKING:
@@ -93,7 +94,8 @@ def switched_off() -> Report | None:
 
 def _settings(config: PathName | None, state: PathName | None, more: dict[str, object]) -> Settings:
     overrides = more if state is None else more | {"state.dir": os.fspath(state)}
-    return load_settings(None if config is None else os.fspath(config), overrides)
+    loaded = load_settings(None if config is None else os.fspath(config), overrides)
+    return with_identity_sources(loaded)
 
 
 def _stores(given: object) -> list[object]:

@@ -9,6 +9,7 @@ from leakline.config import settings
 from leakline.config.loading import load_settings
 from leakline.model.errors import LeaklineError
 from leakline.report import writers
+from leakline.sources.stores.identities import with_identity_sources
 
 SETTING_OF = {
     "boundary": "boundary",
@@ -126,7 +127,7 @@ def settings_from(context: typer.Context, **more: object) -> settings.Settings:
     if "master" in flags:
         flags.setdefault("engine", "spark")
     overrides = {SETTING_OF[name]: value for name, value in flags.items() if name in SETTING_OF}
-    return load_settings(flags.get("config"), overrides | more)
+    return with_identity_sources(load_settings(flags.get("config"), overrides | more))
 
 
 def _field_and_name(pair: str) -> tuple[str, str]:

@@ -56,11 +56,12 @@ class Directory:
         for group, members in identity.access_groups.items():
             for member in filter(None, map(self.principal, members)):
                 self._access_groups[member].add(group)
-        self._declared_groups = frozenset((*identity.groups, *identity.access_groups))
+        self._members = identity.groups | identity.access_groups
         staff = (self.principal(name) or name for name in identity.staff)
         patterns = (".*".join(map(re.escape, name.split("*"))) for name in staff)
         self._staff = re.compile("|".join(patterns), re.DOTALL) if identity.staff else None
         self._staff_roles = frozenset(identity.staff_roles)
+        self.has_staff = bool(identity.staff or identity.staff_roles)
 
     def principal(self, name: str | None) -> str | None:
         """The id that reports use for `name`, or None if it stands for nobody."""
@@ -93,6 +94,9 @@ class Directory:
 
     def groups(self, principal: str) -> set[str]:
         return self._groups.get(principal, set())
+
+    def members(self, group: str) -> tuple[str, ...]:
+        return self._members.get(group, ())
 
     def audiences(self, principal: str) -> list[str]:
         """Who can put together what `principal` is shown: their groups, or else they alone."""
@@ -154,7 +158,7 @@ class Directory:
             for kind in (access.GROUP, access.ROLE, access.TENANT)
             if not access.named(roles, kind)
         )
-        return "no" if {*access.named(readers, *unstated)} <= self._declared_groups else "unknown"
+        return "no" if {*access.named(readers, *unstated)} <= self._members.keys() else "unknown"
 
     def _lists(self, entries: Readers, user: str, roles: Readers) -> bool:
         if user in map(

@@ -34,6 +34,10 @@ def load_settings(config: str | None = None, overrides: Mapping[str, object] = {
     values = _from_file(path) if path else {}
     values |= _from_environment()
     values |= _from_table(overrides, lambda _: "")
+    if reader_keys := values.get("identity.reader_keys"):  # stores see only their own table
+        values["store.columns"] = {"readers": ",".join(reader_keys)} | values.get(
+            "store.columns", {}
+        )
 
     tree: dict[str, Any] = {}
     for name, value in values.items():
@@ -55,6 +59,11 @@ def settings_file(config: str | None = None) -> Path | None:
     return Path(DEFAULT_FILE) if Path(DEFAULT_FILE).exists() else None
 
 
+def is_query(text: str) -> bool:
+    """Whether a setting that takes a file or a query was given a query."""
+    return bool(re.match(r"\s*(select|with)\s", text, re.IGNORECASE))
+
+
 def _from_file(path: Path) -> dict[str, Any]:
     text = _read(path)
     try:
@@ -69,6 +78,9 @@ def _from_file(path: Path) -> dict[str, Any]:
         value = values[name]
         many = isinstance(value, tuple)
         values[name] = tuple(_beside(path, v) for v in value) if many else _beside(path, value)
+    for name, value in values.items():
+        if name.startswith("identity.sources.") and not (is_query(value) or "://" in value):
+            values[name] = _beside(path, value)
     # A model is a hub name unless there is such a folder.
     if (model := values.get("semantic_model")) and Path(folder := _beside(path, model)).is_dir():
         values["semantic_model"] = folder

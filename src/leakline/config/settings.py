@@ -14,6 +14,16 @@ class Section(Struct, frozen=True, forbid_unknown_fields=True):
     """The base of every table of settings."""
 
 
+class IdentitySources(Section, frozen=True, kw_only=True):
+    """`[identity.sources]`: a file of two columns, or a query, that adds to each table."""
+
+    aliases: str | None = None
+    groups: str | None = None
+    access_groups: str | None = None
+    database: str | None = None
+    """The SQLite file or PostgreSQL URL that the queries are run on."""
+
+
 class IdentitySettings(Section, frozen=True, kw_only=True):
     """`[identity]`: who is who, and which sharing is intended. Lists add to the built-in names."""
 
@@ -43,6 +53,7 @@ class IdentitySettings(Section, frozen=True, kw_only=True):
     """Span attributes that name the chat, address or stream that is sent to."""
     access_groups: dict[str, tuple[str, ...]] = {}
     """The members of the groups and roles that access lists name. They share nothing else."""
+    sources: IdentitySources = IdentitySources()
 
 
 class TraceSettings(Section, frozen=True, kw_only=True):
@@ -134,6 +145,8 @@ class Settings(Section, frozen=True, kw_only=True):
     semantic_model: str = "Xenova/all-MiniLM-L6-v2"
     """A model hub name or a folder."""
     rules: tuple[str, ...] = ()
+    deletion_grace: Annotated[float, Meta(ge=0, le=365 * 86_400)] = 0.0
+    """Seconds after a deletion in which the item may still be served."""
     min_coverage: Share = 0.0
     min_complete: Share = 0.0
     workers: Annotated[int, Meta(ge=1, le=64)] | None = None

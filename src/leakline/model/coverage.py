@@ -70,6 +70,8 @@ class Coverage(Struct, frozen=True, kw_only=True):
     judged_traces: int = 0
     judged_items: int = 0
     judged_reads: int = 0
+    staff_reads: int = 0
+    """How often staff were served another's row, document or record. These are no findings."""
     complete: float = 0.0
     """The share that was judged in full. It is never more than `gaps` allow."""
     gaps: tuple[Gap, ...] = ()

@@ -94,18 +94,20 @@ class Served(Struct, frozen=True, gc=False):
     span_id: str | None = None
     roles: tuple[str, ...] = ()
     """The reader's roles and groups, from `sources.files.access_lists.memberships`."""
+    asked: int | None = None
+    """When the call began, where `time` is when it ended."""
 
 
 class Deletion(Struct, frozen=True, gc=False):
     """A deletion that was seen or logged, of which the store may keep no row."""
 
     source: str
+    item_id: str
     time: int
-    item_id: str | None = None
-    """Without one, everything that `owner` held was deleted."""
     owner: str | None = None
     tenant: str | None = None
     session_id: str | None = None
+    content: str | None = None
 
 
 Observation: TypeAlias = RawSpan | Row | Served | Deletion | SessionUse | Fault | Gap | Probing

@@ -12,8 +12,9 @@ from leakline.config.directory import Directory
 from leakline.config.settings import Boundary, Settings
 from leakline.ledger.ledger import Ledger, rows_among
 from leakline.model.coverage import Coverage, Gap, Probing, added_up
-from leakline.model.facts import Facts
+from leakline.model.facts import Facts, Holding
 from leakline.pipeline.trace_coverage import IDLE, IGNORED, UNKNOWN
+from leakline.signals.permissions import STAFF_READS, Permissions, access_gaps
 
 _SHORTFALLS = {
     "no_ids": ("trace", "carried no {any_id} id", "set {boundary}.id on the root span"),
@@ -125,9 +126,7 @@ def count(facts: Facts, ledger: Ledger, directory: Directory) -> Counter[str]:
     rows = [row for row in rows_among(facts.holdings) if not row.trace_id]
     repeated = [row for row in rows if row.item_id in ledger.items.repeated]
     items = len(rows) - len(repeated) + len({(row.item_id, row.principal) for row in repeated})
-    unowned = {
-        row.item_id for row in rows if not row.principal and not directory.is_shared(row.scope)
-    }
+    unowned = {row.item_id for row in rows if not _has_audience(row, directory)}
     counts = Counter(items=items, judged_items=items - len(unowned), unowned_rows=len(unowned))
     # A store of checkpoints has no rows, yet each of its threads is judged.
     counts["threads"] = len({use.session_id for use in facts.sessions if not use.trace_id})
@@ -141,11 +140,17 @@ def count(facts: Facts, ledger: Ledger, directory: Directory) -> Counter[str]:
         versions = ledger.items.versions.get(read.item_id or "", ())
         if read.principal is None:
             counts["reads_without_principal"] += 1
-        elif read.text or any(v.principal or directory.is_shared(v.scope) for v in versions):
+        elif read.text or any(_has_audience(version, directory) for version in versions):
             counts["judged_reads"] += 1
         else:
             counts["unknown_items"] += 1
+    counts.update(Permissions(facts.reads, ledger, directory).count(rows))
     return counts
+
+
+def _has_audience(row: Holding, directory: Directory) -> bool:
+    """Whether it is known who may be served the row. Nobody may, once it is deleted."""
+    return bool(row.principal or row.readers or row.deleted or directory.is_shared(row.scope))
 
 
 def coverage(
@@ -157,6 +162,7 @@ def coverage(
 ) -> Coverage:
     probed = tuple(probes)
     found = [*gaps, *_shortfalls(counts, settings.boundary), *_unknown_attributes(counts)]
+    found += access_gaps(counts)
     if counts["items"] and not (counts["reads"] or counts["traces"] or probed):
         found.append(_NO_RETRIEVAL)
     if principals == 1:
@@ -172,6 +178,7 @@ def coverage(
         judged_traces=counts["judged_traces"],
         judged_items=counts["judged_items"] + counts["threads"],
         judged_reads=counts["judged_reads"],
+        staff_reads=counts[STAFF_READS],
         complete=_complete(counts, probed),
         gaps=added_up(found),
         probes=probed,

@@ -12,15 +12,25 @@ from leakline.model.errors import LeaklineError
 from leakline.pipeline.tracing import Traced
 from leakline.rules.loading import DRIFT_RULE
 from leakline.rules.ruleset import RuleSet
-from leakline.signals import drift, faults, flow, provenance, relabel, shared_session
+from leakline.signals import (
+    access_lists,
+    drift,
+    erased,
+    faults,
+    flow,
+    provenance,
+    relabel,
+    shared_session,
+)
 from leakline.signals.hit import Hit
+from leakline.signals.permissions import Permissions
 
 if TYPE_CHECKING:
     from leakline.pipeline.comparison import Comparison
 
 Detector: TypeAlias = Callable[[], Iterable[Hit | Gap]]
 
-TABLES: tuple[Table[Any], ...] = ()
+TABLES: tuple[Table[Any], ...] = (access_lists.LISTED_CHUNKS, *erased.TABLES)
 """The keyed tables that signals declare."""
 
 
@@ -28,9 +38,12 @@ def detect(
     traced: Traced, ledger: Ledger, text: "Comparison | None", settings: Settings, rules: RuleSet
 ) -> Iterator[Hit | Gap]:
     """A detector that fails leaves a gap, and the others still run."""
-    for name, detector in _detectors(traced, ledger, text, settings, rules).items():
+    permissions = Permissions(traced.facts.reads, ledger, Directory(settings))
+    for name, detector in _detectors(traced, ledger, text, settings, rules, permissions).items():
         try:
-            yield from detector()
+            for found in detector():
+                if not (isinstance(found, Hit) and permissions.excuses(found)):
+                    yield found
         except LeaklineError:
             raise
         except Exception as error:
@@ -43,14 +56,22 @@ def detect(
 
 
 def _detectors(
-    traced: Traced, ledger: Ledger, text: "Comparison | None", settings: Settings, rules: RuleSet
+    traced: Traced,
+    ledger: Ledger,
+    text: "Comparison | None",
+    settings: Settings,
+    rules: RuleSet,
+    permissions: Permissions,
 ) -> dict[str, Detector]:
     facts, directory, rule = traced.facts, Directory(settings), rules.infos[DRIFT_RULE]
     rows = rows_among(facts.holdings)
     of_labels: dict[str, Detector] = {
         "drift": lambda: drift.detect(traced.shifts, ledger, directory, settings, rule),
         "shared_session": lambda: shared_session.detect(facts.sessions, ledger, directory),
-        "provenance": lambda: provenance.detect(facts.reads, ledger, directory),
+        "provenance": lambda: provenance.detect(permissions.unlisted_reads, ledger, directory),
+        "access list": lambda: access_lists.detect(permissions.rulings.values(), ledger, directory),
+        "chunk": lambda: access_lists.lost_lists(rows, ledger, directory),
+        "erased": lambda: erased.detect(facts.reads, ledger, settings.deletion_grace),
         "relabel": lambda: relabel.detect(rows, ledger, directory),
         "store fault": lambda: faults.detect(facts.faults, rows, directory),
         "flow": lambda: flow.detect(

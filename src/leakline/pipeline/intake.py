@@ -107,31 +107,28 @@ class Intake:
                 readers=self._readers(row),
                 readers_since=row.updated,
                 document=row.document,
-                deleted_at=row.deleted_at,
+                deleted_at=row.deleted_at or (row.updated if row.deleted else None),
             )
         )
 
     def _readers(self, row: Row) -> access.Readers | None:
-        if row.readers is None or self._settings.boundary == "user" or not row.owner:
+        if not row.readers or self._settings.boundary == "user" or not row.owner:
             return row.readers
         return (*row.readers, access.OWNER + row.owner)
 
     def _add_deletion(self, deletion: Deletion) -> None:
-        owner = self._principal(deletion.owner, deletion.tenant, deletion.session_id)
-        # One user's deletion of everything says nothing of the rest of their tenant.
-        if deletion.item_id or (owner and owner == self._directory.principal(deletion.owner)):
-            self._facts.holdings.append(
-                Holding(
-                    deletion.source,
-                    owner,
-                    "deletion",
-                    deletion.time,
-                    deletion.item_id,
-                    session_id=deletion.session_id,
-                    deleted=True,
-                    deleted_at=deletion.time,
-                )
+        self._facts.holdings.append(
+            Holding(
+                deletion.source,
+                self._principal(deletion.owner, deletion.tenant, deletion.session_id),
+                "deletion",
+                deletion.time,
+                deletion.item_id,
+                self._content(deletion.content),
+                deleted=True,
+                deleted_at=deletion.time,
             )
+        )
 
     def _add_read(self, read: Served) -> None:
         tenant = read.tenant and self._directory.principal(read.tenant)
@@ -150,6 +147,7 @@ class Intake:
                 read.span_id,
                 roles=(*read.roles, access.TENANT + tenant) if tenant else read.roles,
                 user=None if by_user else self._directory.principal(read.principal),
+                asked=read.asked,
             )
         )
 

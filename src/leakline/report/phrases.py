@@ -92,7 +92,9 @@ def summary(report: Report) -> str:
     scope = (
         f"Only what {report.principal} lost or was shown is listed. " if report.principal else ""
     )
-    return f"{scope}{verdict} {_judged(report.coverage)}."
+    staff = report.coverage.staff_reads
+    access = f" Staff read others' data {counted(staff, 'time')}." if staff else ""
+    return f"{scope}{verdict} {_judged(report.coverage)}.{access}"
 
 
 def _partly_checked(coverage: Coverage) -> str:

@@ -15,6 +15,7 @@ from leakline.model.report import Report
 from leakline.sensor import gaps
 from leakline.sensor.gaps import GapLog, with_gaps
 from leakline.sensor.runtime import SensorRuntime
+from leakline.sources.stores.identities import with_identity_sources
 
 if TYPE_CHECKING:
     from opentelemetry.sdk.trace import SpanProcessor
@@ -59,6 +60,7 @@ class Sensor:
             if server is not None:  # a mapping is the `[server]` table, as for any other setting
                 settings["server" if isinstance(server, Mapping) else "server.url"] = server
             loaded = load_settings(None if config is None else os.fspath(config), settings)
+            loaded = with_identity_sources(loaded)
             self._runtime = SensorRuntime(
                 _checked(self._adjusted(loaded), state is not None), on_finding, tracer_provider
             )

@@ -1,5 +1,6 @@
 """Translates what a hook saw into observations, on the worker's thread."""
 
+from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from itertools import count
 from secrets import token_hex
@@ -10,7 +11,7 @@ from msgspec import Struct, structs
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
 from leakline.model.facts import Identity, SessionUse
-from leakline.model.observations import Observation, Row, Served
+from leakline.model.observations import Deletion, Observation, Row, Served
 from leakline.sensor import gaps
 from leakline.sensor.owners import OwnerTracker
 from leakline.sources.stores.engine import Result
@@ -18,6 +19,8 @@ from leakline.sources.stores.engine import Result
 _NOBODY = Identity()
 _COMMUNAL = frozenset({"common", "global", "public", "shared"})
 _SESSIONS_REMEMBERED = 10_000
+_TEXTS_REMEMBERED = 5000
+_LONGEST_REMEMBERED = 2000
 
 
 class ObservedCall(Struct, frozen=True, gc=False):
@@ -45,6 +48,8 @@ class CallTranslator:
         # Read ids must differ between the processes that share a state.
         self._read_ids = map(f"{token_hex(4)}-{{}}".format, count(1))
         self._sessions: set[tuple[str, str]] = set()
+        self._texts = OrderedDict[tuple[str, str], str]()
+        """The text of the items last written or served, since a deletion gives only an id."""
 
     def observations(
         self, seen: ObservedCall, trace: tuple[str, str] | None
@@ -59,7 +64,13 @@ class CallTranslator:
         if principal and self._boundary != "session":
             yield from self._session_uses(seen, caller, principal)
 
-    def _written(self, row: Row, writer: str | None, seen: ObservedCall) -> Iterator[Row]:
+    def _written(self, row: Row, writer: str | None, seen: ObservedCall) -> Iterator[Observation]:
+        if row.deleted:
+            text = self._texts.pop((row.source, row.id), None)
+            yield Deletion(
+                row.source, row.id, seen.end, row.owner, row.tenant, row.session_id, text
+            )
+        self._remember(row.source, row.id, row.content)
         # A row with no label is its writer's, or else a namespace that all share would hide leaks.
         row = structs.replace(
             row,
@@ -69,6 +80,13 @@ class CallTranslator:
         )
         if seen.owners.written(row):
             yield row
+
+    def _remember(self, source: str, item_id: str | None, text: str | None) -> None:
+        if item_id and text and len(text) <= _LONGEST_REMEMBERED:
+            self._texts[source, item_id] = text
+            self._texts.move_to_end((source, item_id))
+            if len(self._texts) > _TEXTS_REMEMBERED:
+                self._texts.popitem(last=False)
 
     def _is_communal(self, row: Row) -> bool:
         labels = (row.scope or "").split("/")
@@ -85,6 +103,7 @@ class CallTranslator:
         for result in seen.results:
             if result.item_id or result.content:
                 seen.owners.served(result.item_id)
+                self._remember(source, result.item_id, result.content)
                 yield Served(
                     source,
                     next(self._read_ids),
@@ -97,6 +116,7 @@ class CallTranslator:
                     seen.via,
                     trace_id,
                     span_id,
+                    asked=seen.start,
                 )
 
     def _session_uses(self, seen: ObservedCall, caller: Identity, who: str) -> Iterator[SessionUse]:

@@ -29,7 +29,7 @@ def detect(faults: Iterable[Fault], rows: Iterable[Holding], directory: Director
             exposure=Place(fault.source, item_id=fault.item_id, time=to_datetime(fault.time)),
         )
     for row in rows:
-        if row.principal is None and not row.deleted and not directory.is_shared(row.scope):
+        if not (row.principal or row.readers or row.deleted or directory.is_shared(row.scope)):
             yield Hit(
                 signal="relabel",
                 owner=None,

@@ -144,7 +144,8 @@ def _hits(
     trail: Trail, at: Holding | Read, reader: str, ledger: Ledger, directory: Directory
 ) -> Iterator[Hit]:
     origin, owner = trail.origin, trail.origin.principal
-    if owner is None or directory.is_shared(origin.scope) or not directory.apart(owner, reader):
+    roles, user = (at.roles, at.user) if isinstance(at, Read) else ((), None)
+    if owner is None or directory.may_read(origin, reader, roles, user):
         return
     what = f"{owner}'s {noun_for(origin)}"
     direct = len(trail.hops) == 1

@@ -24,7 +24,7 @@ def detect(reads: Iterable[Read], ledger: Ledger, directory: Directory) -> Itera
         if item is None or item.principal is None or directory.is_shared(item.scope):
             continue
         owner, reader = item.principal, read.principal
-        if not directory.apart(owner, reader):
+        if not directory.apart(owner, reader, read.roles):
             continue
         certain = ledger.certain(owner, reader)
         noun = "document" if item.basis == "record" and item.item_id else noun_for(item)
@@ -55,7 +55,7 @@ def served_history(read: Read, ledger: Ledger) -> list[Holding]:
     same_text = [items.by_text[read.text]] if read.text and read.text in items.by_text else []
     others = items.histories[-_MOST_NAMESAKES:]
     likeliest = chain(items.owned.get(read.principal, ()), same_text, reversed(others))
-    return next((item for item in likeliest if _may_be(read, item, ledger)), [])
+    return next((item for item in likeliest if may_be(read, item, ledger)), [])
 
 
 def _foreign_item(read: Read, ledger: Ledger) -> Holding | None:
@@ -65,6 +65,11 @@ def _foreign_item(read: Read, ledger: Ledger) -> Holding | None:
         return None  # if it was someone else's first, that is for `flow` to say
     if history and history[-1].principal:
         return history[-1]
+    return as_record(read)
+
+
+def as_record(read: Read) -> Holding:
+    """The served item as it describes itself."""
     return Holding(
         read.source,
         read.named_owner,
@@ -75,10 +80,12 @@ def _foreign_item(read: Read, ledger: Ledger) -> Holding | None:
         scope=read.named_scope,
         trace_id=read.trace_id,
         span_id=read.span_id,
+        readers=read.named_readers,
     )
 
 
-def _may_be(read: Read, history: list[Holding], ledger: Ledger) -> bool:
+def may_be(read: Read, history: list[Holding], ledger: Ledger) -> bool:
+    """Whether a read that gives this item's id is of this item, and not of another with the id."""
     served, stored = ledger.texts.get(read.text or b""), ledger.texts.get(history[-1].text or b"")
     if served is None or stored is None:
         return read.named_owner in (None, *(version.principal for version in history))

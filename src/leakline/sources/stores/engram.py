@@ -13,7 +13,7 @@ from leakline.model.observations import Observation, Row
 from leakline.sources.files.values import as_id
 from leakline.sources.stores.address import scheme
 from leakline.sources.stores.engine import Engine, Result, Retrieval, Store, refuse_settings
-from leakline.sources.stores.generic.cells import Cells, as_text
+from leakline.sources.stores.generic.cells import Cells, as_text, as_time
 from leakline.sources.stores.http import JsonClient, is_http
 from leakline.sources.stores.sqlite import Sqlite, is_sqlite
 
@@ -67,6 +67,7 @@ class EngramFile(Struct, frozen=True):
                     container=session_id and f"session {session_id}",
                     container_owner=projects.get(session_id),
                     deleted=bool(record.get("deleted_at")),
+                    deleted_at=as_time(record.get("deleted_at")),
                 )
         yield from cells.gaps()
 

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from leakline.config.settings import StoreSettings
+from leakline.model.access import GROUP, ROLE
 from leakline.model.coverage import Gap
 from leakline.model.observations import Served
+from leakline.sources.files.access_lists import memberships
 from leakline.sources.files.files import Input, open_input
 from leakline.sources.files.records import is_table, records
 from leakline.sources.stores.generic.cells import Cells, as_label, as_list
@@ -29,9 +31,10 @@ def reads_in(opened: Input, settings: StoreSettings) -> Iterator[Served | Gap]:
             yield record
             continue
         number += 1
-        given_id, reader, content, when, item, *others = columns.pick(record.value)
+        given_id, reader, content, when, item, *others, roles, groups = columns.pick(record.value)
         session, tenant, via, trace_id, span_id = map(as_label, others)
         principal = cells.principal(reader, record.line)
+        stated = memberships(roles, ROLE) + memberships(groups, GROUP) if roles or groups else ()
         time = cells.time(when, record.line)
         for given_item, given_text in _served(item, content):
             item_id, text = as_label(given_item), cells.text(given_text, record.line)
@@ -47,6 +50,7 @@ def reads_in(opened: Input, settings: StoreSettings) -> Iterator[Served | Gap]:
                 via=via,
                 trace_id=trace_id,
                 span_id=span_id,
+                roles=stated,
             )
     yield from cells.gaps()
     if number:

@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 from leakline.config.settings import StoreSettings
 from leakline.model.observations import Observation, Row
 from leakline.sources.stores.engine import Store
+from leakline.sources.stores.mem0.history import History, open_history
 from leakline.sources.stores.registry import store_of
 
 Opener: TypeAlias = Callable[[], Store]
@@ -39,7 +40,8 @@ def openers(targets: Iterable[object], settings: StoreSettings) -> list[Opener]:
         if position not in namesakes:
             namesakes.append(position)
         earlier = namesakes.index(position)
-        return _OneOfSeveral(store, f" ({earlier + 1})" if earlier else "")
+        histories = [*filter(None, (open_history(each, settings) for each in distinct))]
+        return _OneOfSeveral(store, f" ({earlier + 1})" if earlier else "", histories)
 
     return [partial(open_one, position) for position in range(len(distinct))]
 
@@ -55,14 +57,18 @@ class _OneOfSeveral(Struct, frozen=True):
     store: Store
     suffix: str
     """Tells apart stores with one name, such as two tables of a database."""
+    histories: list[History]
+    """mem0's histories among the stores, which know who wrote the rows of another."""
 
     @property
     def name(self) -> str:
         return self.store.name + self.suffix
 
     def read(self) -> Iterator[Observation]:
+        writers = {id: who for history in self.histories for id, who in history.writers().items()}
         for each in self.store.read():
             if isinstance(each, Row):
-                yield structs.replace(each, source=each.source + self.suffix, local_id=True)
+                source, writer = each.source + self.suffix, each.writer or writers.get(each.id)
+                yield structs.replace(each, source=source, local_id=True, writer=writer)
             else:
                 yield each

@@ -98,6 +98,7 @@ def test_every_field_is_found(file):
         *(str(file), "m3", "Hi", "Al", None, "s1", "acme", "team", "bob"),
         derived_from=("m1", "m2"),
         deleted=True,
+        deleted_at=1_772_323_200 * 10**9,
     )
 
 

@@ -19,6 +19,8 @@ _ID_KEYS = ("id", "_id", "$oid", "$uuid", "$numberLong")
 """Where a nested record, or MongoDB's extended JSON, keeps its id."""
 _ROUNDED = re.compile(r"[1-9]([.,][0-9]{1,14})?E\+[0-9]{2}")
 _UUID_BYTES = 16
+_EARLIEST = 946_684_800 * SECOND
+"""The start of the year 2000."""
 _JULIAN_EPOCH = 2_440_587.5
 _JULIAN_DAYS = (2_451_544.5, 2_488_069.5)
 """What SQLite's julianday() gives for the years 2000 to 2099."""
@@ -54,12 +56,8 @@ class Cells:
         return label
 
     def time(self, value: object, line: int | None) -> int | None:
-        if type(value) is dict and "$date" in value:
-            value = as_label(value["$date"])
-        elif type(value) is float and _JULIAN_DAYS[0] <= value < _JULIAN_DAYS[1]:
-            return round((value - _JULIAN_EPOCH) * 86_400_000) * (SECOND // 1000)
         try:
-            return parse_time(value)
+            return _time(value)
         except ValueError as error:
             self._count("bad_time", f"had a time that cannot be read: {error}", line)
             return None
@@ -142,6 +140,23 @@ def as_list(value: object) -> list[Any] | None:
     """The list in a cell, if that is what it holds."""
     parsed = _parsed(value)
     return parsed if isinstance(parsed, list) else None
+
+
+def as_time(value: object) -> int | None:
+    """The time in a cell that need not hold one, such as a flag, or a zero that means "never"."""
+    try:
+        time = None if value is None else _time(value)
+    except ValueError:
+        return None
+    return time if time is not None and time > _EARLIEST else None
+
+
+def _time(value: object) -> int | None:
+    if type(value) is dict and "$date" in value:
+        value = as_label(value["$date"])
+    elif type(value) is float and _JULIAN_DAYS[0] <= value < _JULIAN_DAYS[1]:
+        return round((value - _JULIAN_EPOCH) * 86_400_000) * (SECOND // 1000)
+    return parse_time(value)
 
 
 def as_flag(value: object) -> bool:

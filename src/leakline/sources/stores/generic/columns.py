@@ -6,7 +6,9 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import Any, TypeAlias
 
+from leakline.model.access import Readers
 from leakline.model.errors import LeaklineError
+from leakline.sources.files.access_lists import access_list, is_list_key
 from leakline.sources.stores.generic.cells import as_object
 from leakline.sources.stores.generic.fields import Field
 
@@ -44,7 +46,7 @@ class Columns:
         self._picker = lru_cache(_LAYOUTS)(self._make_picker)
 
     def pick(self, record: Mapping[str, Any]) -> tuple[Any, ...]:
-        """A value or None for each field, in their order."""
+        """A value or None for each field, in their order. An access list comes parsed."""
         keys = tuple(record)
         layout: tuple[tuple[str, ...], ...] = (keys,)
         values = (None, *record.values())
@@ -125,12 +127,17 @@ class Columns:
         if len(self._seen) <= _LISTED:
             self._seen |= dict.fromkeys(names)
         places = [self._places(number, names) for number in range(len(self._fields))]
-        if all(len(choices) <= 1 for choices in places):
-            return itemgetter(*(choices[0] if choices else 0 for choices in places))
-        return lambda values: tuple(
-            next((values[at] for at in choices if values[at] not in (None, "")), None)
-            for choices in places
-        )
+        list_keys = self._fields[-1].list_keys
+        if list_keys is None or not places[-1]:
+            return _first_given(places)
+        others = _first_given(places[:-1])
+        lists = [(_outside_objects(names[at - 1]), at) for at in places[-1]]
+
+        def readers(values: tuple[Any, ...]) -> Readers | None:
+            given = {name: values[at] for name, at in lists if values[at] is not None}
+            return access_list(given, list_keys)
+
+        return lambda values: (*others(values), readers(values))
 
     def _places(self, number: int, names: Sequence[str]) -> list[int]:
         """Where a field is, counting from 1: its best column, then that name in the metadata."""
@@ -142,6 +149,9 @@ class Columns:
         )
         if not ranked:
             return []
+        if field.list_keys is not None:
+            self._found.add(field.name)
+            return [at for _, at, _ in ranked]
         best, _, chosen = ranked[0]
         rivals = [name for rank, _, name in ranked if rank == best]
         if len(rivals) > 1:
@@ -156,6 +166,8 @@ class Columns:
     def _rank(self, number: int, name: str) -> tuple[int, ...] | None:
         """How well a column's name fits a field, lowest best; None if it does not."""
         field = self._fields[number]
+        if field.list_keys is not None:
+            return (0,) if is_list_key(_outside_objects(name), field.list_keys) else None
         outer, _, leaf = _plain(name).rpartition(".")
         if field.mapped and _plain(name) == _plain(field.mapped):
             return (0, 0, 0, name != field.mapped)
@@ -169,6 +181,22 @@ def listed(names: Iterable[str]) -> str:
     """Names for a message. What does not look like a name may be content, and is left out."""
     shown = [name if _LIKE_A_NAME.fullmatch(name) else "..." for name in names]
     return ", ".join(shown[:_LISTED] + ["..."] * (len(shown) > _LISTED)) or "none"
+
+
+def _first_given(places: Sequence[Sequence[int]]) -> Picker:
+    """Picks, for each field, the first of its places that has a value."""
+    if all(len(choices) <= 1 for choices in places):
+        return itemgetter(*(choices[0] if choices else 0 for choices in places))
+    return lambda values: tuple(
+        next((values[at] for at in choices if values[at] not in (None, "")), None)
+        for choices in places
+    )
+
+
+def _outside_objects(name: str) -> str:
+    """A column's name without the metadata object that it is in."""
+    outer, _, rest = name.partition(".")
+    return rest if rest and _plain(outer) in _OBJECTS else name
 
 
 def _ranks(field: Field) -> dict[str, int]:

@@ -14,6 +14,8 @@ class Field(Struct, frozen=True):
     """Other names, best first. Those in one string, split by spaces, are equally likely."""
     mapped: str | None = None
     """The column that the user named. Empty turns the field off."""
+    list_keys: tuple[str, ...] | None = None
+    """Marks the access list, which several columns may hold: the usual ones, and these."""
 
 
 _CONTENT = Field("content", ("text memory", "page_content", "document", "body", "fact note"))
@@ -33,6 +35,9 @@ _ROW = (
     Field("scope"),
     Field("writer", ("written_by", "created_by")),
     Field("derived_from", ("source_ids",)),
+    Field("updated_at", ("modified_at", "last_modified", "update_time", "updated")),
+    Field("document_id", ("ref_doc_id", "parent_doc_id", "doc_id", "parent_id")),
+    Field("deleted_at"),
     Field("deleted", ("is_deleted", "deleted_at")),
 )
 # "owner" is absent on purpose: in a log it is the retriever's claim about the item.
@@ -47,13 +52,25 @@ _READ = (
     Field("via", ("tool",)),
     Field("trace_id"),
     Field("span_id"),
+    Field("roles", ("user_roles", "user_role")),
+    Field("groups", ("user_groups",)),
 )
 READ_PREFIX = "read_"
+_READERS = "readers"
 
 
 def row_fields(columns: Mapping[str, str]) -> tuple[Field, ...]:
     _refuse_unknown(columns)
-    return tuple(structs.replace(field, mapped=columns.get(field.name)) for field in _ROW)
+    keys = list_keys(columns)
+    fields = (structs.replace(field, mapped=columns.get(field.name)) for field in _ROW)
+    return (*fields, Field(_READERS, mapped="" if keys is None else None, list_keys=keys))
+
+
+def list_keys(columns: Mapping[str, str]) -> tuple[str, ...] | None:
+    """The user's own names for an access list, or None if lists are turned off."""
+    if columns.get(_READERS) == "":
+        return None
+    return tuple(filter(None, map(str.strip, columns.get(_READERS, "").split(","))))
 
 
 def read_fields(columns: Mapping[str, str]) -> tuple[Field, ...]:
@@ -72,6 +89,7 @@ def read_fields(columns: Mapping[str, str]) -> tuple[Field, ...]:
 
 def _refuse_unknown(columns: Mapping[str, str]) -> None:
     known = [field.name for field in _ROW] + [READ_PREFIX + field.name for field in _READ]
+    known.append(_READERS)
     for name in columns.keys() - known:
         nearest = get_close_matches(name, known, n=1)
         hint = f"did you mean {nearest[0]}?" if nearest else f"the fields are {', '.join(known)}"

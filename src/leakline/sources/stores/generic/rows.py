@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from leakline.model.coverage import Gap
 from leakline.model.observations import Row
 from leakline.sources.files.records import Record
-from leakline.sources.stores.generic.cells import Cells, as_flag, as_ids, as_label
+from leakline.sources.stores.generic.cells import Cells, as_flag, as_ids, as_label, as_time
 from leakline.sources.stores.generic.columns import Columns
 
-_NO_EXTRAS = [None] * 6
+_NO_EXTRAS = [None] * 10
 
 
 def rows_of(
@@ -40,12 +40,15 @@ def rows_of(
             cells.text(content, line),
             cells.time(written, line),
         )
-        empty += text is None and not content and not as_flag(extras[-1])
+        empty += text is None and not content and not as_flag(extras[-2])
         row_id = as_label(given_id) or made_up_id(before + number, owner, text)
         if extras == _NO_EXTRAS:
             yield Row(source, row_id, text, owner, time)
             continue
-        session, tenant, scope, writer, derived_from, deleted = extras
+        session, tenant, scope, writer, derived_from, *lifecycle, readers = extras
+        updated, document, deleted_at, deleted = lifecycle
+        is_deleted = as_flag(deleted_at if deleted is None else deleted)
+        parent = as_label(document)
         yield Row(
             source,
             row_id,
@@ -57,7 +60,11 @@ def rows_of(
             scope=as_label(scope),
             writer=as_label(writer),
             derived_from=() if derived_from is None else as_ids(derived_from),
-            deleted=deleted is not None and as_flag(deleted),
+            deleted=is_deleted,
+            readers=readers,
+            updated=as_time(updated) if is_deleted or columns.has("readers") else None,
+            document=None if parent == row_id else parent,
+            deleted_at=(as_time(deleted_at) or as_time(deleted)) if is_deleted else None,
         )
     yield from cells.gaps()
     if empty:
@@ -76,9 +83,10 @@ def made_up_id(number: int, *values: object) -> str:
 
 
 def _missing(source: str, columns: Columns) -> Iterator[Gap]:
-    columns.require("principal_id", "tenant_id", "session_id")
+    if not columns.has("readers"):
+        columns.require("principal_id", "tenant_id", "session_id")
     columns.require("content")
-    if not columns.has("principal_id"):
+    if not columns.has("principal_id", "readers"):
         yield Gap(
             "no_owner_column",
             f"No column names the user. The columns are: {columns.listed()}",

@@ -54,7 +54,9 @@ class TableStore(Struct, frozen=True):
             table
             for table, names in tables.items()
             if columns.holds("content", names)
-            and any(columns.holds(field, names) for field in ("principal_id", "tenant_id"))
+            and any(
+                columns.holds(field, names) for field in ("principal_id", "tenant_id", "readers")
+            )
         ]
         if len(choices := likely or list(tables)) == 1:
             return choices[0]

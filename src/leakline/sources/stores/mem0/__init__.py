@@ -7,6 +7,7 @@ from leakline.config.settings import StoreSettings
 from leakline.sources.stores.address import scheme
 from leakline.sources.stores.engine import Call, Engine, Retrieval, Store, refuse_settings
 from leakline.sources.stores.mem0 import chroma, memory, observed, pgvector, qdrant
+from leakline.sources.stores.mem0.history import open_history
 from leakline.sources.stores.postgres import is_postgres
 from leakline.sources.stores.sqlite import is_sqlite
 
@@ -15,6 +16,8 @@ class Mem0(Engine):
     name = "mem0"
 
     def open(self, target: str, settings: StoreSettings) -> Store | None:
+        if history := open_history(target, settings):
+            return history
         if settings.query and (is_postgres(target) or (not scheme(target) and is_sqlite(target))):
             return None
         openers = (qdrant.open_folder, qdrant.open_server, chroma.open_folder, pgvector.open_url)

@@ -10,8 +10,11 @@ from leakline.config.settings import StoreSettings
 from leakline.model.coverage import Gap
 from leakline.model.errors import LeaklineError
 from leakline.model.observations import Observation, Row
+from leakline.sources.files.access_lists import access_list
 from leakline.sources.files.values import as_id, parse_time
 from leakline.sources.stores.engine import Result, Store
+from leakline.sources.stores.generic.cells import as_time
+from leakline.sources.stores.generic.fields import list_keys
 
 Point: TypeAlias = tuple[object, object]
 """The id and the payload of one entry in a vector store."""
@@ -79,6 +82,9 @@ def label(fields: object, field: str, settings: StoreSettings) -> str | None:
 
 def to_row(source: str, point: Point, settings: StoreSettings, *, written: bool = False) -> Row:
     point_id, payload = point
+    fields = payload if isinstance(payload, Mapping) else {}
+    keys = list_keys(settings.columns)
+    readers = None if keys is None else access_list(fields, keys)
     return Row(
         source,
         str(point_id),
@@ -89,6 +95,8 @@ def to_row(source: str, point: Point, settings: StoreSettings, *, written: bool 
         tenant=label(payload, "tenant_id", settings),
         scope=label(payload, "scope", settings),
         written=written,
+        readers=readers,
+        updated=None if readers is None else as_time(fields.get("updated_at")),
     )
 
 

@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from itertools import count
+from itertools import chain, count, zip_longest
 
 from msgspec import structs
 
 from leakline.config.directory import Directory
+from leakline.model import access
 from leakline.model.observations import Row
 from leakline.sources.stores.prober.collisions import Pair, colliding_pairs
+from leakline.sources.stores.prober.outsiders import Outsiders
 
 
 class Plan:
@@ -28,6 +30,9 @@ class Plan:
         self._tenants_of: defaultdict[str, dict[str | None, None]] = defaultdict(dict)
         self._tenant_by_row = {row.id: row.tenant for row in rows if row.tenant}
         self.rows_of: defaultdict[str | None, list[Row]] = defaultdict(list)
+        self._outsiders = Outsiders(rows if any(row.readers for row in rows) else (), directory)
+        self._listed: list[Row] = []
+        """Rows with an access list, each under the name of one who may read it."""
         for row in rows:
             self._add(row)
         self.owners = sorted(self._principals_of)
@@ -37,12 +42,34 @@ class Plan:
 
     def owned_rows(self) -> list[Row]:
         """The rows that can be covered: one with no owner has nobody to run its control."""
-        return [row for owner in self.owners for row in self.rows_of[owner]]
+        return [row for owner in self.owners for row in self.rows_of[owner]] + self._listed
+
+    def outsiders(self) -> Iterator[tuple[str, Row]]:
+        """For each row with an access list, the nearest user whom it leaves out.
+
+        Each distinct list has its turn before any has a second, so a short budget tries them all.
+        """
+        by_list = defaultdict[object, list[Row]](list)
+        for row in self._listed:
+            by_list[row.owner, row.readers].append(row)
+        for row in filter(None, chain.from_iterable(zip_longest(*by_list.values()))):
+            if reader := self.outsider(row):
+                yield reader, row
+
+    def outsider(self, row: Row) -> str | None:
+        if self._only is None or self._is_chosen(row):
+            return self._outsiders.nearest(row)
+        readers = (*self._chosen, self._only)
+        return next((each for each in readers if self._outsiders.excludes(row, each)), None)
+
+    def _is_chosen(self, row: Row) -> bool:
+        return self._directory.within_boundary(row.owner, row.tenant, None) == self._only
 
     def tenant(self, reader: str, item_id: str | None) -> str | None:
         """The tenant that a reader acts for. One who has several may be acting for the row's."""
-        tenants, of_row = self._tenants_of[reader], self._tenant_by_row.get(item_id or "")
-        return of_row if of_row in tenants else next(iter(tenants))
+        tenants = self._tenants_of.get(reader) or self._outsiders.tenants[reader]
+        of_row = self._tenant_by_row.get(item_id or "")
+        return of_row if of_row in tenants else next(iter(tenants), None)
 
     def collisions(self) -> list[Pair]:
         return [
@@ -62,10 +89,10 @@ class Plan:
             if not owners:
                 return
             for at, owner in owners:
-                start = at + 1 + turn % (len(self.owners) - 1)
+                start = at + 1 + turn % max(1, len(self.owners) - 1)
                 readers = self._candidates(owner, start)
-                reader = next(each for each in readers if self._may_ask(each, owner))
-                yield reader, self.rows_of[owner][turn]
+                if reader := next((each for each in readers if self._may_ask(each, owner)), None):
+                    yield reader, self.rows_of[owner][turn]
 
     def stragglers(self, asked: Collection[str]) -> Iterator[tuple[str, Row]]:
         """A foreign row for each reader that the rotation did not reach."""
@@ -86,7 +113,12 @@ class Plan:
             self._tenants_of[owner][row.tenant] = None
             if principal == self._only:
                 self._chosen[owner] = None
-        if not row.deleted and not directory.is_shared(row.scope, row.session_id):
+        if row.deleted or directory.is_shared(row.scope, row.session_id):
+            return
+        if row.readers:
+            if access.EVERYONE not in row.readers:
+                self._listed.append(structs.replace(row, owner=self._outsiders.insider(row)))
+        else:
             self.rows_of[owner].append(structs.replace(row, owner=owner))
 
     def _partners(self, id: str | None) -> Sequence[str]:

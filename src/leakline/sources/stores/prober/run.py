@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import chain
+from itertools import chain, zip_longest
 
 from leakline.config.directory import Directory
 from leakline.config.settings import ProbeSettings
@@ -25,6 +25,10 @@ _REASONS = {
     "probe_control": (
         "were not returned by a search even to their owner, so a miss by others proves nothing",
         "check that the target searches these rows and is given a principal, then a query",
+    ),
+    "probe_no_outsider": (
+        "have an access list that no known user is sure to be left out of",
+        "give the members of its groups under identity.access_groups",
     ),
     "probe_crowded": (
         "share their words with more rows than one search returns",
@@ -51,7 +55,11 @@ def probe(
         yield Gap("probe_principals", message, remedy, source=run.asker.source)
     else:
         with suppress(StopProbingError):
-            turns = chain(run.collisions(), plan.rotation(), plan.stragglers(run.readers))
+            # Rows with and without a list take turns, so that a short budget reaches both.
+            rows_in_turn = chain.from_iterable(zip_longest(plan.rotation(), plan.outsiders()))
+            turns = chain(
+                run.collisions(), filter(None, rows_in_turn), plan.stragglers(run.readers)
+            )
             for reader, row in turns:
                 run.ask(reader, row)
                 yield from run.asker.take()
@@ -123,7 +131,7 @@ class _Run:
             budget=self._budget,
             rows=len(rows),
             covered_rows=len(rows) - len(uncovered),
-            principals=len(self._plan.owners),
+            principals=len({*self._plan.owners, *self.readers}),
             probed_principals=len(self.readers),
             colliding_pairs=self._pairs,
             uncovered=tuple(uncovered[:_UNCOVERED_LISTED]),
@@ -155,6 +163,8 @@ class _Run:
         if row in self._missed:
             return self._missed[row]
         if row not in self._asked_by_others:
+            if row.readers and self._plan.outsider(row) is None:
+                return "probe_no_outsider"
             return "probe_stopped" if self.asker.gave_up else "probe_budget"
         if not self._retrieval.searchable(row):
             return None

@@ -1,0 +1,86 @@
+"""Reads aliases and groups from the files and queries under `[identity.sources]`."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from msgspec import structs
+
+from leakline.config.loading import is_query
+from leakline.config.settings import IdentitySources, Settings
+from leakline.model.coverage import Gap
+from leakline.model.errors import LeaklineError
+
+_SECOND_COLUMN = {
+    "aliases": re.compile(r"alias|address|e-?mail|other"),
+    "groups": re.compile(r"member|user|principal|e-?mail"),
+    "access_groups": re.compile(r"member|user|principal|e-?mail"),
+}
+"""For each table, what the column of its values is called, should that column come first."""
+_HEADING = re.compile(
+    r"(?i)[\w -]*(id|name|alias|address|mail|user|member|principal|group|team|role)[\w -]*"
+)
+
+
+def with_identity_sources(settings: Settings) -> Settings:
+    """The settings with what the sources hold added. A source that cannot be read whole raises."""
+    identity = settings.identity
+    if identity.sources == IdentitySources():
+        return settings
+    for table in _SECOND_COLUMN:
+        if source := getattr(identity.sources, table):
+            merged = {key: [*values] for key, values in getattr(identity, table).items()}
+            try:
+                for key, value in _pairs(table, _records(source, settings)):
+                    merged.setdefault(key, []).append(value)
+            except LeaklineError as error:
+                raise LeaklineError(f"identity.sources.{table}: {error}") from None
+            added = {key: tuple(dict.fromkeys(values)) for key, values in merged.items()}
+            identity = structs.replace(identity, **{table: added})
+    return structs.replace(settings, identity=identity)
+
+
+def _records(source: str, settings: Settings) -> Iterator[Mapping[str, Any]]:
+    # Imported here, since most runs have no source and every command loads this module.
+    from leakline.sources.files.files import open_input
+    from leakline.sources.files.records import records
+    from leakline.sources.stores.database import open_database
+
+    if is_query(source):
+        database = open_database(settings.identity.sources.database or "", settings.store)
+        if database is None:
+            raise LeaklineError(
+                "a query needs identity.sources.database, an SQLite file or a PostgreSQL URL"
+            )
+        yield from database.fetch(source)
+        return
+    with open_input(source) as opened:
+        for record in records(opened, lambda name: bool(_HEADING.fullmatch(name))):
+            if isinstance(record, Gap):
+                line = f":{record.line}" if record.line else ""
+                raise LeaklineError(f"{opened.name}{line}: {record.unit} {record.message}")
+            yield record.value
+
+
+def _pairs(table: str, records: Iterator[Mapping[str, Any]]) -> Iterator[tuple[str, str]]:
+    """The key and the value in each record. A value may be a list."""
+    from leakline.sources.stores.generic.cells import as_label, as_list
+
+    columns: list[str] = []
+    for record in records:
+        columns = columns or _columns(table, [*record])
+        key, values = as_label(record.get(columns[0])), record.get(columns[1])
+        listed = as_list(values)
+        for value in map(as_label, [values] if listed is None else listed):
+            if key and value:
+                yield key, value
+    if not columns:
+        raise LeaklineError("there are no rows")
+
+
+def _columns(table: str, names: list[str]) -> list[str]:
+    if len(names) != 2 or not any(map(_HEADING.fullmatch, names)):
+        example = "user_id and alias" if table == "aliases" else "group and member"
+        raise LeaklineError(f"there must be two columns, with headings such as {example}")
+    first, second = (bool(_SECOND_COLUMN[table].search(name.casefold())) for name in names)
+    return names[::-1] if first and not second else names
