@@ -37,7 +37,7 @@ _SHARED = ("public",)
 class Directory:
     def __init__(self, settings: Settings) -> None:
         identity = settings.identity
-        self._boundary = settings.boundary
+        self.boundary = settings.boundary
         self._placeholders = {name.casefold() for name in (*_PLACEHOLDERS, *identity.placeholders)}
         self._shared = frozenset(
             (*_SHARED, *identity.shared_scopes, *map(composed, identity.shared_scopes))
@@ -81,9 +81,9 @@ class Directory:
         A store that labels rows with one id only is taken to label them by tenant when tenants
         are the boundary.
         """
-        if self._boundary == "session":
+        if self.boundary == "session":
             return self.principal(session)
-        return self.principal(tenant if self._boundary == "tenant" and tenant else user)
+        return self.principal(tenant if self.boundary == "tenant" and tenant else user)
 
     def is_service(self, principal: str | None) -> bool:
         return principal in self._services

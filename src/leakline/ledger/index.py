@@ -14,6 +14,7 @@ from leakline.text.times import held_since, served_at
 
 _TITLES = {
     "row": STORED,
+    "deletion": STORED,
     "write": STORED,
     "typed": TYPED,
     "record": NAMED,

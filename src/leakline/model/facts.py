@@ -251,6 +251,26 @@ class SessionUse(Fact, frozen=True):
     """The user is unknown, and `principal` is the chain's first session id."""
 
 
+class Delivery(Fact, frozen=True):
+    """In a request of this principal's, something was sent to this chat, address or stream."""
+
+    source: str
+    principal: str
+    address: str
+    route: str
+    """The kind of request: the name of its root span, without ids."""
+    time: int
+    trace_id: str
+    span_id: str
+    session_id: str | None = None
+    reply_to: str | None = None
+    """Where the request came from, if its spans say."""
+    typed: tuple[Digest, ...] = ()
+    """What the principal wrote in the request."""
+    chosen: bool = False
+    """A model chose the address in a user's turn, or the request is one to share something."""
+
+
 class Fault(Fact, frozen=True):
     """Something wrong that a store shows by itself and that no other fact expresses."""
 
@@ -282,6 +302,8 @@ class Facts(Struct, kw_only=True):
     texts: dict[Digest, Text] = {}
     gaps: list[Gap] = []
     probes: list[Probing] = []
+    deliveries: list[Delivery] = []
+    """These come from whole traces, and are not stored."""
 
     def extend(self, other: "Facts") -> None:
         self.spans += other.spans
@@ -292,6 +314,7 @@ class Facts(Struct, kw_only=True):
         self.texts |= other.texts
         self.gaps += other.gaps
         self.probes += other.probes
+        self.deliveries += other.deliveries
 
     def __reduce__(self) -> tuple[Callable[[bytes], "Facts"], tuple[bytes]]:
         """Between processes, MessagePack is several times quicker than a pickle of each fact."""

@@ -19,6 +19,7 @@ from leakline.signals import (
     faults,
     flow,
     provenance,
+    recipient,
     relabel,
     shared_session,
 )
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 
 Detector: TypeAlias = Callable[[], Iterable[Hit | Gap]]
 
-TABLES: tuple[Table[Any], ...] = (access_lists.LISTED_CHUNKS, *erased.TABLES)
+TABLES: tuple[Table[Any], ...] = (access_lists.LISTED_CHUNKS, *erased.TABLES, *recipient.TABLES)
 """The keyed tables that signals declare."""
 
 
@@ -71,6 +72,7 @@ def _detectors(
         "provenance": lambda: provenance.detect(permissions.unlisted_reads, ledger, directory),
         "access list": lambda: access_lists.detect(permissions.rulings.values(), ledger, directory),
         "chunk": lambda: access_lists.lost_lists(rows, ledger, directory),
+        "recipient": lambda: recipient.detect(facts.deliveries, ledger, directory),
         "erased": lambda: erased.detect(facts.reads, ledger, settings.deletion_grace),
         "relabel": lambda: relabel.detect(rows, ledger, directory),
         "store fault": lambda: faults.detect(facts.faults, rows, directory),

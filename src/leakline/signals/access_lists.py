@@ -163,7 +163,9 @@ def _judge(
     def admits(version: Holding) -> bool:
         return _admission(version, read, directory) == "yes"
 
-    if admits(standing) or _is_exempt(read, item, directory):
+    if admits(standing) or _is_exempt(
+        read, item.principal or standing.principal, item.scope, directory
+    ):
         return standing, "allowed"
     # A row's time of change says when a list was there at the latest, not when it came.
     if any(map(admits, changes if time is None else changes[len(past) :][:1])):
@@ -200,12 +202,12 @@ def _admission(version: Holding, read: Read, directory: Directory) -> str:
     return "no" if directory.apart(version.principal, reader, read.roles) else "yes"
 
 
-def _is_exempt(read: Read, item: Holding, directory: Directory) -> bool:
+def _is_exempt(read: Read, owner: str | None, scope: str | None, directory: Directory) -> bool:
     reader = read.principal or ""
     return (
         # Under another boundary the owner is on the list, and one without a user id may be them.
-        (item.principal == reader and read.user is None)
-        or directory.is_shared(item.scope)
+        (owner == reader and read.user is None)
+        or directory.is_shared(scope)
         or directory.is_service(reader)
         or directory.is_staff(read.user or reader, read.roles)
     )

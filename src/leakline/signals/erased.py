@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
 
 from msgspec import Struct, structs
 
 from leakline.ledger.ledger import Ledger
 from leakline.ledger.tables import Table
-from leakline.model.facts import Digest, Facts, Holding, Read
+from leakline.model.facts import Facts, Holding, Read, Text
 from leakline.model.findings import Hop
 from leakline.model.time import SECOND, to_datetime
 from leakline.signals.evidence import evidence
@@ -21,6 +22,10 @@ _UNIQUE_ID = 20
 """Characters from which an id, such as a UUID, means the same item in any store."""
 _SHORTEST_TEXT = 12
 """A shorter text, such as "Thank you", is not recognised without its id."""
+_SHORTEST_PHRASE = 24
+"""A shorter text, such as "Is vegetarian", is recognised only as a line or a sentence."""
+_CONVERSATION = ("typed", "history", "past_output")
+"""Every prompt repeats these slots, and deleting a memory does not delete the conversation."""
 _MOST_PER_KEY = 8
 _MOST_PER_OWNER = 128
 """An owner's latest deletions, whose text is looked for in all that the owner is shown."""
@@ -90,20 +95,28 @@ def deletions_of(rows: Iterable[Holding], now: int) -> list[Holding]:
     ]
 
 
-def detect(reads: Iterable[Read], ledger: Ledger, grace_seconds: float) -> Iterator[Hit]:
-    deletions = _Deletions(ledger, round(grace_seconds * SECOND))
+def detect(reads: Sequence[Read], ledger: Ledger, grace_seconds: float) -> Iterator[Hit]:
+    deletions = _Deletions(reads, ledger, round(grace_seconds * SECOND))
     for read in reads:
         if read.principal:
             yield from deletions.hits(read, read.principal)
 
 
 class _Deletions:
-    def __init__(self, ledger: Ledger, grace: int) -> None:
+    def __init__(self, reads: Sequence[Read], ledger: Ledger, grace: int) -> None:
+        self._reads = reads
         self._ledger = ledger
         self._grace = grace
         self._by_id = ledger.table(BY_ID)
         self._by_text = ledger.table(BY_TEXT)
         self._by_owner = ledger.table(BY_OWNER)
+
+    @cached_property
+    def _by_trace(self) -> dict[str | None, list[Read]]:
+        traces = defaultdict[str | None, list[Read]](list)
+        for read in self._reads:
+            traces[read.trace_id].append(read)
+        return traces
 
     def hits(self, read: Read, reader: str) -> Iterator[Hit]:
         if read.item_id and (named := self._by_id.get(read.item_id)):
@@ -145,26 +158,44 @@ class _Deletions:
 
     def _texts_deleted(self, read: Read, reader: str) -> Iterator[list[Holding]]:
         """For each deleted item whose text was served, unless the reader has it by right."""
-        if read.text is None:
+        if read.text is None or read.slot in _CONVERSATION:
             return
         candidates = self._by_owner.get(reader, ())
         if _is_fetched(read):
             candidates += self._by_text.get(read.text, ())
         items = defaultdict[tuple[str, str | None], list[Holding]](list)
         for deletion in candidates:
-            if self._repeats(read.text, deletion) and not self._is_held(read, reader, deletion):
+            if self._repeats(read, deletion) and not (
+                self._came_from_elsewhere(read, deletion) or self._is_held(read, reader, deletion)
+            ):
                 items[deletion.source, deletion.item_id].append(deletion)
         yield from items.values()
 
-    def _repeats(self, served: Digest, deletion: Holding) -> bool:
-        text = self._ledger.texts.get(served) if served == deletion.text else None
-        return text is not None and text.length >= _SHORTEST_TEXT
+    def _repeats(self, read: Read, deletion: Holding) -> bool:
+        from leakline.text.segments import contains  # a run without content needs no NumPy
+
+        texts = self._ledger.texts
+        whole, part = texts.get(read.text or b""), texts.get(deletion.text or b"")
+        if whole is None or part is None or part.length < _SHORTEST_TEXT:
+            return False
+        may_be_public = read.slot == "document" and not read.named_owner
+        if may_be_public or part.length < _SHORTEST_PHRASE:
+            return contains(whole, part) and _is_segment(whole, part)
+        return contains(whole, part)
+
+    def _came_from_elsewhere(self, read: Read, deletion: Holding) -> bool:
+        """Whether the request has the text from its conversation, or from an item judged itself."""
+        return not _is_fetched(read) and any(
+            (other.slot in _CONVERSATION or _is_fetched(other)) and self._repeats(other, deletion)
+            for other in self._by_trace[read.trace_id]
+        )
 
     def _is_held(self, read: Read, reader: str, deletion: Holding) -> bool:
         """Whether the text was given again, is in this conversation, or is in a row that stays."""
         served = served_history(read, self._ledger)[-1:] if read.item_id else []
-        if any(_is_replaced(deletion, row) or _is_later(row, deletion) for row in served):
-            return True
+        for row in served:
+            if row.text == deletion.text or _is_replaced(deletion, row) or _is_later(row, deletion):
+                return True
         copies = self._ledger.table(COPIES)
         for copy in (
             *copies.get((reader, deletion.text), ()),
@@ -237,6 +268,13 @@ class _Deletions:
 def _is_fetched(read: Read) -> bool:
     """Whether it is an item that a store returned, as against a prompt or an answer."""
     return bool(read.item_id or read.read_id)
+
+
+def _is_segment(whole: Text, part: Text) -> bool:
+    from leakline.text.segments import Columns
+
+    keys = Columns([part]).segments.keys  # the first is that of the whole text
+    return len(keys) > 0 and keys[0] in Columns([whole]).segments.keys
 
 
 def _deleted_by(deletion: Holding) -> int | None:

@@ -50,8 +50,10 @@ class Permissions:
         if hit.signal in ("erased", "recipient"):
             return False
         request = _request(hit.exposed_to, hit.exposure)
-        return request in self._staff_requests or (
-            hit.signal != "provenance" and (request, hit.owner, hit.subject) in self._listed_items
+        # Chunks overlap, so a text may be matched with another item than the one that was served.
+        items = (hit.subject, f"item {hit.exposure.item_id}") if hit.signal != "provenance" else ()
+        return request in self._staff_requests or any(
+            (request, hit.owner, item) in self._listed_items for item in items
         )
 
     def count(self, holdings: Sequence[Holding]) -> Counter[str]:

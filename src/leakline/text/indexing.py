@@ -43,6 +43,7 @@ _BATCH = 1 << 12
 _SOURCES: dict[Basis, int] = {
     "row": postings.STORED,
     "write": postings.STORED,
+    "deletion": postings.STORED,
     "typed": postings.TYPED,
     "record": postings.RECORD,
     "recalled": postings.HISTORY,

@@ -100,6 +100,7 @@ def sole_voice(spans: list[Span]) -> Span | None:
             or span.dropped_attributes
             or span.placeholder
             or span.fallback
+            or span.recipients
             or span.parent_id not in started
             or span.span_id in started
             or span.chain != chain

@@ -37,6 +37,12 @@ class Convention(_Table, frozen=True):
     tool: Names = ()
     response_id: Names = ()
     cached: Names = ()
+    roles: Names = ()
+    groups: Names = ()
+    recipient: Names = ()
+    destination: Names = ()
+    operation: Names = ()
+    chat: Names = ()
     metadata: Names = ()
     provider_user: Names = ()
     root_arguments: Names = ()
@@ -76,6 +82,7 @@ class BuiltIn(_Table, frozen=True, rename="kebab"):
     conventions: dict[str, Convention]
     in_metadata: dict[IdKind, Names]
     in_arguments: dict[IdKind, Names]
+    in_send_tools: dict[Literal["recipient"], Names]
     in_records: dict[Boundary, Names]
     kinds: dict[str, Names]
     messages: MessageShapes

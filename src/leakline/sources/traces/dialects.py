@@ -26,6 +26,7 @@ _MESSAGE_FIELD = re.compile(
 """With no field at all, PREFIX.N holds the whole message."""
 _DOCUMENT_FIELD = re.compile(r"document\.(id|content|metadata(?:\..+)?)")
 _CONTENT = ("inputs", "instructions", "outputs", "documents", "references")
+_ACCESS = ("roles", "groups", "recipient", "destination", "operation", "chat")
 _SPREAD = ("input_messages", "output_messages", "document_fields")
 
 
@@ -70,6 +71,9 @@ class Layout(Struct, frozen=True, eq=False):
     names: Labels
     reply: Labels
     """The response id, and whether a cache answered."""
+    access: Labels
+    """The user's roles, and where the span sends to or was called from."""
+    tool_recipient: Labels
     provider_user: Labels
     root_arguments: Labels
     implied_kind: str | None
@@ -95,6 +99,7 @@ class Dialects:
         tables = built_in()
         self.kinds = {word: kind for kind, words in tables.kinds.items() for word in words}
         self.owner_keys = (*settings.identity.owner_keys, *tables.in_records[settings.boundary])
+        self.user_keys = (*settings.identity.owner_keys, *tables.in_records["user"])
         self.events: dict[str, EventShape] = {}
         self._implies: dict[str, str] = {}
         self._names = defaultdict[str, list[str]](list)
@@ -108,6 +113,10 @@ class Dialects:
         self._arguments = {
             kind: [f"{at}.{key}" for at in self._names["root_arguments"] for key in keys]
             for kind, keys in tables.in_arguments.items()
+        }
+        addressees = tables.in_send_tools["recipient"]
+        self._tool_recipient = {
+            "recipient": [f"{at}.{key}" for at in self._names["inputs"] for key in addressees]
         }
         self._spread = {prefix: meaning for meaning in _SPREAD for prefix in self._names[meaning]}
         metadata = (pattern for at in self._names["metadata"] for pattern in (at, f"{at}.*"))
@@ -145,13 +154,16 @@ class Dialects:
         documents = _documents(spread["document_fields"])
         ids = self._labels(self._of(*ID_KINDS, "chain"), present, self._with_ids)
         reply = self._labels(self._of("response_id", "cached"), present)
-        known = {*ids.keys, *reply.keys}.union(
+        access = self._labels(self._of(*_ACCESS), present)
+        known = {*ids.keys, *reply.keys, *access.keys}.union(
             *content, *(fields.values() for group in spread.values() for fields in group.values())
         )
         return Layout(
             ids=ids,
             names=self._labels(self._of("kind", "agent", "tool"), present),
             reply=reply,
+            access=access,
+            tool_recipient=self._labels(self._tool_recipient, present),
             provider_user=self._labels({"user": self._names["provider_user"]}, present),
             root_arguments=self._labels(self._arguments, present),
             implied_kind=next((kind for at, kind in self._implies.items() if at in present), None),
@@ -199,6 +211,7 @@ def _own_convention(settings: Settings) -> Convention:
         tenant=identity.tenant_keys,
         session=identity.session_keys,
         conversation=identity.conversation_keys,
+        recipient=identity.recipient_keys,
         inputs=traces.input_keys,
         outputs=traces.output_keys,
         documents=traces.document_keys,

@@ -114,3 +114,13 @@ def without_media(text: str) -> str:
     ):
         return _BASE64.sub("", text)
     return text
+
+
+def inside(value: object, path: str) -> object:
+    """What lies at a dotted path in an object, whose own keys may hold dots."""
+    while path:
+        if not isinstance(value, dict):
+            return None
+        key, rest = (path, "") if path in value else path.partition(".")[::2]
+        value, path = value.get(key), rest
+    return value

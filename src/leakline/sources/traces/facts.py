@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from leakline.model.facts import Digest, Facts, Holding, Passage, Read, Role, SessionUse
 from leakline.model.findings import Slot
 from leakline.sources.traces.chains import Chain, Change, Step, Tree
+from leakline.sources.traces.requests import Requester, deliveries, requester
 
 _OUTPUTS = frozenset({"result", "receipt", "document", "answer"})
 _SLOTS: dict[Role, Slot] = {
@@ -28,6 +29,7 @@ def add_facts(tree: Tree, position: int, facts: Facts) -> None:
         if change.kind in ("session", "conversation")
     }
     facts.sessions += [_session_use(change, position) for change in uses.values()]
+    facts.deliveries += deliveries(tree, position)
     passed = defaultdict[Chain, list[tuple[int, Step, Passage]]](list)
     for index, step in enumerate(tree.steps, position):
         if step.chain:
@@ -37,7 +39,9 @@ def add_facts(tree: Tree, position: int, facts: Facts) -> None:
         passages.sort(key=lambda entry: entry[0])
         typed = [*_typed(chain, passages)]
         facts.holdings += typed
-        _add_served(chain, passages, {holding.text for holding in typed}, facts)
+        _add_served(
+            chain, requester(chain, tree), passages, {holding.text for holding in typed}, facts
+        )
 
 
 def _session_use(change: Change, position: int) -> SessionUse:
@@ -87,7 +91,11 @@ def _typed(chain: Chain, passages: list[tuple[int, Step, Passage]]) -> Iterator[
 
 
 def _add_served(
-    chain: Chain, passages: list[tuple[int, Step, Passage]], typed: set[Digest | None], facts: Facts
+    chain: Chain,
+    asker: Requester,
+    passages: list[tuple[int, Step, Passage]],
+    typed: set[Digest | None],
+    facts: Facts,
 ) -> None:
     """A text is read once in a chain, where it first surfaced, however many prompts repeat it."""
     seen: set[object] = set()
@@ -118,6 +126,7 @@ def _add_served(
                     field=passage.field,
                     trace_id=span.trace_id,
                     span_id=span.span_id,
+                    readers=passage.readers,
                 )
             )
         if not passage.written and passage.role != "receipt":
@@ -138,5 +147,9 @@ def _add_served(
                     field=passage.field,
                     response_id=span.response_id if passage.role == "answer" else None,
                     cached=span.cached,
+                    named_readers=passage.readers,
+                    roles=asker.roles,
+                    user=asker.user,
+                    asked=span.start if passage.item_id else chain.root.start,
                 )
             )

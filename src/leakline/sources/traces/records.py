@@ -8,12 +8,16 @@ from typing import Any
 from msgspec import Struct, structs
 
 from leakline.config.namespaces import Layout
+from leakline.model.access import OWNER, Readers
+from leakline.sources.files.access_lists import access_list
 from leakline.sources.files.values import as_id
 from leakline.sources.traces.conventions import Speaker
 from leakline.sources.traces.encodings import as_text, parsed
 
 _CONTENT_KEYS = ("page_content", "content", "memory", "text", "document", "fact", "value")
 _ID_KEYS = ("id", "memory_id", "document_id", "doc_id")
+_LIST_KEYS = ("allowed_users", "allowed_groups", "allowed_roles", "acl")
+"""Enough for a tool's result to be searched for documents, though none names an owner."""
 _SCALARS = (str, int, float)
 _ENVELOPE_DEPTH = 1
 _OBJECT_OPENING = re.compile(r'\{\s*"')
@@ -35,14 +39,26 @@ class Piece(Struct, frozen=True, gc=False):
     scope: str | None = None
     enclosed: bool = False
     """The text stood alone in an object, as in {"result": "..."}."""
+    readers: Readers | None = None
 
 
 class Records:
-    def __init__(self, owner_keys: Sequence[str], namespaces: Layout) -> None:
+    def __init__(
+        self,
+        owner_keys: Sequence[str],
+        namespaces: Layout,
+        reader_keys: Sequence[str] = (),
+        user_keys: Sequence[str] = (),
+    ) -> None:
+        """`user_keys` name the user who owns a record, where `owner_keys` name their tenant."""
+        self._reader_keys = reader_keys
+        self._user_keys = user_keys
         self._owner_keys = owner_keys
         self._namespaces = namespaces
         self._document_keys = frozenset({*owner_keys, *_CONTENT_KEYS, "metadata"})
-        keys = "|".join(map(re.escape, [*owner_keys, "namespace", "page_content"]))
+        keys = "|".join(
+            map(re.escape, [*owner_keys, *_LIST_KEYS, *reader_keys, "namespace", "page_content"])
+        )
         self._in_json = re.compile(rf'"(?:{keys})\\*"').search
         self._in_python = re.compile(rf"'(?:{keys})':").search
 
@@ -67,7 +83,13 @@ class Records:
             item_id=_first_id(fields, _ID_KEYS),
             owner=self.owner(labels),
             scope=_first_id(labels, ("scope", "visibility")),
+            readers=self._readers(labels),
         )
+
+    def _readers(self, labels: Mapping[str, Any]) -> Readers | None:
+        readers = access_list(labels, self._reader_keys)
+        user = _first_id(labels, self._user_keys) if readers else None
+        return (*readers, OWNER + user) if readers and user else readers
 
     def record(self, fields: dict[str, Any], whole: object) -> Piece | None:
         """The record that an object is, if any. One with no content field has `whole` as text."""
@@ -77,7 +99,11 @@ class Records:
         if self._document_keys.isdisjoint(fields):
             return None
         found = self.document(fields)
-        if found.owner is None and "page_content" not in fields:
+        if (
+            found.owner is None
+            and "page_content" not in fields
+            and not (found.readers and found.text)
+        ):
             return None
         inner = self._listed(fields, _ENVELOPE_DEPTH)
         if any(found.text is None or (each.text and each.owner) for each in inner):

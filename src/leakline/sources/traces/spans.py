@@ -14,8 +14,9 @@ from leakline.model.masks import is_masked_id
 from leakline.model.observations import RawSpan
 from leakline.rules.ruleset import RuleSet
 from leakline.sources.files.values import as_id
+from leakline.sources.traces.addressing import NO_ADDRESSING, addressing, is_send_tool
 from leakline.sources.traces.dialects import ID_KINDS, Dialects, Labels, Layout
-from leakline.sources.traces.encodings import parsed, unquoted
+from leakline.sources.traces.encodings import inside, parsed, unquoted
 from leakline.sources.traces.passages import NEEDS_CONTENT, RETURNS_RECORDS, Content, Passages
 from leakline.sources.traces.records import Records
 
@@ -37,7 +38,12 @@ class SpanReducer:
         self._content = settings.content
         self._directory = Directory(settings)
         self._dialects = Dialects(settings, with_ids=rules.marker.value_keys)
-        records = Records(self._dialects.owner_keys, namespaces.Layout(settings.store.namespace))
+        records = Records(
+            self._dialects.owner_keys,
+            namespaces.Layout(settings.store.namespace),
+            settings.identity.reader_keys,
+            () if settings.boundary == "user" else self._dialects.user_keys,
+        )
         self._passages = Passages(
             self._dialects, records, self._directory, digest if settings.content else None
         )
@@ -72,6 +78,10 @@ class SpanReducer:
         replies = self._content and (kind == "LLM" or layout.reply.keys)
         response_id, cached = _reply(attributes, layout, kind) if replies else _NO_REPLY
         may_fall_back = layout.provider_user.keys or layout.root_arguments.keys
+        sends = kind == "TOOL" and is_send_tool(tool or raw.name)
+        roles, recipients, reply_to = (
+            addressing(raw, layout, sends) if sends or layout.access.keys else NO_ADDRESSING
+        )
         return Span(
             raw.source,
             raw.trace_id,
@@ -97,6 +107,9 @@ class SpanReducer:
             content.unknown,
             raw.log_record,
             self._fallback(raw, layout, kind, identity) if may_fall_back else None,
+            roles=roles,
+            recipients=recipients,
+            reply_to=reply_to,
         )
 
     def _fallback(
@@ -186,21 +199,12 @@ def _values(labels: Labels, attributes: Mapping[str, Any]) -> list[tuple[str, st
                 continue
             if label.key not in objects:
                 objects[label.key] = parsed(value)
-            value = _inside(objects[label.key], label.path)
+            value = inside(objects[label.key], label.path)
         if label.meaning == "chain" and isinstance(links := parsed(value), list) and links:
             value = json.dumps(links, sort_keys=True, default=str)
         if name := _name(value):
             found.append((label.meaning, label.name, name))
     return found
-
-
-def _inside(value: object, path: str) -> object:
-    while path:
-        if not isinstance(value, dict):
-            return None
-        key, rest = (path, "") if path in value else path.partition(".")[::2]
-        value, path = value.get(key), rest
-    return value
 
 
 def _name(value: object) -> str | None:

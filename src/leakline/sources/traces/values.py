@@ -88,7 +88,8 @@ class Values:
         if not (digest or piece.item_id or owner):
             return None
         key = role, digest, piece.item_id, owner, piece.scope
-        return Entry(Passage(*key, written, sys.intern(field)), text or None, key)
+        passage = Passage(*key, written, sys.intern(field), piece.readers)
+        return Entry(passage, text or None, (key, piece.readers) if piece.readers else key)
 
     def _read(self, value: object, name: str, place: Place, speaker: Speaker | None) -> Entries:
         payloads = self._payloads

@@ -71,6 +71,9 @@ class Plan:
         of_row = self._tenant_by_row.get(item_id or "")
         return of_row if of_row in tenants else next(iter(tenants), None)
 
+    def may_probe_as(self, owner: str) -> bool:
+        return owner in (self._principals_of if self._only is None else self._chosen)
+
     def collisions(self) -> list[Pair]:
         return [
             (reader, owner)

@@ -63,6 +63,7 @@ def probe(
             for reader, row in turns:
                 run.ask(reader, row)
                 yield from run.asker.take()
+            run.ask_for_deleted()
         yield from chain(run.asker.take(), run.asker.gaps(), run.gaps())
     yield run.summary()
 
@@ -113,6 +114,14 @@ class _Run:
             self._asked_by_others.add(row)
         elif row not in self._asked_by_others:
             self._missed[row] = "probe_stopped"
+
+    def ask_for_deleted(self) -> None:
+        """Ask as its owner for each row that is marked deleted, which a stale index would serve."""
+        for row in self._rows:
+            if row.deleted and row.owner and self._plan.may_probe_as(row.owner):
+                queries = self._index.queries(row.content or "", self._retrieval.cap or 1)
+                if queries and self._retrieval.searchable(row):
+                    self.asker.search(row.owner, queries[self._wordings[0]].text)
 
     def gaps(self) -> Iterator[Gap]:
         rows = self._plan.owned_rows()
