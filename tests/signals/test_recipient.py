@@ -43,7 +43,11 @@ def test_wrong_digests_do_not_take_over_the_address_by_coming_first_or_often():
 
 
 def test_a_reply_that_goes_to_another_users_stream():
-    assert leaks(scan(*talk(3), reply("bob"), reply("alice", CHATS["bob"])).findings) == TO_BOB
+    assert leaks(scan(*talk(3), reply("alice", CHATS["bob"]), reply("bob")).findings) == TO_BOB
+
+
+def test_a_stream_that_was_idle_may_have_been_given_to_another():
+    assert scan(*talk(4), reply("alice", CHATS["bob"])).findings == ()
 
 
 @pytest.mark.parametrize(
@@ -73,7 +77,7 @@ def test_a_queue_that_everyone_sends_to():
     ],
 )
 def test_a_user_who_asks_for_a_message_to_someone(asking):
-    assert scan(*talk(3), reply("bob"), asking).findings == ()
+    assert scan(*talk(3), asking, reply("bob")).findings == ()
 
 
 def test_an_address_declared_as_an_alias_under_a_key_of_the_users_own():

@@ -11,7 +11,7 @@ from functools import cache
 from typing import Literal, TypeAlias
 from zlib import crc32
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from leakline.config.directory import Directory
 from leakline.ledger.ledger import Ledger
@@ -208,6 +208,6 @@ def _hit(delivery: Delivery, owner: _Owner, *, sure: bool) -> Hit:
         confidence=_CONFIDENCE[owner.basis] if sure else 0.4,
         note=not sure,
         exposure=place,
-        path=(Hop("served", owner.principal, place),),
+        path=(Hop("written", delivery.principal, structs.replace(place, span_id=None)),),
         served=True,
     )

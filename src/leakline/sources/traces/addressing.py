@@ -52,7 +52,12 @@ def addressing(span: RawSpan, layout: Layout, send_tool: bool) -> Addressing:
     if chats and not sent and span.parent_id and _SENDS.search(span.name):
         sent, chats = chats, []
     return Addressing(
-        memberships(found["roles"], ROLE) + memberships(found["groups"], GROUP),
+        tuple(
+            entry
+            for meaning, kind in (("roles", ROLE), ("groups", GROUP))
+            for value in found[meaning]
+            for entry in memberships(value, kind)
+        ),
         tuple(dict.fromkeys(_addresses(sent)))[:_MOST_RECIPIENTS],
         None if sent else next(_addresses(chats), None),
     )
