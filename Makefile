@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
 unexport PYTHONDONTWRITEBYTECODE # without its cache, every process would compile the SDKs again
 
-.PHONY: demo test lint benchmarks pins
+.PHONY: demo test lint benchmarks recordings pins
 
 demo: .venv/.product
 	$(BIN)/leakline demo
@@ -20,6 +20,10 @@ lint: .venv/.spark
 
 benchmarks: .venv/.spark
 	$(BIN)/python -m benchmarks
+
+# Records the stacks of tests/recordings again at their newest releases, or those in STACKS.
+recordings: .venv/.development
+	$(BIN)/python -m tests.recordings.renew $(STACKS)
 
 # Pins every dependency again, at its newest release.
 pins: $(BIN)/uv

@@ -44,7 +44,7 @@ def _is_partial(run: Fields) -> bool:
     """The SDK posts a run's inputs when it starts, and patches in its outputs when it ends."""
     if run.get("endtime"):
         return run.get("inputs") is None
-    return bool(run.get("starttime")) and run.get("outputs") is None
+    return bool(run.get("starttime")) and not run.get("outputs")
 
 
 def _span(run: Fields, source: str) -> RawSpan:

@@ -1,0 +1,34 @@
+"""Each stack's recordings, read with no settings. `make recordings` renews them."""
+
+import gzip
+import re
+
+import pytest
+
+import leakline
+from tests.recordings.renew import HERE, STACKS
+
+MISREAD = pytest.mark.xfail(reason="its messages are Python reprs", strict=True)
+
+
+@pytest.mark.parametrize("stack", STACKS)
+def test_the_clean_run_is_clean_and_judged_in_full(stack):
+    report = leakline.scan(HERE / f"data/{stack}.clean.gz")
+    coverage = report.coverage
+    assert (report.verdict, coverage.complete, coverage.gaps) == ("clean", 1, ())
+    assert (coverage.traces, coverage.principals) == (8, 4)
+
+
+@pytest.mark.parametrize(
+    "stack",
+    [pytest.param(s, marks=MISREAD) if s in ("haystack", "llamaindex") else s for s in STACKS],
+)
+def test_both_bugs_of_the_leaking_run_are_found(stack):
+    report = leakline.scan(HERE / f"data/{stack}.leaking.gz")
+    pairs = {(finding.owner, finding.exposed_to) for finding in report.findings}
+    assert pairs == {("alice", "bob"), ("carol", "dave")}
+
+
+def test_recordings_hold_no_path_of_the_machine_that_made_them():
+    for path in HERE.glob("data/*.gz"):
+        assert not re.search(rb"/(tmp|home|root|Users)/", gzip.decompress(path.read_bytes())), path
