@@ -35,6 +35,31 @@ conda_install() {
   echo "$*" >"$prefix/.installed"
 }
 
+# Makes $python, with exactly what NAME-requirements.txt pins.
+pip_install() {
+  local pins=$services/$name-requirements.txt uv
+  python=$home/venv/bin/python
+  cmp -s "$pins" "$home/venv/.installed" && return
+  rm -rf "$home/venv"
+  if uv=$(find_uv); then
+    "$uv" venv --quiet --no-project --python '>=3.11,<3.14' "$home/venv"
+    "$uv" pip install --quiet --python "$python" --no-deps --requirement "$pins"
+  else
+    python3 -m venv "$home/venv"
+    "$python" -m pip install --quiet --no-compile --no-deps --requirement "$pins"
+  fi
+  cp "$pins" "$home/venv/.installed"
+}
+
+# answers PATH: whether the server on $port says 200.
+answers() {
+  python3 -c "
+from http.client import HTTPConnection
+server = HTTPConnection('127.0.0.1', $port, timeout=5)
+server.request('GET', '$1')
+assert server.getresponse().status == 200"
+}
+
 launch() {
   nohup "$@" </dev/null >"$run/log" 2>&1 &
   echo $! >"$run/pid"

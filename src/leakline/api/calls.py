@@ -34,8 +34,8 @@ def scan(
     """Find cross-user leaks in agent traces.
 
     Args:
-        inputs: Trace files or folders, in any supported format. Given a Spark DataFrame here
-            or as the store, the run is on Spark.
+        inputs: Trace files or folders in any supported format, or URLs of trace backends. Given
+            a Spark DataFrame here or as the store, the run is on Spark.
         store: A memory store that says whose each row is: a path, a URL or an engine's client.
             A list gives several.
         state: A directory in which to keep owners and findings between runs.

@@ -13,7 +13,6 @@ from leakline.model.report import Report
 from leakline.pipeline.intake import Intake, Progress
 from leakline.pipeline.judge import judge
 from leakline.rules.loading import load_rules
-from leakline.sources.files.files import expand
 from leakline.sources.stores.several import open_stores, read_stores
 
 
@@ -28,10 +27,15 @@ def run_scan(
         return spark.run([("store", store), *(("traces", each) for each in given)], settings)
     inputs = [str(path) for path in given]
     rows = read_stores(open_stores(stores, settings.store))
-    paths = expand(inputs)
-    if (workers := parallel.worker_count(paths, settings)) > 1:
-        return parallel.scan(paths, inputs, rows, workers, settings, progress)
-    return _run(chain(rows, sources.traces_in(paths, inputs)), settings, progress)
+    traces = sources.TraceInputs(inputs, settings, resume=True)
+    if not traces.backends and (settings.since or settings.until):
+        raise LeaklineError("--since and --until apply to backend URLs; files are read whole")
+    if not traces.backends and (workers := parallel.worker_count(traces.paths, settings)) > 1:
+        return parallel.scan(traces.paths, inputs, rows, workers, settings, progress)
+    report = _run(chain(rows, traces.read()), settings, progress)
+    if traces.backends:
+        traces.backends.save_bookmarks()  # only now that the run's facts are stored
+    return report
 
 
 def run_audit(

@@ -1,6 +1,7 @@
 """The observations that a run's arguments stand for."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings, StoreSettings
@@ -9,11 +10,35 @@ from leakline.model.errors import LeaklineError
 from leakline.model.facts import SessionUse
 from leakline.model.observations import Observation, Row, Served
 from leakline.sources.files import gaps
-from leakline.sources.files.files import source_name
+from leakline.sources.files.files import expand, source_name
 from leakline.sources.files.parts import Part
 from leakline.sources.stores import registry
+from leakline.sources.stores.address import scheme
 from leakline.sources.stores.engine import Retrieval
 from leakline.sources.stores.several import open_stores, read_stores
+
+
+class TraceInputs:
+    """The files, folders and backend URLs of one run. With `resume`, see `Backends`."""
+
+    def __init__(self, inputs: Sequence[str], settings: Settings, *, resume: bool = False) -> None:
+        urls = [each for each in inputs if scheme(each)]
+        self.paths = expand(each for each in inputs if not scheme(each))
+        self.backends = None
+        self._inputs = inputs
+        if urls:
+            from leakline.api.backends import Backends
+
+            self.backends = Backends(urls, settings, only=len({*inputs}) == 1, resume=resume)
+
+    def read(self) -> Iterator[Observation]:
+        files = traces_in(self.paths, self._inputs)
+        return chain(files, self.backends.read()) if self.backends else files
+
+    def streams(self) -> list[Iterator[Observation]]:
+        """The same, apart for each file, so that a sample can take some of each."""
+        files = [traces_in([path], self._inputs) for path in self.paths]
+        return [*files, self.backends.read()] if self.backends else files
 
 
 def traces_in(inputs: Sequence[str | Part], named: Sequence[str]) -> Iterator[Observation]:

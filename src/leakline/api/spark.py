@@ -1,5 +1,6 @@
 """Decides whether a run is for Spark, without loading it."""
 
+import re
 import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -12,6 +13,8 @@ from leakline.rules.loading import load_rules
 
 if TYPE_CHECKING:
     from leakline.cluster.blocks import Kind
+
+_BACKEND = re.compile(r"\w+\+https?://")
 
 
 def is_dataframe(source: object) -> bool:
@@ -33,9 +36,12 @@ def run(
     sources: Sequence[tuple["Kind", object]], settings: Settings, probe: object = None
 ) -> Report:
     local_only = {"--state": settings.state.dir, "--semantic": settings.semantic, "--probe": probe}
+    local_only |= {"--since": settings.since, "--until": settings.until}
     for flag, given in local_only.items():
         if given:
             raise LeaklineError(f"{flag} works only with the local engine, not on Spark")
+    if any(isinstance(source, str) and _BACKEND.match(source) for _, source in sources):
+        raise LeaklineError("a trace backend is read only by the local engine; export it for Spark")
     if not find_spec("pyspark"):
         raise LeaklineError.missing_extra("spark", "--engine spark")
     from leakline.cluster import spark

@@ -1,7 +1,5 @@
 """`leakline inspect`."""
 
-from typing import Annotated
-
 import typer
 
 from leakline.cli import options
@@ -13,25 +11,23 @@ from leakline.report.phrases import gap_sentence
 
 def inspect(
     context: typer.Context,
-    inputs: Annotated[
-        list[str],
-        typer.Argument(metavar="INPUT", help="Trace files or folders, or - for standard input."),
-    ],
+    inputs: options.Inputs,
+    since: options.Since = None,
+    until: options.Until = None,
     boundary: options.Boundary = None,
     config: options.Config = None,
 ) -> None:
     """Show how your traces are read, and what would close each gap. Prints no content."""
-    from leakline.api.sources import traces_in
+    from leakline.api.sources import TraceInputs
     from leakline.inspection.sampling import sample_of
     from leakline.inspection.text import inspection_lines
     from leakline.report.text import write_lines
-    from leakline.sources.files.files import expand
 
     if variable := disabled():
         say(f"Leakline is turned off by {variable}")
         raise typer.Exit(ExitCode.UNCHECKED)
     settings = options.settings_from(context)
-    sample = sample_of([traces_in([path], inputs) for path in expand(inputs)])
+    sample = sample_of(TraceInputs(inputs, settings).streams())
     if sample.spans:
         with opened(None) as out:
             write_lines(inspection_lines(sample, settings), out)

@@ -32,12 +32,18 @@ SETTING_OF = {
     "service_principal": "identity.service_principals",
     "shared_scope": "identity.shared_scopes",
     "similarity_threshold": "similarity_threshold",
+    "since": "since",
     "state": "state.dir",
     "strict": "strict",
     "table": "store.table",
+    "until": "until",
 }
 """The setting that a command's parameter overrides, by the parameter's name."""
 
+Inputs: TypeAlias = Annotated[
+    list[str],
+    typer.Argument(metavar="INPUT", help="Trace files, folders or backend URLs, or - for stdin."),
+]
 # A flag that stands for a setting defaults to None, so that the setting's other sources apply.
 Format: TypeAlias = Annotated[writers.Format, Option(help="How to write the report.")]
 Output: TypeAlias = Annotated[
@@ -86,6 +92,12 @@ Semantic: TypeAlias = Annotated[
 ]
 SemanticModel: TypeAlias = Annotated[
     str | None, Option(metavar="MODEL", help="A model hub name or folder. Implies --semantic.")
+]
+Since: TypeAlias = Annotated[
+    str | None, Option(metavar="TIME", help="Read a backend from this age or time: 7d, 2026-03-01.")
+]
+Until: TypeAlias = Annotated[
+    str | None, Option(metavar="TIME", help="Read a backend up to this age or time.")
 ]
 Engine: TypeAlias = Annotated[
     settings.Engine | None, Option(help="Where the work is done. By default, on this machine.")

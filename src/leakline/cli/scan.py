@@ -1,7 +1,6 @@
 """`leakline scan`."""
 
 from functools import partial
-from typing import Annotated
 
 import typer
 
@@ -11,10 +10,9 @@ from leakline.cli.judging import judge_and_finish
 
 def scan(
     context: typer.Context,
-    inputs: Annotated[
-        list[str],
-        typer.Argument(metavar="INPUT", help="Trace files or folders, or - for standard input."),
-    ],
+    inputs: options.Inputs,
+    since: options.Since = None,
+    until: options.Until = None,
     format: options.Format = "text",
     output: options.Output = None,
     notes: options.Notes = False,

@@ -27,6 +27,11 @@ def serve(
     grpc_port: Annotated[
         int | None, Option(metavar="N", help="Also receive OTLP over gRPC, usually on 4317.")
     ] = None,
+    poll: Annotated[
+        list[str] | None,
+        Option(metavar="URL", help="Also fetch new traces from this backend. Repeatable."),
+    ] = None,
+    since: options.Since = None,
     boundary: options.Boundary = None,
     shared_scope: options.SharedScope = None,
     service_principal: options.ServicePrincipal = None,
@@ -52,7 +57,7 @@ def serve(
     from leakline.server.running import run_server
 
     with _logging_to_stderr():
-        run_server(settings, store or [], _print_finding)
+        run_server(settings, store or [], _print_finding, poll or [])
 
 
 @contextmanager

@@ -83,6 +83,19 @@ class StoreSettings(Section, frozen=True, kw_only=True):
     """Seconds that one call may take."""
 
 
+class BackendSettings(Section, frozen=True, kw_only=True):
+    """`[backend]`: how trace backends are read."""
+
+    headers: dict[str, str] = {}
+    """Sent with every request, as a gateway or Tempo's `X-Scope-OrgID` may need."""
+    overlap: Annotated[float, Meta(ge=0, le=604_800)] = 600.0
+    """Seconds before the end of the last reading at which the next starts, to get late spans."""
+    poll_interval: Annotated[float, Meta(gt=0, le=86_400)] = 60.0
+    """Seconds between the end of one reading of `--poll` and the next."""
+    timeout: Annotated[float, Meta(gt=0)] = 120.0
+    """Seconds that one request may take, and the longest `Retry-After` that is waited out."""
+
+
 class ProbeSettings(Section, frozen=True, kw_only=True):
     """`[probe]`: how hard a retrieval path may be asked."""
 
@@ -149,6 +162,9 @@ class Settings(Section, frozen=True, kw_only=True):
     """Seconds after a deletion in which the item may still be served."""
     min_coverage: Share = 0.0
     min_complete: Share = 0.0
+    since: str | None = None
+    """How far back to read a backend: an age such as "7d", or a time."""
+    until: str | None = None
     workers: Annotated[int, Meta(ge=1, le=64)] | None = None
     """Processes that share a scan. By default one, or for a large input one for each core."""
     engine: Engine = "local"
@@ -159,6 +175,7 @@ class Settings(Section, frozen=True, kw_only=True):
     identity: IdentitySettings = IdentitySettings()
     traces: TraceSettings = TraceSettings()
     store: StoreSettings = StoreSettings()
+    backend: BackendSettings = BackendSettings()
     probe: ProbeSettings = ProbeSettings()
     state: StateSettings = StateSettings()
     alerts: AlertSettings = AlertSettings()

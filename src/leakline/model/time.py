@@ -20,3 +20,9 @@ def to_nanoseconds(moment: datetime) -> int:
     if moment.tzinfo is None:
         moment = moment.replace(tzinfo=UTC)
     return (moment - _EPOCH) // _MICROSECOND * 1000
+
+
+def iso(nanoseconds: int, timespec: str = "microseconds") -> str:
+    """RFC 3339 in UTC, as APIs take it."""
+    moment = _EPOCH + nanoseconds // 1000 * _MICROSECOND
+    return moment.isoformat(timespec=timespec).replace("+00:00", "Z")

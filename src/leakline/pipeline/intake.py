@@ -19,7 +19,7 @@ from leakline.sources.traces.spans import SpanReducer
 Progress: TypeAlias = Callable[[int], None]
 """Told how many records have been read."""
 
-_PROGRESS_EVERY = 2000
+_PROGRESS_EVERY = 200
 LONGEST_TEXT = 1 << 21
 """Characters of one text that are fingerprinted."""
 _BATCH = 1 << 17

@@ -18,6 +18,7 @@ from leakline.pipeline.monitor import Monitor
 from leakline.rules.loading import load_rules
 from leakline.server.access import Access
 from leakline.server.address import Address, listen, resolve
+from leakline.server.polling import polling
 from leakline.server.receiver import Receiver
 from leakline.server.rereading import rereading
 from leakline.server.routes import application
@@ -32,7 +33,10 @@ _IDLE_SECONDS = 120
 
 
 def run_server(
-    settings: Settings, stores: Sequence[str], on_finding: Callable[[Finding], object]
+    settings: Settings,
+    stores: Sequence[str],
+    on_finding: Callable[[Finding], object],
+    backends: Sequence[str] = (),
 ) -> None:
     """Serve until SIGINT or SIGTERM. Call it from the main thread."""
     address = resolve(settings.server.host, settings.server.port)
@@ -46,6 +50,8 @@ def run_server(
         monitor = stack.enter_context(closing(Monitor(settings, rules, on_finding)))
         if stores:
             stack.enter_context(rereading(stores, monitor, settings, rules))
+        if backends:
+            stack.enter_context(polling(backends, monitor, settings, rules))
         if not settings.state.dir:
             _logger.warning("keeping everything in memory; give --state DIR to outlive a restart")
         monitor.start()

@@ -68,3 +68,12 @@ def capped(items: Iterable[T | Gap], source: str) -> Iterator[T | Gap]:
             source=source,
             error=True,
         )
+
+
+def not_traces(source: str) -> Gap:
+    return Gap(
+        kind="not_traces",
+        message="The file is in no known trace format and was skipped",
+        remedy="if it does hold traces, export them again in a known format",
+        source=source,
+    )

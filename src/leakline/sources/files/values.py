@@ -22,6 +22,10 @@ _SERIAL_DATES = range(36_526 * SECOND, 73_051 * SECOND)
 """Spreadsheets count these days for the years 2000 to 2099. As seconds, all fall on 1 Jan 1970."""
 _SERIAL_DATE = "the time looks like a spreadsheet's count of days; write times as 2026-03-01 09:30"
 _NANOSECONDS = re.compile(r":\d\d[.,]\d{6}(\d{1,3})")
+_AGO = re.compile(r"([0-9]{1,9}(?:\.[0-9]{1,9})?) ?([smhdwHDW])")
+_AGO_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_EARLIEST_TYPED = 10**8 * SECOND
+"""A smaller number is an age without its unit, not a time before 1973."""
 _UTC_NAME = re.compile(r" ?(UTC|GMT|z)$")
 # No time after March 1973 is ambiguous: each unit takes over where the last passes the year 5000.
 _EPOCH_UNITS = ((10**11, SECOND), (10**14, 10**6), (10**17, 10**3))
@@ -58,6 +62,21 @@ def parse_time(value: object) -> int | None:
         raise ValueError("the time is neither text nor a number")
     if time is not None and abs(time) > LATEST:
         raise ValueError("the time is outside the years 1678 to 2261")
+    return time
+
+
+def parse_moment(text: str, now: int) -> int:
+    """A time that a user typed: an age, as in "7d" before `now`, or a date or time."""
+    if ago := _AGO.fullmatch(text.strip()):
+        return now - int(Decimal(ago[1]) * _AGO_UNITS[ago[2].lower()] * SECOND)
+    try:
+        time = parse_time(text)
+    except ValueError:
+        time = None
+    if time is None or (time < _EARLIEST_TYPED and _NUMBER.fullmatch(text.strip())):
+        raise ValueError(
+            "expected an age such as 30m, 12h or 7d, or a time such as 2026-03-01T09:30"
+        )
     return time
 
 

@@ -1,4 +1,4 @@
-"""The JSON client that engines use to read from a server."""
+"""The JSON client that engines and trace backends use to read from a server."""
 
 import base64
 import time
@@ -45,7 +45,12 @@ class JsonClient:
     """
 
     def __init__(
-        self, url: str, timeout: float = 30.0, headers: Mapping[str, str] | None = None
+        self,
+        url: str,
+        timeout: float = 30.0,
+        headers: Mapping[str, str] | None = None,
+        *,
+        credentials: str = "store.api_key",
     ) -> None:
         import httpx
 
@@ -60,6 +65,7 @@ class JsonClient:
             self._headers.setdefault("authorization", f"Basic {base64.b64encode(pair).decode()}")
         self._base = base.copy_with(userinfo=b"")
         self._timeout = timeout
+        self._credentials = credentials
         # Loading certificates is slow, and a redirect is never followed to another scheme.
         self._transport = httpx.HTTPTransport(verify=base.scheme != "http", proxy=_proxy(base))
         weakref.finalize(self, self._transport.close)
@@ -98,7 +104,7 @@ class JsonClient:
                 time.sleep(pause)
             else:
                 break
-        return _decoded(response, place)
+        return _decoded(response, place, self._credentials)
 
     def _send(self, method: str, url: "httpx.URL", body: object, place: str) -> "httpx.Response":
         import httpx
@@ -151,10 +157,10 @@ def _pause(retry_after: str, attempt: int) -> float:
         return _FIRST_PAUSE * 2.0 ** (attempt - 1)
 
 
-def _decoded(response: "httpx.Response", place: str) -> Any:
+def _decoded(response: "httpx.Response", place: str, credentials: str) -> Any:
     status = response.status_code
     if not response.is_success:
-        hint = "; check store.api_key" if status in (401, 403) else ""
+        hint = f"; check {credentials}" if status in (401, 403) else ""
         raise HttpError(f"{place} was answered with HTTP {status}{hint}", status)
     try:
         return response.json()

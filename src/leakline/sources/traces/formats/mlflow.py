@@ -3,8 +3,11 @@
 The user and the session are in the trace's metadata. Spans keep every attribute as JSON text.
 """
 
+import json
 from collections.abc import Iterator
 from contextlib import suppress
+
+from msgspec.structs import replace
 
 from leakline.model.observations import RawSpan
 from leakline.sources.files.values import as_id, json_value
@@ -58,7 +61,13 @@ def _pairs(value: object) -> Fields:
 
 def _span(record: Fields, source: str) -> RawSpan:
     if isinstance(record.get("attributes"), list):  # the API sends OTLP, with decoded values
-        return otlp_json.lone_span(record, source)
+        span = otlp_json.lone_span(record, source)
+        own = {
+            k: json.dumps(v, ensure_ascii=False)
+            for k, v in span.attributes.items()
+            if k.startswith(_OWN)
+        }
+        return replace(span, attributes={**span.attributes, **own})
     row = fields.folded(record)
     row |= fields.folded(fields.mapping(row.get("context")))  # MLflow 2
     attributes = fields.mapping(row.get("attributes"))

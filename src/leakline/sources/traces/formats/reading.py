@@ -52,7 +52,7 @@ def read_traces(
             list(input.ending())
             if named:
                 raise
-            yield _skipped(input.name)
+            yield gaps.not_traces(input.name)
 
 
 def spans_in(input: Input, sequels: Sequels | None = None) -> Iterator[Found]:
@@ -149,12 +149,3 @@ def _if_traces(items: Iterator[Found], input: Input) -> Iterator[Found]:
 def _is_prose(head: bytes) -> bool:
     """Text that only quotes some JSON, as a README may."""
     return holds_json(head) and not starts_as_json(head)
-
-
-def _skipped(source: str) -> Gap:
-    return Gap(
-        kind="not_traces",
-        message="The file is in no known trace format and was skipped",
-        remedy="if it does hold traces, export them again in a known format",
-        source=source,
-    )

@@ -1,0 +1,1 @@
+"""Traces read straight from where a team keeps them. One module per backend; see `registry`."""
