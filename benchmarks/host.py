@@ -40,6 +40,10 @@ def compute() -> None:
         sum(range(500))
 
 
+def peak_mb(pid: str) -> float:
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+
+
 def application(options: dict[str, Any], store: str, seconds: float) -> dict[str, float]:
     """Runs in a process of its own. With no `options` it has no sensor."""
     rows = [*traffic.rows(ROWS)]
@@ -67,13 +71,14 @@ def application(options: dict[str, Any], store: str, seconds: float) -> dict[str
         # From when it was due, so that a wait for the interpreter, or behind others, counts.
         latencies.append(time.perf_counter() - due)
     cpu = time.process_time()
-    peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    children = " ".join(path.read_text() for path in Path("/proc/self/task").glob("*/children"))
+    memory = {"mb": peak_mb("self"), "child_mb": sum(map(peak_mb, children.split()))}
     if sensor:
         sensor.close()
         if errors := [gap.message for gap in sensor.report().coverage.gaps if gap.error]:
             raise SystemExit(f"the sensor did not do its work: {errors}")
     cuts = statistics.quantiles(latencies, n=100)
-    return {"mb": int(peak[1]) / 1024, "p50": cuts[49], "p99": cuts[98], "cpu": cpu}
+    return memory | {"p50": cuts[49], "p99": cuts[98], "cpu": cpu}
 
 
 def run(options: dict[str, Any], store: Path, seconds: float) -> dict[str, float]:
@@ -116,13 +121,15 @@ def main() -> int:
         for name, found in runs.items()
     }
     bare, missed = medians["no sensor"], False
-    print(f"{'':10}{'added MB':>9}{'p50 ms':>8}{'p99 ms':>8}{'p99 ratio':>11}{'CPU ratio':>11}")
+    print(f"{'':10}{'added MB':>9}{'child MB':>10}{'p50 ms':>8}{'p99 ms':>8}", end="")
+    print(f"{'p99 ratio':>11}{'CPU ratio':>11}")
     for name, each in medians.items():
         added, ratio = each["mb"] - bare["mb"], each["p99"] / bare["p99"]
         over = added >= MAX_ADDED_MB or ratio > MAX_P99_RATIO
         missed |= over
         print(
-            f"{name:10}{added:9.0f}{each['p50'] * 1000:8.1f}{each['p99'] * 1000:8.1f}"
+            f"{name:10}{added:9.0f}{each['child_mb']:10.0f}"
+            f"{each['p50'] * 1000:8.1f}{each['p99'] * 1000:8.1f}"
             f"{ratio:11.2f}{each['cpu'] / bare['cpu']:11.2f}{'   over' * over}"
         )
     print(f"targets: under {MAX_ADDED_MB} MB, and a p99 ratio of at most {MAX_P99_RATIO:g}")

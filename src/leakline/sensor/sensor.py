@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 
 class Sensor:
-    """Observes memory calls and spans in this process, and judges them on a thread of its own.
+    """Observes memory calls and spans in this process, and judges them in the background.
 
     Nothing here raises into the application. Whatever fails, a bad setting included, is logged
     to the `leakline` logger and named in the coverage of `report`.

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Protocol
 
 from leakline.config.settings import Settings
 from leakline.model.coverage import Gap
@@ -18,6 +17,7 @@ from leakline.sensor.event_queue import EventQueue
 from leakline.sensor.gaps import GapLog, with_gaps
 from leakline.sensor.memory_spans import MemorySpans
 from leakline.sensor.owners import OwnerTracker
+from leakline.sensor.sinks import LazySink
 from leakline.sensor.span_reading import raw_span
 from leakline.sensor.translation import CallTranslator, ObservedCall
 
@@ -26,30 +26,6 @@ LONG_WAIT_SECONDS = 30.0
 _SHORT_WAIT_SECONDS = 2.0
 """The longest wait where the host has not asked, or where waiting would block its event loop."""
 _TICK_SECONDS = 0.2
-
-
-class Sink(Protocol):
-    """Where observations go: `FailOpenMonitor` judges them here, and `Forwarder` sends them on."""
-
-    def submit(self, observations: Iterable[Observation]) -> None: ...
-    def submit_store(self, observations: Iterable[Observation]) -> None: ...
-    def record_losses(self, losses: Iterable[Gap]) -> None: ...
-    def step(self) -> None: ...
-    def report(self) -> Report: ...
-    def close(self) -> None: ...
-
-
-def new_sink(
-    settings: Settings, on_finding: Callable[[Finding], object] | None, gap_log: GapLog
-) -> Sink:
-    """Each is imported only when it is used, so a forwarding sensor loads no detector."""
-    if settings.server.url:
-        from leakline.sensor.forwarding import Forwarder
-
-        return Forwarder(settings, gap_log)
-    from leakline.sensor.fail_open import FailOpenMonitor
-
-    return FailOpenMonitor(settings, on_finding, gap_log)
 
 
 class Worker:
@@ -68,7 +44,7 @@ class Worker:
         self._watched = watched
         self._spans = spans
         self._gap_log = gap_log
-        self._sink = new_sink(settings, on_finding, gap_log)
+        self._sink = LazySink(settings, on_finding, gap_log)
         self._state_dir = settings.state.dir and Path(settings.state.dir).expanduser().absolute()
         self._translator = CallTranslator(settings)
         self._busy = threading.RLock()  # re-entrant, so that on_finding may ask for a report
@@ -88,7 +64,7 @@ class Worker:
 
     def submit(self, observations: Iterable[Observation]) -> None:
         with self._guarded(), unobserved():
-            self._sink.submit(observations)
+            self._sink().submit(observations)
 
     def flush(self, seconds: float) -> bool:
         """Whether all that was queued could be stored within about this time."""
@@ -139,12 +115,12 @@ class Worker:
         while not self._closing.wait(_TICK_SECONDS):
             with self._locked():
                 self._drain_queue()
-                self._sink.step()
+                self._sink().step()
         with self._locked():
             self._settle([], self._closing_wait)
         with self._locked():
             self._closed = True
-            self._sink.close()
+            self._sink().close()
 
     def _drain_queue(self) -> None:
         entries, dropped = self._queue.take()
@@ -158,9 +134,9 @@ class Worker:
         if observations:
             for owners in self._watched:
                 owners.wait(_SHORT_WAIT_SECONDS)
-            self._sink.submit(observations)
+            self._sink().submit(observations)
         if losses := self._gap_log.unrecorded.take():
-            self._sink.record_losses(losses)
+            self._sink().record_losses(losses)
 
     def _observations(self, entry: object) -> Iterator[Observation]:
         try:
@@ -186,11 +162,11 @@ class Worker:
             if owners.outdated or owners in afresh:
                 self.read_store(owners)
                 owners.wait(seconds)
-        self._last = self._sink.report()
+        self._last = self._sink().report()
 
     def _submit_store(self, observations: Iterable[Observation]) -> None:
         with unobserved():
-            self._sink.submit_store(observations)
+            self._sink().submit_store(observations)
 
     @contextmanager
     def _locked(self, seconds: float = -1) -> Iterator[bool]:
