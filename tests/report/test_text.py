@@ -52,7 +52,7 @@ def test_a_few_findings_are_all_shown():
 
 def test_an_incident_s_advice_is_given_once_above_its_findings():
     report = leak(SERVED, replace(SERVED, id="other"))
-    text, start = written(report, "text"), report.incidents[0].advice[:40]
+    text, start = written(report, "text"), report.incidents[0].advice[:30]
     assert text.count(start) == 1
     assert text.index(start) < text.index(SERVED.message)
 

@@ -56,6 +56,7 @@ Mechanism: TypeAlias = Literal[
     "text",
     "copy",
     "relabel",
+    "chunking",
     "recipient",
     "erased",
     "rule",

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from leakline.model.findings import SEVERITIES, UNDATED, Change, Finding, Mechanism, Place
 from leakline.model.incidents import Incident, IncidentStatus, revision_of
-from leakline.model.mechanisms import WORDING, mechanism_of
+from leakline.model.mechanisms import IN_THE_STORE, WORDING, mechanism_of
 from leakline.model.names import without_ids
 from leakline.model.sharing import setting_for
 
@@ -24,6 +24,7 @@ _QUIET_INTERVALS = 5
 
 _ECHO_IN_TRACE: frozenset[Mechanism] = frozenset({"prompt", "history", "answer", "text", "copy"})
 _ECHO_IN_SESSION: frozenset[Mechanism] = frozenset({"history", "answer", "text"})
+_GENERAL_SIGNALS = ("flow", "content", "fragments", "semantic")
 _NOWHERE = Place("")
 
 
@@ -42,12 +43,15 @@ def group(
 
     `only` leaves findings out of their incidents without changing where the others belong.
     """
-    keys = _with_echoes(findings, [_own_key(finding) for finding in findings])
-    members = defaultdict[_Key, list[Finding]](list)
-    for finding, key in zip(findings, keys, strict=True):
+    own = [_own_key(finding) for finding in findings]
+    keys = _with_echoes(findings, _with_open_chunks(findings, own))
+    members, causes = defaultdict[_Key, list[Finding]](list), defaultdict[_Key, set[str]](set)
+    for finding, own_key, key in zip(findings, own, keys, strict=True):
         if only is None or only(finding):
             members[key].append(finding)
-    incidents = (_incident(key, group, latest) for key, group in members.items())
+            if own_key == key:
+                causes[key].add(finding.cause)
+    incidents = (_incident(key, members[key], causes[key], latest) for key in members)
     return tuple(
         sorted(incidents, key=lambda i: (SEVERITIES.index(i.severity), -i.exposures, i.id))
     )
@@ -61,10 +65,27 @@ def _own_key(finding: Finding) -> _Key:
     mechanism = mechanism_of(finding)
     rule = finding.rule_ids[0] if mechanism == "rule" and finding.rule_ids else ""
     named = finding.drift or any(place.via for place in finding.exposures)
-    if mechanism in ("copy", "relabel") or not named:
+    if mechanism in IN_THE_STORE or not named:
         return _Key(mechanism, "", rule)  # the cause names a file, and tomorrow's has another name
     ids = finding.owner, finding.exposed_to, _first(finding).session_id
     return _Key(mechanism, without_ids(finding.cause, ids), rule)
+
+
+def _with_open_chunks(findings: Sequence[Finding], own: list[_Key]) -> list[_Key]:
+    """A search that returns a chunk which has lost its access list is not itself at fault."""
+    chunks = {
+        place.item_id: key
+        for finding, key in zip(findings, own, strict=True)
+        if key.mechanism == "chunking"
+        for place in finding.exposures
+        if place.item_id
+    }
+    if not chunks:
+        return own
+    return [
+        chunks.get(_first(finding).item_id or "", key) if key.mechanism == "retrieval" else key
+        for finding, key in zip(findings, own, strict=True)
+    ]
 
 
 def _with_echoes(findings: Sequence[Finding], own: list[_Key]) -> list[_Key]:
@@ -98,18 +119,17 @@ def _with_echoes(findings: Sequence[Finding], own: list[_Key]) -> list[_Key]:
     return keys
 
 
-def _incident(key: _Key, members: list[Finding], latest: datetime | None) -> Incident:
+def _incident(
+    key: _Key, members: list[Finding], causes: set[str], latest: datetime | None
+) -> Incident:
     real = [finding for finding in members if not finding.dismissed] or members
     earliest = min(real, key=lambda finding: (finding.first_seen or UNDATED, finding.id))
     last_seen = max((f.last_seen for f in real if f.last_seen), default=None)
     exposures, status = sum(len(f.exposures) for f in real), _status(members)
-    causes = {finding.cause for finding in members if _own_key(finding) == key}
-    step = causes.pop() if len(causes) == 1 else key.step or "the store"
+    step = min(causes) if len(causes) == 1 else key.step or "the store"
     title, advice = (text.replace("{step}", step or "a step") for text in WORDING[key.mechanism])
     if key.rule:
-        title, advice = f"{step or 'A trace'} broke rule {key.rule}", earliest.advice
-    elif not any(f.path for f in real) and earliest.advice:
-        advice = earliest.advice  # a store reported the fault itself, and knows its remedy
+        title = f"{step or 'A trace'} broke rule {key.rule}"
     return Incident(
         id=sha256(ascii(tuple(key)).encode()).hexdigest()[:12],
         title=title,
@@ -117,7 +137,7 @@ def _incident(key: _Key, members: list[Finding], latest: datetime | None) -> Inc
         step=step,
         status=status,
         severity=min({f.severity for f in real}, key=SEVERITIES.index),
-        advice=advice,
+        advice=_common_advice(real) or advice,
         setting=setting_for(real),
         first_seen=earliest.first_seen,
         last_seen=last_seen,
@@ -131,6 +151,13 @@ def _incident(key: _Key, members: list[Finding], latest: datetime | None) -> Inc
         history=_history(members),
         revision=revision_of(members),
     )
+
+
+def _common_advice(members: Sequence[Finding]) -> str:
+    """A rule, a store or an access list can give more exact advice than a mechanism does."""
+    advice = members[0].advice
+    exact = all(f.advice == advice and f.signals[0] not in _GENERAL_SIGNALS for f in members)
+    return advice if exact else ""
 
 
 def _status(members: Iterable[Finding]) -> IncidentStatus:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from leakline.model.findings import Finding, Hop, Mechanism
+from leakline.model.findings import Finding, Hop, Mechanism, Slot
 
 
 class Wording(NamedTuple):
@@ -26,7 +26,7 @@ WORDING: dict[Mechanism, Wording] = {
     ),
     "retrieval": Wording(
         "{step} returned other users' data",
-        "check the namespace or filter that {step} passes to the store, and that any cache in "
+        "check the namespace, filter or access check that {step} applies, and that any cache in "
         "front of it has the user in its key",
     ),
     "prompt": Wording(
@@ -59,6 +59,10 @@ WORDING: dict[Mechanism, Wording] = {
         "check what may set the owner when a row is written or updated, and give the rows back "
         "to their owners",
     ),
+    "chunking": Wording(
+        "Chunks lost their document's access list in {step}",
+        "copy the document's access list to every chunk when it is split or updated",
+    ),
     "recipient": Wording(
         "{step} sent users' data to other users' addresses",
         "check where {step} gets its addressee: it must come from the user whom the message was "
@@ -71,6 +75,9 @@ WORDING: dict[Mechanism, Wording] = {
     "rule": Wording("{step} broke a rule", "see the rule that the findings name"),
 }
 
+IN_THE_STORE: frozenset[Mechanism] = frozenset({"copy", "relabel", "chunking"})
+"""A write is at fault, whichever calls later read the rows."""
+
 _BY_SIGNAL: dict[str, Mechanism] = {
     "drift": "identity",
     "shared_session": "session",
@@ -80,26 +87,30 @@ _BY_SIGNAL: dict[str, Mechanism] = {
     "rule": "rule",
 }
 _BY_ACTION: dict[str, Mechanism] = {"merged": "copy", "copied": "copy", "relabelled": "relabel"}
-_BY_ROLE: dict[str, Mechanism] = {
+_BY_SLOT: dict[Slot, Mechanism] = {
+    "typed": "prompt",
     "prompt": "prompt",
-    "user": "prompt",
     "history": "history",
-    "tool": "retrieval",
+    "past_output": "history",
+    "result": "retrieval",
     "document": "retrieval",
     "read": "retrieval",
+    "arguments": "answer",
     "answer": "answer",
     "row": "copy",
 }
 
 
-def classify(signal: str, path: Sequence[Hop], role: str | None = None) -> Mechanism:
-    """The mechanism behind one signal. `role` is the kind of passage in which text surfaced."""
+def classify(signal: str, path: Sequence[Hop], slot: Slot | None = None) -> Mechanism:
+    """The mechanism behind one signal. `slot` is the kind of place where text surfaced."""
+    if signal == "relabel" and path and path[-1].action == "copied":
+        return "chunking"
     if signal in _BY_SIGNAL:
         return _BY_SIGNAL[signal]
     if hop := faulty_write(path):
         return _BY_ACTION[hop.action]
-    if role in _BY_ROLE:
-        return _BY_ROLE[role]
+    if slot:
+        return _BY_SLOT[slot]
     return "retrieval" if signal in ("provenance", "flow") else "text"
 
 

@@ -49,8 +49,12 @@ class Report(Struct, frozen=True, kw_only=True):
     """The span trees of the traces that findings name, each parent before its children."""
 
     def __post_init__(self) -> None:
-        """Incidents follow from the findings, so no caller has to supply them."""
-        if not (self.incidents or self.closed_incidents):
+        """Incidents follow from the findings, so no caller has to supply them.
+
+        Grouping takes time, so incidents that already hold as many findings are kept.
+        """
+        held = (len(i.findings) + len(i.suppressed) for i in self.incidents + self.closed_incidents)
+        if sum(held) != len(self.findings) + len(self.suppressed):
             incidents = group((*self.findings, *self.suppressed), self.coverage.latest)
             for name, value in _by_status(incidents).items():
                 structs.force_setattr(self, name, value)

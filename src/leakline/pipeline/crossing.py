@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
-from leakline.model.findings import UNDATED, Mechanism, Place
-from leakline.model.mechanisms import classify, faulty_write
+from leakline.model.findings import UNDATED, Mechanism, Place, Slot
+from leakline.model.mechanisms import IN_THE_STORE, classify, faulty_write
 from leakline.signals.hit import Hit
 
 _NEAREST_THE_CAUSE: tuple[Mechanism, ...] = (
     "identity",
     "session",
     "relabel",
+    "chunking",
     "copy",
     "recipient",
     "erased",
@@ -32,7 +33,11 @@ def first_crossing(hits: Sequence[Hit]) -> tuple[Mechanism, str]:
     mechanism = _mechanism(hit)
     if mechanism == "retrieval" and hit.span_kind not in _FETCHING_KINDS:
         # An agent's span may repeat a tool's result, and it starts before the tool's does.
-        fetches = [h for h in occasion if h.span_kind in _FETCHING_KINDS]
+        fetches = [
+            other
+            for other in occasion
+            if other.span_kind in _FETCHING_KINDS and _mechanism(other) == mechanism
+        ]
         hit = min(fetches, key=_cause_first, default=hit)
     return mechanism, _step(hit, mechanism)
 
@@ -44,11 +49,12 @@ def _occasion(place: Place) -> tuple[str, ...]:
 
 
 def _mechanism(hit: Hit) -> Mechanism:
-    place = hit.exposure
-    role = "read" if place.read_id and hit.span_kind is None else None
-    if hit.span_kind in _FETCHING_KINDS:
-        role = "tool"
-    return classify(hit.signal, hit.path, role)
+    slot: Slot | None = None
+    if hit.evidence and hit.evidence.surfaced:
+        slot = hit.evidence.surfaced.role
+    elif hit.span_kind in _FETCHING_KINDS or (hit.exposure.read_id and not hit.span_kind):
+        slot = "read"
+    return classify(hit.signal, hit.path, slot)
 
 
 def _cause_first(hit: Hit) -> tuple[object, ...]:
@@ -68,7 +74,7 @@ def _step(hit: Hit, mechanism: Mechanism) -> str:
     place = hit.exposure
     if hit.drift and hit.drift.agent:
         return hit.drift.agent
-    if mechanism in ("copy", "relabel"):
+    if mechanism in IN_THE_STORE:
         write = faulty_write(hit.path)
         place = write.place if write else place
         return "the memory store" if place.trace_id else f"rows of {place.source}"

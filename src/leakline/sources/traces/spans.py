@@ -29,6 +29,16 @@ _Names: TypeAlias = tuple[str | None, str | None, str | None]
 _RESPONSE_ID = re.compile(r'"id": ?"((?:chatcmpl|cmpl|gen|msg|resp)[-_][\w-]{6,128})"')
 """A provider's id inside its raw reply, where no attribute holds it."""
 _FALSE = frozenset({"false", "none", "null", "0"})
+_VERSION_KEYS = (
+    "service.version",
+    "langfuse.release",
+    "faas.version",
+    "vcs.ref.head.revision",
+    "deployment.id",
+    "deployment.name",
+    "k8s.replicaset.name",
+)
+"""The resource attributes that tell one deployment of a service from the next, best first."""
 
 
 class SpanReducer:
@@ -53,6 +63,7 @@ class SpanReducer:
         self._known_identity = lru_cache(maxsize=1024)(self._identity)
         self._resource: Mapping[str, Any] = {}
         self._process: tuple[Identity, str | None] = _NOBODY, None
+        self._version: str | None = None
 
     def reduce(self, raw: RawSpan) -> Span:
         attributes = raw.attributes
@@ -110,6 +121,7 @@ class SpanReducer:
             roles=roles,
             recipients=recipients,
             reply_to=reply_to,
+            version=self._version,
         )
 
     def _fallback(
@@ -132,6 +144,7 @@ class SpanReducer:
         labels = self._dialects.layout(tuple(resource)).ids
         identity, *_ = self._ids(labels, *labels.pick(resource))
         self._resource, self._process = resource, (identity, _name(resource.get("service.name")))
+        self._version = next(filter(None, (_name(resource.get(k)) for k in _VERSION_KEYS)), None)
 
     def _ids(self, labels: Labels, *values: Any) -> _Ids:
         attributes = dict(zip(labels.keys, values, strict=True))
