@@ -5,12 +5,14 @@ from pathlib import Path
 
 import pytest
 
+from leakline.alerts import stored_view
 from leakline.model.errors import LeaklineError
 from leakline.pipeline.forgetting import forget
 from leakline.storage.errors import NotFoundError, StaleError
 from tests.storage.make_fixture import SETTINGS
 from tests.storage.world import (
     STORE,
+    eventually,
     feed,
     opened,
     read,
@@ -164,3 +166,16 @@ def test_a_report_is_not_rebuilt_while_nothing_changes(monitor):
     assert monitor.quarantines() is monitor.quarantines()
     feed(monitor, read("dave", "m1", number=3))
     assert len(monitor.report().findings) == 3
+
+
+def test_a_slow_report_catches_up_behind_findings_but_never_lags_a_verdict(monitor, monkeypatch):
+    monkeypatch.setattr(stored_view, "_QUICK_SECONDS", -1)
+    monitor.report()
+    feed(monitor, read("dave", "m1", number=3))
+    assert len(monitor.report().findings) == 2
+    eventually(lambda: len(monitor.report().findings) == 3)
+
+    rule(monitor, "fixed")
+    assert monitor.report().verdict == "clean"
+    feed(monitor, read("erin", "m1", number=4))
+    assert monitor.report().verdict == "leak"

@@ -87,9 +87,10 @@ def test_ids_in_span_names_change_neither_the_count_nor_the_id():
 def test_reads_of_a_merged_row_belong_to_the_merge():
     merged = row("m4", "bob", f"{ORCHIDS}. {SURGERY}", minute=50, derived_from=["m1", "m2"])
     calls = ("recall", "digest", "profile")
-    reads = [read("m4", "bob", minute=100 + n, via=call) for n, call in enumerate(calls)]
+    reads = [read(call, "bob", item_id="m4", via=call) for call in calls]
     [incident] = audit([*ROWS, merged], reads).incidents
     assert (incident.mechanism, incident.step) == ("copy", "rows of store.jsonl")
+    assert incident.exposures == 4
 
 
 def test_a_dump_s_name_is_no_part_of_the_id():

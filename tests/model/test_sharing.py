@@ -12,7 +12,7 @@ pytestmark = pytest.mark.usefixtures("scratch")
 def served(pairs):
     rows = [row(f"m{n}", owner, f"note {n}") for n, (owner, _) in enumerate(pairs)]
     rows += [row(f"own{n}", reader, f"own {n}") for n, (_, reader) in enumerate(pairs)]
-    return rows, [read(f"m{n}", reader) for n, (_, reader) in enumerate(pairs)]
+    return rows, [read(f"r{n}", reader, item_id=f"m{n}") for n, (_, reader) in enumerate(pairs)]
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from leakline.alerts import decisions, events, quarantine
 from leakline.alerts.quarantine import Quarantine
-from leakline.alerts.stored_view import StoredView
+from leakline.alerts.stored_view import RULED, StoredView
 from leakline.config.settings import Settings
 from leakline.model.errors import LeaklineError
 from leakline.model.findings import Change, Finding, Status
@@ -118,6 +118,7 @@ class Casebook:
         with self._database.writing():
             yield
             self._database.count("revision")
+            self._database.count(RULED)
         events.try_flush(self._database)
 
     @contextmanager

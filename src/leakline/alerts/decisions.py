@@ -15,7 +15,7 @@ from leakline.storage.records import Records
 _DISMISSALS = ("false", "intended")
 
 
-class Ruling(Struct, frozen=True):
+class Ruling(Struct, frozen=True, gc=False):
     """It outlives its finding, so it keeps the names by which `forget` finds it."""
 
     decision: Decision | None

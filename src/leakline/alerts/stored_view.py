@@ -1,8 +1,11 @@
 """The stored findings and quarantines as a report, rebuilt only when the state has changed."""
 
 import threading
+import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import datetime
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -14,8 +17,24 @@ from leakline.model.coverage import Coverage
 from leakline.model.findings import Finding, worst_first
 from leakline.model.report import Report, verdict
 from leakline.storage.database import Database
+from leakline.storage.errors import StateError
 from leakline.storage.findings import COVERAGE, FINDINGS, RULES, TREES, trace_ids, with_excerpt
 from leakline.storage.record_cache import RecordCache
+
+RULED = "rulings_changed"
+"""A counter that rises with every action of a person."""
+_QUICK_SECONDS = 0.2
+"""A rebuild that takes longer would be felt on the page."""
+_REST_PER_SECOND_OF_WORK = 3
+"""Rebuilding in the background leaves three quarters of the time to judging."""
+
+
+class _Built(NamedTuple):
+    version: tuple[object, ...]
+    ruled: int
+    report: Report
+    seconds: float
+    """The processor time that it took."""
 
 
 class StoredView:
@@ -40,34 +59,64 @@ class StoredView:
         self._rulings = RecordCache(decisions.RULINGS)
         self._trees = RecordCache(TREES)
         self._cases = RecordCache(quarantine.CASES)
-        self._report: tuple[object, Report] | None = None
+        self._built: _Built | None = None
+        self._catching_up = threading.Lock()
+        self._listing = threading.Lock()
         self._quarantines: tuple[object, list[Quarantine]] | None = None
 
-    def report(self, coverage: Coverage | None = None) -> Report:
-        """Every stored finding, with its rulings. By default with the stored coverage."""
-        with self.lock:
-            stored = COVERAGE.get(self._database, "") or Coverage()
-            version = (
-                self._database.counter("revision"),
-                len(self._excerpts()),
-                _minute(stored.latest),
-            )
-            if self._report is None or self._report[0] != version:
-                self._report = version, self._build(stored)
-            report, coverage = self._report[1], coverage or stored
-        found = bool(report.findings)
-        return structs.replace(report, verdict=verdict(found, coverage), coverage=coverage)
+    def report(self, coverage: Coverage | None = None, *, may_lag: bool = False) -> Report:
+        """Every stored finding, with its rulings. By default with the stored coverage.
+
+        With `may_lag`, a report that is slow to rebuild catches up in the background. It never
+        lags behind a ruling, or while it shows no finding.
+        """
+        stored = COVERAGE.get(self._database, "") or Coverage()
+        built = self._built
+        if may_lag and built and self._can_stand_in(built):
+            if built.version != self._version(stored) and self._catching_up.acquire(blocking=False):
+                threading.Thread(target=self._catch_up, name="leakline-report", daemon=True).start()
+        else:
+            built = self._current(stored)
+        found, coverage = bool(built.report.findings), coverage or stored
+        return structs.replace(built.report, verdict=verdict(found, coverage), coverage=coverage)
 
     def quarantines(self) -> list[Quarantine]:
         """Open and released quarantines, newest first. Do not change the list."""
         database = self._database
-        with self.lock:
+        with self._listing:
             version = database.counter("revision"), database.counter(quarantine.CHANGES)
             if self._quarantines is None or self._quarantines[0] != version:
                 listed = [case.quarantine for case in self._cases.all(database).values()]
                 listed.sort(key=lambda each: (each.since, each.session), reverse=True)
                 self._quarantines = version, listed
             return self._quarantines[1]
+
+    def _version(self, coverage: Coverage) -> tuple[object, ...]:
+        return self._database.counter("revision"), len(self._excerpts()), _minute(coverage.latest)
+
+    def _can_stand_in(self, built: _Built) -> bool:
+        slow = built.seconds > _QUICK_SECONDS
+        return slow and bool(built.report.findings) and built.ruled == self._ruled_count()
+
+    def _ruled_count(self) -> int:
+        return self._database.counter(RULED) + self._database.counter("erasures")
+
+    def _catch_up(self) -> None:
+        try:
+            with suppress(StateError):  # the next caller meets it too
+                built = self._current(COVERAGE.get(self._database, "") or Coverage())
+                time.sleep(built.seconds * _REST_PER_SECOND_OF_WORK)
+        finally:
+            self._catching_up.release()
+
+    def _current(self, coverage: Coverage) -> _Built:
+        with self.lock:
+            version, ruled = self._version(coverage), self._ruled_count()
+            if self._built is None or self._built.version != version:
+                start = time.thread_time()
+                report = self._build(coverage)
+                self._built = _Built(version, ruled, report, time.thread_time() - start)
+            return self._built
 
     def _build(self, coverage: Coverage) -> Report:
         database = self._database
@@ -79,7 +128,7 @@ class StoredView:
             for each in stored
             if not each.note
         )
-        named = trace_ids(each.finding for each in stored)
+        named = trace_ids(each.finding for each in stored) if trees else set()
         return Report(
             verdict="unchecked",
             findings=tuple(finding for finding in findings if not finding.suppressed),

@@ -150,7 +150,7 @@ class RuleInfo(Struct, frozen=True, kw_only=True):
     """Compliance and threat references by framework, as in `{"eu_ai_act": ("10", "15")}`."""
 
 
-class Decision(Struct, frozen=True):
+class Decision(Struct, frozen=True, gc=False):
     """A person's ruling on a finding."""
 
     status: Status
@@ -186,7 +186,7 @@ def standing_changes(history: Iterable[Change]) -> list[Change]:
     return standing
 
 
-class Finding(Struct, frozen=True, kw_only=True):
+class Finding(Struct, frozen=True, kw_only=True, gc=False):
     """One fault between one owner and one reader, however often it repeated."""
 
     id: str

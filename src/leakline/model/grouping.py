@@ -6,11 +6,12 @@ next prompt, the answer and later turns repeat it. Those findings join the incid
 the data there.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 from hashlib import sha256
-from typing import NamedTuple
+
+from msgspec import Struct, structs
 
 from leakline.model.findings import SEVERITIES, UNDATED, Change, Finding, Mechanism, Place
 from leakline.model.incidents import Incident, IncidentStatus, revision_of
@@ -28,7 +29,7 @@ _GENERAL_SIGNALS = ("flow", "content", "fragments", "semantic")
 _NOWHERE = Place("")
 
 
-class _Key(NamedTuple):
+class _Key(Struct, frozen=True, gc=False):
     mechanism: Mechanism
     step: str
     rule: str
@@ -90,16 +91,24 @@ def _with_open_chunks(findings: Sequence[Finding], own: list[_Key]) -> list[_Key
 
 def _with_echoes(findings: Sequence[Finding], own: list[_Key]) -> list[_Key]:
     """Each finding's key, or that of the earlier finding which it echoes."""
-    if len(set(own)) < 2 or all(key.mechanism not in _ECHO_IN_TRACE for key in own):
+    if all(key == own[0] for key in own) or all(key.mechanism not in _ECHO_IN_TRACE for key in own):
         return own
 
     def earliest_first(number: int) -> tuple[datetime, bool, str]:
         finding = findings[number]
         return finding.first_seen or UNDATED, own[number].mechanism in _ECHO_IN_TRACE, finding.id
 
+    # Most findings are alone in their pair and session, so they echo nothing and need no sorting.
+    pairs = Counter((finding.owner, finding.exposed_to) for finding in findings)
+    any_shared = any(key.mechanism == "session" for key in own)
+    related = (
+        number
+        for number, finding in enumerate(findings)
+        if any_shared or pairs[finding.owner, finding.exposed_to] > 1
+    )
     keys = own.copy()
     sources: dict[tuple[str | None, ...], _Key] = {}
-    for number in sorted(range(len(findings)), key=earliest_first):
+    for number in sorted(related, key=earliest_first):
         finding, mechanism = findings[number], own[number].mechanism
         pair, first = (finding.owner, finding.exposed_to), _first(finding)
         if mechanism in _ECHO_IN_TRACE:
@@ -131,7 +140,7 @@ def _incident(
     if key.rule:
         title = f"{step or 'A trace'} broke rule {key.rule}"
     return Incident(
-        id=sha256(ascii(tuple(key)).encode()).hexdigest()[:12],
+        id=sha256(ascii(structs.astuple(key)).encode()).hexdigest()[:12],
         title=title,
         mechanism=key.mechanism,
         step=step,

@@ -125,7 +125,7 @@ class Monitor:
         """Every stored finding, with decisions applied. Cheap when nothing has changed.
 
         With `flush`, traces that still lack their root are judged too, and everything is judged
-        afresh however long that takes. Without it, the coverage of a large state may lag.
+        afresh however long that takes. Without it, the report of a large state may lag.
         """
         if flush:
             self._advance(Effort.FLUSH)
@@ -134,7 +134,7 @@ class Monitor:
         coverage = self._follower.coverage
         passing = [gap for gaps in [*self._conditions.values()] for gap in gaps]
         gaps = (*self.losses.gaps(), *coverage.gaps, *passing, *self._courier.gaps)
-        return self.casebook.view.report(structs.replace(coverage, gaps=gaps))
+        return self.casebook.view.report(structs.replace(coverage, gaps=gaps), may_lag=not flush)
 
     def decide(self, finding_id: str, status: Status | None, reason: str = "") -> None:
         """Rule on a finding, or with no status undo the ruling. May raise `NotFoundError`."""

@@ -11,7 +11,7 @@ from leakline.storage.database import Database
 from leakline.storage.records import Records
 
 
-class Stored(Struct, frozen=True):
+class Stored(Struct, frozen=True, gc=False):
     finding: Finding
     """Without its excerpt or decision."""
     note: bool

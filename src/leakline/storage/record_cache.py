@@ -5,8 +5,9 @@ from typing import Generic
 from leakline.storage.database import Database
 from leakline.storage.records import Records, Value
 
-# A body starts with its random nonce, which therefore identifies one write of one record.
-_VERSIONS = "SELECT substr(body, 1, 12), rowid FROM records WHERE kind = ?"
+# A body starts with its random nonce, which therefore identifies one write of one record. The plus
+# keeps SQLite off the index, whose order is random: reading the table in order is faster.
+_VERSIONS = "SELECT substr(body, 1, 12), rowid FROM records WHERE +kind = ?"
 
 
 class RecordCache(Generic[Value]):
