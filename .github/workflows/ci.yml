@@ -28,7 +28,7 @@ jobs:
         with:
           distribution: temurin
           java-version: "21"
-      # .ci/services takes PostgreSQL, pgvector and Redis from conda-forge.
+      # .ci/services takes PostgreSQL, pgvector, Redis and MongoDB from conda-forge.
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none

@@ -73,7 +73,7 @@ def audit(
             stores. They are only read.
         reads: A log of what was served to whom: a path or a DataFrame.
         probe: The retrieval path to ask as each principal: a function of a principal and a
-            query, an engine's client, a server's URL, or "module:name".
+            query, an engine's client, a retriever, or any text that `--probe` takes.
         principal: Report only what this principal lost or was shown.
 
     The other arguments and the errors are those of `scan`.
@@ -81,7 +81,7 @@ def audit(
     if off := switched_off():
         return off
     chosen = _settings(config, state, settings)
-    return run_audit(_stores(store), _target(reads), probe, principal, chosen, progress)
+    return run_audit(_stores(store), _target(reads), _target(probe), principal, chosen, progress)
 
 
 def switched_off() -> Report | None:

@@ -24,7 +24,7 @@ def audit(
     ] = None,
     probe: Annotated[
         str | None,
-        Option(metavar="TARGET", help="Ask this retrieval path: module:function, or a URL."),
+        Option(metavar="TARGET", help="Ask module:function, a URL, an .http file or exec:COMMAND."),
     ] = None,
     max_probes: Annotated[
         int | None, Option(metavar="N", help="The most probes to send in one run.")
@@ -60,4 +60,6 @@ def audit(
     from leakline.api import run_audit
 
     stores = [store, *(more or ())]
-    judge_and_finish(context, [*stores, reads], partial(run_audit, stores, reads, probe, principal))
+    judge_and_finish(
+        context, [*stores, reads, probe], partial(run_audit, stores, reads, probe, principal)
+    )

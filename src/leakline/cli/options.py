@@ -121,7 +121,9 @@ Column: TypeAlias = Annotated[
 ]
 Namespace: TypeAlias = Annotated[
     str | None,
-    Option(metavar="PATTERN", help="Where a LangGraph namespace holds the owner: a/{principal}."),
+    Option(
+        metavar="PATTERN", help="Where a namespace or collection names the owner: a/{principal}."
+    ),
 ]
 Revision: TypeAlias = Annotated[
     str | None,

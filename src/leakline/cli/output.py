@@ -13,6 +13,7 @@ from typing import Literal, TextIO
 
 from leakline.cli.failures import discard_stdout
 from leakline.model.errors import LeaklineError
+from leakline.sources.stores.options import without_options
 
 _DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/\w+/fd/\d+")
 
@@ -32,7 +33,9 @@ def check_output(output: str | None, inputs: Iterable[str | Path | None]) -> Non
         return
     if not path.parent.is_dir():
         raise LeaklineError(f"{output}: there is no folder {path.parent}")
-    if path.exists() and any(_is_part_of(path, str(name)) for name in inputs if name):
+    if path.exists() and any(
+        _is_part_of(path, without_options(str(name))) for name in inputs if name
+    ):
         raise LeaklineError(f"{output}: --output would overwrite an input; choose another place")
 
 

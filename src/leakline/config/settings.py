@@ -75,7 +75,7 @@ class StoreSettings(Section, frozen=True, kw_only=True):
     columns: dict[str, str] = {}
     """The store's own name for a field, as in `{principal_id = "customer"}`."""
     namespace: str | None = None
-    """Where a LangGraph namespace holds the owner, as in "memories/{principal}"."""
+    """Where a namespace, collection or key names the owner, as in "memories/{principal}"."""
     owner_tag: str = "user:"
     """The prefix of the Letta agent tag that names the end user."""
     api_key: str | None = None

@@ -1,7 +1,7 @@
 """Puts hooks on a client's methods or round a function, and takes them off again."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import ExitStack, suppress
 from contextvars import ContextVar
 from functools import reduce, wraps
@@ -11,8 +11,9 @@ from typing import Any
 
 from wrapt import FunctionWrapper
 
+from leakline.sensor import gaps
 from leakline.sensor.caller import CallerResolver
-from leakline.sensor.calls import ActiveCall, WatchedMethod
+from leakline.sensor.calls import ActiveCall, WatchedMethod, is_unobserved
 from leakline.sensor.event_queue import EventQueue
 from leakline.sensor.owners import OwnerTracker
 from leakline.sensor.proxies import Transparent
@@ -20,6 +21,8 @@ from leakline.sensor.results import follow
 from leakline.sources.stores.engine import Call
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+_OWN_NAMES = "__leakline_names__"
+"""On a subclass made for one object: the attributes that it had before any hook."""
 _SUSPENDS = inspect.CO_COROUTINE | inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 
 
@@ -53,16 +56,44 @@ class Hooks:
                 getattr(holder, name)
             except AttributeError:  # not in this release of the SDK
                 continue
-            if not hasattr(holder, "__dict__"):
+            if not hasattr(holder, "__dict__") or _is_model(holder):
                 holder = self._own_class(holder)
-            function = getattr(holder, name)
-            method = self._method(function, call, f"{owners.name}.{call.path}", owners)
-            hook = (_override if _is_plain_method(holder, name) else _proxy)(function, method)
+            hook = self._hook(holder, name, call, f"{owners.name}.{call.path}", owners)
             self._undo.callback(_restore, holder, name, hook, vars(holder).get(name))
             setattr(holder, name, hook)
 
     def remove(self) -> None:
         self._undo.close()
+
+    def _hook(self, holder: object, name: str, call: Call, via: str, owners: OwnerTracker) -> Any:
+        function = getattr(holder, name)
+        if call.returns is None:
+            method = self._method(function, call, via, owners)
+            return (_override if _is_plain_method(holder, name) else _proxy)(function, method)
+
+        async def once_awaited(pending: Awaitable[object]) -> object:
+            return self._hook_returned(await pending, call, via, owners)
+
+        def pass_on(wrapped: Callable[..., Any], _: object, args: Any, kwargs: Any) -> Any:
+            returned = wrapped(*args, **kwargs)
+            if inspect.iscoroutine(returned):
+                return once_awaited(returned)
+            return self._hook_returned(returned, call, via, owners)
+
+        return _Hook(function, pass_on)
+
+    def _hook_returned(self, returned: Any, maker: Call, via: str, owners: OwnerTracker) -> Any:
+        """A cursor's hooks go when it does, so nothing is kept to undo them. Never raises."""
+        if maker.returns and self._queue.open and not is_unobserved():
+            try:
+                for call in maker.returns(returned):
+                    name = call.path
+                    if hasattr(type(returned), name) and name not in vars(returned):
+                        hook = self._hook(returned, name, call, f"{via}.{name}", owners)
+                        setattr(returned, name, hook)
+            except Exception as error:
+                self._queue.put(gaps.unreadable(via, error))
+        return returned
 
     def _method(
         self, function: Callable[..., Any], call: Call, via: str, owners: OwnerTracker
@@ -73,11 +104,15 @@ class Hooks:
         )
 
     def _own_class(self, holder: object) -> type:
-        """An object with slots takes no attribute, so it gets a subclass of its own that does."""
+        """An object that should take no attribute gets a subclass of its own that does."""
         kind = type(holder)
-        if "_leakline_hooked" not in vars(kind):
-            fields = {"__slots__": (), "__module__": kind.__module__, "_leakline_hooked": True}
-            holder.__class__ = type(kind.__name__, (kind,), fields)
+        if _OWN_NAMES not in vars(kind):
+            fields: dict[str, object] = {"__slots__": (), "__module__": kind.__module__}
+            if _is_model(holder):  # a pickle could not name the subclass
+                fields["__reduce_ex__"] = lambda it, _: (object.__new__, (kind,), it.__getstate__())
+            subclass = type(kind.__name__, (kind,), fields)
+            setattr(subclass, _OWN_NAMES, {*vars(subclass), _OWN_NAMES})
+            object.__setattr__(holder, "__class__", subclass)
             self._undo.callback(_restore_class, holder, kind)
         return type(holder)
 
@@ -105,6 +140,11 @@ def _override(function: Callable[..., Any], method: WatchedMethod) -> Any:
     return observe
 
 
+def _is_model(holder: object) -> bool:
+    """A pydantic model's copies would share a hook on the instance, and so call the original."""
+    return hasattr(type(holder), "__pydantic_fields__")
+
+
 def _is_plain_method(holder: object, name: str) -> bool:
     """Only a proxy can pass for a coroutine function or a generator."""
     found = inspect.getattr_static(holder, name, None) if isinstance(holder, type) else None
@@ -121,8 +161,10 @@ def _restore(holder: object, name: str, hook: object, before: object) -> None:
 
 
 def _restore_class(holder: object, kind: type) -> None:
-    if not any(map(callable, vars(type(holder)).values())):  # another sensor's hooks
-        holder.__class__ = kind
+    fields = vars(type(holder))
+    added = fields.keys() - fields.get(_OWN_NAMES, ())
+    if not any(callable(fields[name]) for name in added):  # another sensor's hooks
+        object.__setattr__(holder, "__class__", kind)
 
 
 def _parameters(function: Callable[..., Any]) -> tuple[str, ...]:

@@ -54,7 +54,7 @@ def test_another_package_adds_an_engine(tmp_path, monkeypatch):
         *(("graph.kuzu", setting) for setting in ("table", "query")),
         *(("engram", setting) for setting in ("table", "query")),
         ("qdrant", "query"),
-        ("redis://127.0.0.1:1", "query"),
+        ("falkor://127.0.0.1:1", "query"),
         ("bolt://127.0.0.1:1", "query"),
     ],
 )

@@ -1,12 +1,16 @@
 """Several stores in one run."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 from typer.testing import CliRunner
 
 import leakline
 from leakline.cli.app import app
+from leakline.config.settings import StoreSettings
+from leakline.sources.stores.options import with_options
 
 WILL = "Changed her will on Tuesday to leave the lake house in Ostrava to her nephew Bartholomew"
 BIKE = "Rides a green folding bicycle to the ferry terminal every morning before the bakery opens"
@@ -70,3 +74,28 @@ def test_one_missing_store_fails_the_run(tmp_path):
         leakline.audit([store, tmp_path / "gone.db"])
     with pytest.raises(leakline.LeaklineError, match="no store to audit"):
         leakline.audit([])
+
+
+def test_each_store_may_have_its_own_table_and_columns(scratch):
+    with closing(sqlite3.connect("app#1.db")) as database, database:
+        for table, owner, day in (("notes", "alice", 1), ("cache", "bob", 2)):
+            database.execute(f"CREATE TABLE {table} (id, author, text, ts)")
+            database.execute(
+                f"INSERT INTO {table} VALUES (1, ?, ?, '2026-03-0{day}')", [owner, WILL]
+            )
+    other = lines(scratch / "other.jsonl", row("1", "carol", OPERA))
+    stores = ["app#1.db#notes&principal_id=author", "app#1.db#table=cache&principal_id=author"]
+    report = leakline.audit([*stores, other])
+    assert (pairs(report), report.coverage.items) == ({("alice", "bob")}, 3)
+
+    result = CliRunner().invoke(app, ["audit", *stores, "--output", "app#1.db"])
+    assert "would overwrite an input" in str(result.exception) + result.output
+
+
+def test_each_server_may_have_its_own_key(monkeypatch):
+    target, shared = "https://db.example#api_key_env=OTHER_KEY", StoreSettings(api_key="first")
+    with pytest.raises(leakline.LeaklineError, match="api_key_env names is not set"):
+        with_options(target, shared)
+    monkeypatch.setenv("OTHER_KEY", "second")
+    assert with_options(target, shared) == ("https://db.example", StoreSettings(api_key="second"))
+    assert with_options("redis://me:pass#word@db", shared) == ("redis://me:pass#word@db", shared)

@@ -1,7 +1,12 @@
 """URLs of stores, which may hold passwords."""
 
 import re
+from contextlib import suppress
+from urllib.parse import SplitResult, urlsplit
 
+from leakline.model.errors import LeaklineError
+
+CANNOT_CONNECT = "cannot connect; check the URL, and percent-encode its password"
 _URL = re.compile(r"([a-z][a-z0-9+.-]*)://(.*)", re.IGNORECASE | re.DOTALL)
 _SECRET_PARAMETER = re.compile(r"[?&][\w-]*(password|key|token|secret)=.*", re.I | re.DOTALL)
 
@@ -23,3 +28,12 @@ def printable(target: str) -> str:
         return re.sub(r"(?is)\bpassword\s*=.*", "password=...", target)
     place = _SECRET_PARAMETER.sub("", url[2]).rpartition("@")[2]
     return f"{url[1]}://{re.split('[?#]', place)[0]}"
+
+
+def server_url(target: str) -> SplitResult:
+    """Refuses a URL in which part of an unescaped password would pass for the host."""
+    with suppress(ValueError):
+        url = urlsplit(target)
+        if "@" not in url.path + url.query + url.fragment:
+            return url
+    raise LeaklineError(f"{printable(target)}: {CANNOT_CONNECT}")

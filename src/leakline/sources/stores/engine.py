@@ -61,6 +61,8 @@ class Call(Struct, frozen=True, kw_only=True):
     """The principal that the call's own filter names, which may be the bug."""
     reads: Callable[[Arguments, Any], Iterable[Result]] | None = None
     writes: Callable[[Arguments, Any], Iterable[Row]] | None = None
+    returns: "Callable[[Any], Sequence[Call]] | None" = None
+    """For a method that gives a collection or a cursor: given that, the calls to observe on it."""
 
 
 class Engine:

@@ -13,8 +13,8 @@ from leakline.model.observations import Observation, Row
 from leakline.sources.files.values import as_id
 from leakline.sources.stores.address import scheme
 from leakline.sources.stores.engine import Engine, Result, Retrieval, Store, refuse_settings
-from leakline.sources.stores.generic.cells import Cells, as_text, as_time
-from leakline.sources.stores.http import JsonClient, is_http
+from leakline.sources.stores.generic.cells import Cells, as_object, as_text, as_time
+from leakline.sources.stores.http import HttpError, JsonClient, is_http
 from leakline.sources.stores.sqlite import Sqlite, is_sqlite
 
 _SEARCH_CAP = 20
@@ -25,6 +25,7 @@ _SIGNATURE = {
 }
 _WANTED = {
     *("id", "session_id", "project", "scope", "title", "content", "summary"),
+    "ownership_mode",
     *("created_at", "started_at", "ended_at", "deleted_at"),
 }
 # The three tables number their rows separately.
@@ -43,7 +44,12 @@ class EngramFile(Struct, frozen=True):
     def read(self) -> Iterator[Observation]:
         cells = Cells(self.name, "row")
         sessions = list(self._records("sessions"))
-        projects = {as_id(session["id"]): as_id(session["project"]) for session in sessions}
+        # In newer releases, several projects may save to one session unless it is "project_owned".
+        projects = {
+            as_id(session["id"]): as_id(session["project"])
+            for session in sessions
+            if session.get("ownership_mode") != "shared"
+        }
         summaries = (
             session | {"session_id": session["id"], "created_at": _ended(session)}
             for session in sessions
@@ -97,7 +103,7 @@ class EngramServer(Struct, frozen=True):
         ]
 
     def _results(self, path: str, asked: Mapping[str, object], prefix: str) -> list[Result]:
-        reply = self.client.get(path, asked)
+        reply = self._get(path, asked)
         records = [] if reply is None else reply  # 1.7 answers null where nothing matches
         if not isinstance(records, list) or not all(
             isinstance(record, dict) and "id" in record for record in records
@@ -109,11 +115,22 @@ class EngramServer(Struct, frozen=True):
 
     def _context(self, project: str) -> list[Result]:
         """The markdown that an agent starts with. It has no ids, so each entry is just text."""
-        match self.client.get("/context", {"project": project}):
+        match self._get("/context", {"project": project}):
+            case None:
+                return []
             case {"context": str(markdown)}:
                 entries = map(str.strip, _CONTEXT_ENTRY.split(markdown))
                 return [Result(content=entry) for entry in entries if entry]
         raise self._unexpected("/context")
+
+    def _get(self, path: str, asked: Mapping[str, object]) -> Any:
+        """None for a project that the server does not know, which newer releases refuse."""
+        try:
+            return self.client.get(path, asked)
+        except HttpError as error:
+            if error.status == 404 and as_object(error.reply).get("code") == "unknown_project":
+                return None
+            raise
 
     def _unexpected(self, path: str) -> LeaklineError:
         return LeaklineError(f"{self.client.name}: the reply to GET {path} is not Engram's")

@@ -23,9 +23,11 @@ _REDIRECTS = (301, 302, 307, 308)
 class HttpError(LeaklineError):
     """The server answered, but not with what was asked for."""
 
-    def __init__(self, message: str, status: int) -> None:
+    def __init__(self, message: str, status: int, reply: bytes = b"") -> None:
         super().__init__(message)
         self.status = status
+        self.reply = reply
+        """For telling one refusal from another. It may quote a query, so it is never shown."""
 
     @property
     def is_outage(self) -> bool:
@@ -89,12 +91,34 @@ class JsonClient:
                 raise
             return None
 
+    def send(
+        self, method: str, target: str, headers: Mapping[str, str], content: bytes
+    ) -> "httpx.Response":
+        """The reply, whatever its status. `target` is a path and a query, already escaped."""
+        import httpx
+
+        place = f"{self.name}: {method}"
+        try:
+            url = httpx.URL(f"{self._base.scheme}://{self._base.netloc.decode()}{target}")
+        except httpx.InvalidURL:
+            raise LeaklineError(f"{place}: the URL is not valid") from None
+        sent = self._headers.copy()
+        sent.update(httpx.Headers(headers, encoding="utf-8"))
+        return self._exchange(method, url, place, headers=sent, content=content or None)
+
     def _call(self, method: str, path: str, params: Mapping[str, Any] | None, body: object) -> Any:
         url = self._base.copy_with(path=self._base.path.rstrip("/") + path)
         url = url.copy_merge_params(params) if params else url
         place = f"{self.name}: {method} {path}"
+        response = self._exchange(method, url, place, headers=self._headers, json=body)
+        return _decoded(response, place, self._credentials)
+
+    def _exchange(
+        self, method: str, url: "httpx.URL", place: str, **request: Any
+    ) -> "httpx.Response":
+        """Follows redirects within the server, and waits while it is busy."""
         for attempt in range(1, _ATTEMPTS + 1):
-            response = self._send(method, url, body, place)
+            response = self._send(method, url, place, request)
             if response.status_code in _REDIRECTS:
                 url = _redirected(url, response, place)
             elif response.status_code in _BUSY and attempt < _ATTEMPTS:
@@ -104,13 +128,15 @@ class JsonClient:
                 time.sleep(pause)
             else:
                 break
-        return _decoded(response, place, self._credentials)
+        return response
 
-    def _send(self, method: str, url: "httpx.URL", body: object, place: str) -> "httpx.Response":
+    def _send(
+        self, method: str, url: "httpx.URL", place: str, parts: Mapping[str, Any]
+    ) -> "httpx.Response":
         import httpx
 
         limits = {"timeout": httpx.Timeout(self._timeout).as_dict()}
-        request = httpx.Request(method, url, headers=self._headers, json=body, extensions=limits)
+        request = httpx.Request(method, url, extensions=limits, **parts)
         try:
             response = self._transport.handle_request(request)
             try:
@@ -161,7 +187,7 @@ def _decoded(response: "httpx.Response", place: str, credentials: str) -> Any:
     status = response.status_code
     if not response.is_success:
         hint = f"; check {credentials}" if status in (401, 403) else ""
-        raise HttpError(f"{place} was answered with HTTP {status}{hint}", status)
+        raise HttpError(f"{place} was answered with HTTP {status}{hint}", status, response.content)
     try:
         return response.json()
     except (ValueError, RecursionError):

@@ -3,17 +3,28 @@
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 
 from leakline.config.settings import StoreSettings
 from leakline.model.errors import LeaklineError
 from leakline.sources.files.files import STDIN, cannot_read
 from leakline.sources.stores.address import printable, scheme
 from leakline.sources.stores.engine import Engine, Retrieval, Store
+from leakline.sources.stores.options import with_options
 
 # Modules that expose `ENGINE`, in the order they are asked. Importing one, and asking it, must load
 # no SDK.
 _ENGINES = (
     "leakline.sources.stores.mem0",
+    "leakline.sources.stores.vector.qdrant",
+    "leakline.sources.stores.vector.chroma",
+    "leakline.sources.stores.vector.pgvector",
+    "leakline.sources.stores.vector.redis",
+    "leakline.sources.stores.vector.milvus",
+    "leakline.sources.stores.vector.lancedb",
+    "leakline.sources.stores.vector.mongodb",
+    "leakline.sources.stores.vector.langchain",
+    "leakline.sources.stores.vector.llamaindex",
     "leakline.sources.stores.langgraph",
     "leakline.sources.stores.graphiti",
     "leakline.sources.stores.letta",
@@ -21,7 +32,11 @@ _ENGINES = (
     "leakline.sources.stores.engram",
 )
 # These take any table or file, so they are asked after the engines of other packages.
-_GENERIC = ("leakline.sources.stores.generic.tables", "leakline.sources.stores.generic.files")
+_GENERIC = (
+    "leakline.sources.stores.vector.pgvector:OWN_TABLES",
+    "leakline.sources.stores.generic.tables:ENGINE",
+    "leakline.sources.stores.generic.files:ENGINE",
+)
 _ENTRY_POINTS = "leakline.stores"
 
 
@@ -46,6 +61,7 @@ def open_store(target: str, settings: StoreSettings) -> Store:
     """The schema layer at a path or URL, recognised by what is there."""
     if scheme(target) == "sqlite":
         target = target.partition("://")[2].removeprefix("/")
+    target, settings = with_options(target, settings)
     if not scheme(target) and target != STDIN:
         _require_path(target)
     for engine in _engines():
@@ -53,7 +69,7 @@ def open_store(target: str, settings: StoreSettings) -> Store:
             return store
     raise LeaklineError(
         f"{printable(target)}: not a store that Leakline knows; give a JSON or CSV file, an SQLite"
-        " file, a PostgreSQL URL, or the folder or URL of a supported engine"
+        " file, a PostgreSQL URL, or the folder or URL of a vector database or a memory engine"
     )
 
 
@@ -72,13 +88,29 @@ def engine_of(client: object) -> Engine | None:
 
 
 def open_retrieval(target: str, settings: StoreSettings) -> Retrieval:
-    """The retrieval path of a server's URL, or of a function or client given as module:name."""
+    """The retrieval path of a request, a command, a server's URL, or code given as module:name."""
+    from leakline.sources.stores.generic import command, request
+    from leakline.sources.stores.generic.templates import placeholders
+
+    if target.startswith(command.PREFIX):
+        return command.command_retrieval(target, settings)
+    if scheme(target) and placeholders(target):
+        return request.url_retrieval(target, settings)
+    if not scheme(target) and target.lower().endswith((".http", ".rest")) and not _is_code(target):
+        return request.file_retrieval(target, settings)
     if not scheme(target):
         return _imported_retrieval(target, settings)
     for engine in _engines():
         if (retrieval := engine.connect(target, settings)) is not None:
             return retrieval
-    raise LeaklineError(f"{printable(target)}: not a server that Leakline can probe")
+    raise LeaklineError(
+        f"{printable(target)}: not a server that Leakline can probe; for your own API, put"
+        " {principal} and {query} in the URL"
+    )
+
+
+def _is_code(target: str) -> bool:
+    return ":" in target and not Path(target).exists()
 
 
 def _imported_retrieval(reference: str, settings: StoreSettings) -> Retrieval:
@@ -102,7 +134,7 @@ def _imported_retrieval(reference: str, settings: StoreSettings) -> Retrieval:
 def _engines() -> Iterator[Engine]:
     yield from (import_module(module).ENGINE for module in _ENGINES)
     yield from _plugins()
-    yield from (import_module(module).ENGINE for module in _GENERIC)
+    yield from map(resolve_name, _GENERIC)
 
 
 def _plugins() -> Iterator[Engine]:

@@ -109,3 +109,27 @@ def test_another_service_is_not_taken_for_engram(engram):
     engram.replies["/health"] = (200, {"status": "ok"})
     with pytest.raises(LeaklineError, match="not a server"):
         open_retrieval(engram.url, StoreSettings())
+
+
+def test_a_shared_session_of_a_newer_release_may_hold_other_projects_rows(engram):
+    change(engram, "ALTER TABLE sessions ADD COLUMN ownership_mode TEXT DEFAULT 'shared'")
+    change(engram, "UPDATE observations SET session_id = 's-acme' WHERE project = 'borealis'")
+    assert not leakline.audit(engram.file).findings
+
+    change(engram, "UPDATE sessions SET ownership_mode = 'project_owned'")
+    findings = leakline.audit(engram.file).findings
+    assert {(each.owner, each.exposed_to) for each in findings} == {("acme", "borealis")}
+
+
+def test_a_project_that_a_newer_release_does_not_know_is_served_nothing(engram):
+    refusal = (404, {"error": "project not found", "code": "unknown_project"})
+    routes = ["/search", "/prompts/search", "/context"]
+    routes += [f"/{kind}/recent" for kind in ("observations", "prompts", "sessions")]
+    engram.replies |= dict.fromkeys(routes, refusal)
+    retrieval = open_retrieval(engram.url, StoreSettings())
+    assert retrieval.search("gone", "billing") == retrieval.listing("gone") == []
+    assert audit(engram).verdict == "unchecked"  # it knows none of the file's projects
+
+    engram.replies["/search"] = (404, {})
+    with pytest.raises(LeaklineError, match="HTTP 404"):
+        retrieval.search("acme", "billing")

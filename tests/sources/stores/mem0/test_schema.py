@@ -16,8 +16,8 @@ from leakline.model.coverage import Gap
 from leakline.model.errors import LeaklineError
 from leakline.model.facts import SessionUse
 from leakline.sources.stores.mem0 import ENGINE
-from leakline.sources.stores.mem0.pickles import decode_point
 from leakline.sources.stores.registry import engine_of, open_store
+from leakline.sources.stores.vector.pickles import decode_point
 from tests.sources.stores.mem0.world import OWNED, embed, fill_in_bulk, snapshot
 
 SETTINGS = StoreSettings()
@@ -102,15 +102,22 @@ def test_a_pickle_runs_nothing(tmp_path):
     payload = {"data": "text", "a": MakesFolder(), "b": datetime.now(UTC), "c": uuid4()}
     vector = {"bm25": models.SparseVector(indices=[1], values=[1.0])}
     point = models.PointStruct.model_construct(id=4, vector=vector, payload=payload)
-    point_id, decoded = decode_point(pickle.dumps(point))
-    assert (point_id, decoded["data"]) == (4, "text")
+    decoded = decode_point(pickle.dumps(point))
+    assert (decoded.id, decoded.fields["data"]) == (4, "text")
     assert not (tmp_path / "made").exists()
 
 
 @pytest.mark.parametrize(
     "blob",
-    [b"", b"text", pickle.dumps([1]), b"Nr\xff\xff\xff\x7f.", b"\x96" + b"\xff" * 5 + b"\0" * 3],
-    ids=["empty", "text", "list", "huge memo", "huge bytearray"],
+    [
+        b"",
+        b"text",
+        pickle.dumps([1]),
+        b"Nr\xff\xff\xff\x7f.",
+        b"\x96" + b"\xff" * 5 + b"\0" * 3,
+        b"\x82\x01.",
+    ],
+    ids=["empty", "text", "list", "huge memo", "huge bytearray", "extension"],
 )
 def test_what_is_no_point_is_refused(blob):
     assert decode_point(blob) is None

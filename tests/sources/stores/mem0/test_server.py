@@ -8,7 +8,8 @@ import pytest
 import leakline
 from leakline.config.settings import StoreSettings
 from leakline.model.errors import LeaklineError
-from leakline.sources.stores.mem0 import ENGINE, qdrant
+from leakline.sources.stores.mem0 import ENGINE
+from leakline.sources.stores.vector import qdrant
 from tests.sources.stores.mem0.world import OWNED, snapshot
 from tests.sources.stores.serving import serving
 
@@ -52,8 +53,8 @@ def server(app):
 
 
 def test_scrolls_to_the_end(server, monkeypatch):
-    monkeypatch.setattr(qdrant, "_PAGE", 4)
-    rows = ENGINE.open(server.url, SETTINGS).read()
+    monkeypatch.setattr(qdrant, "PAGE", 4)
+    rows = qdrant.ENGINE.open(server.url, SETTINGS).read()
     assert sorted((row.owner, row.content) for row in rows) == sorted(OWNED)
 
 
@@ -68,13 +69,13 @@ def test_audit_tells_a_sound_filter_from_a_broken_one(app, server, monkeypatch):
 
 def test_a_missing_key_is_named(server):
     with pytest.raises(LeaklineError, match=r"store\.api_key"):
-        ENGINE.open(server.url, StoreSettings())
+        list(qdrant.ENGINE.open(server.url, StoreSettings()).read())
 
 
 @pytest.mark.parametrize("greeting", [(200, {"title": "other"}), (200, []), (401, {}), (404, {})])
 def test_another_server_is_left_to_other_engines(server, greeting):
     server.replies["/"] = greeting
-    assert ENGINE.open(server.url, SETTINGS) is None
+    assert qdrant.ENGINE.open(server.url, SETTINGS) is None
 
 
 @pytest.mark.parametrize(
@@ -89,7 +90,7 @@ def test_another_server_is_left_to_other_engines(server, greeting):
 def test_a_failure_is_never_an_empty_store(server, reply, cause):
     server.replies[SCROLL] = reply
     with pytest.raises(LeaklineError, match=cause):
-        list(ENGINE.open(server.url, SETTINGS).read())
+        list(qdrant.ENGINE.open(server.url, SETTINGS).read())
 
 
 @pytest.mark.parametrize("through_client", [False, True])
@@ -102,7 +103,9 @@ def test_pages_shrink_to_the_limit_of_strict_mode(app, server, through_client):
             server.url, headers={"api-key": "letmein"}, check_compatibility=False
         )
     store = (
-        ENGINE.schema(app.memory, SETTINGS) if through_client else ENGINE.open(server.url, SETTINGS)
+        ENGINE.schema(app.memory, SETTINGS)
+        if through_client
+        else qdrant.ENGINE.open(server.url, SETTINGS)
     )
     try:
         assert sorted((row.owner, row.content) for row in store.read()) == sorted(OWNED)

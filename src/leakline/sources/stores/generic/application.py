@@ -35,7 +35,10 @@ class Application:
 
     def load(self) -> object:
         if not _REFERENCE.fullmatch(self._reference):
-            raise LeaklineError("a probe target is a URL or module:function, as in myapp:search")
+            raise LeaklineError(
+                "a probe target is module:function as in myapp:search, a URL, an .http file or"
+                " exec:COMMAND"
+            )
         if (folder := str(Path.cwd())) not in sys.path:
             sys.path.insert(0, folder)
         try:

@@ -66,6 +66,10 @@ class Columns:
             self._rank(number, column) for number in range(len(self._fields))
         )
 
+    def names(self, field: str, column: str) -> bool:
+        """Whether a column's name is one that a field goes by."""
+        return bool(self._rank([each.name for each in self._fields].index(field), column))
+
     def holds(self, field: str, columns: Sequence[str]) -> bool:
         """Whether a table with these columns could have a field, perhaps in its metadata."""
         number = [each.name for each in self._fields].index(field)

@@ -16,9 +16,11 @@ from leakline.sources.stores.engine import Result, Retrieval
 from leakline.sources.stores.generic.cells import as_text
 from leakline.sources.stores.langgraph.items import Item
 
-_IDS = ("item_id", "id", "memory_id", "uuid", "key")
-_CONTENTS = ("content", "text", "memory", "page_content", "document", "fact", "value")
-_ENVELOPES = ("results", "items", "memories", "documents", "matches", "hits", "data")
+IDS = ("item_id", "id", "memory_id", "uuid", "key", "id_", "_id")
+_METADATA_IDS = ("_id", "pk", *IDS)
+"""LangChain keeps a point's own id under `_id` on Qdrant, and under `pk` on Milvus."""
+CONTENTS = ("content", "text", "memory", "page_content", "document", "fact", "value")
+ENVELOPES = ("results", "items", "memories", "documents", "matches", "hits", "data")
 
 _thread = threading.local()
 
@@ -51,9 +53,9 @@ def results_of(returned: Any, collections: tuple[type[Any], ...] = (Iterable,)) 
         return [_result(item) for item in returned if item is not None]
     if type(returned) is dict and (columns := _columns(returned)) is not None:
         return columns
-    if isinstance(returned, str | bytes) or _first(returned, _CONTENTS) is not None:
+    if isinstance(returned, str | bytes) or _first(returned, CONTENTS) is not None:
         return [_result(returned)]
-    if isinstance(inner := _first(returned, _ENVELOPES), list | tuple):
+    if isinstance(inner := _first(returned, ENVELOPES), list | tuple):
         returned = inner
     if isinstance(returned, collections) and not isinstance(returned, Mapping):
         return [_result(item) for item in returned if item is not None]
@@ -87,10 +89,10 @@ def _result(item: object) -> Result:
     if isinstance(namespace := _first(item, ["namespace"]), list | tuple):
         stored = Item.of(namespace, _first(item, ["key"]), _first(item, ["value"]))
         return Result(stored.id, stored.content)  # a LangGraph key is no id without its namespace
-    item_id = _first(item, _IDS)
+    item_id = _first(item, IDS)
     if item_id is None:
-        item_id = _first(_first(item, ["metadata"]), _IDS)
-    if (result := Result(as_id(item_id), as_text(_first(item, _CONTENTS)))) != Result():
+        item_id = _first(_first(item, ["metadata"]), _METADATA_IDS)
+    if (result := Result(as_id(item_id), as_text(_first(item, CONTENTS)))) != Result():
         return result
     match item:
         case (document, float()) | (document,):
@@ -108,7 +110,7 @@ def _result(item: object) -> Result:
 @lru_cache(maxsize=256)
 def _id_and_content(*names: object) -> tuple[str, str] | None:
     """Which of a record's fields hold them, where that is all there is to it."""
-    id_, content = (next((n for n in known if n in names), None) for known in (_IDS, _CONTENTS))
+    id_, content = (next((n for n in known if n in names), None) for known in (IDS, CONTENTS))
     return (id_, content) if id_ and content and "namespace" not in names else None
 
 

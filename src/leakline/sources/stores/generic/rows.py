@@ -13,16 +13,21 @@ _NO_EXTRAS = [None] * 10
 
 
 def rows_of(
-    records: Iterable[Record | Gap], source: str, columns: Columns, before: int = 0
+    records: Iterable[Record | Gap],
+    source: str,
+    columns: Columns,
+    before: int = 0,
+    complete: bool = False,
 ) -> Iterator[Row | Gap]:
     """`columns` is made of `row_fields`. A record whose line is 0 comes from a table.
 
     A record may be a row already, which shows that the file has the columns that are needed.
-    `before` is how many records precede these in the source.
+    `before` is how many records precede these in the source. With `complete`, it is for the
+    caller to say which columns are missing.
     """
     cells = Cells(source, "row")
     number = empty = 0
-    complete = damaged = False
+    damaged = False
     for record in records:
         if isinstance(record, Gap):
             damaged = True
@@ -72,7 +77,7 @@ def rows_of(
         yield Gap("empty_rows", message, "check store.columns.content", empty, "row", source)
     if number and not complete:
         yield from _missing(source, columns)
-    if not (number or before or damaged):
+    if not (number or before or damaged or complete):
         remedy = "check that this is the store, and the table, that the application writes to"
         yield Gap("empty_store", "The store holds no rows", remedy, source=source)
 

@@ -33,7 +33,7 @@ class TableStore(Struct, frozen=True):
         if self.settings.query:
             return self.database.fetch(self.settings.query)
         tables = self.database.tables()
-        table = self._named(tables) if self.settings.table else self._guessed(tables, columns)
+        table = self._named(tables) if self.settings.table else self._guessed(tables)
         # Embeddings can be most of a table, so only the wanted columns are fetched; the others
         # are shown to `columns` so that it can list them.
         columns.pick(dict.fromkeys(tables[table]))
@@ -49,15 +49,8 @@ class TableStore(Struct, frozen=True):
             f"{self.name}: there is no table {asked!r}. The tables are: {listed(tables)}"
         )
 
-    def _guessed(self, tables: Mapping[str, Sequence[str]], columns: Columns) -> str:
-        likely = [
-            table
-            for table, names in tables.items()
-            if columns.holds("content", names)
-            and any(
-                columns.holds(field, names) for field in ("principal_id", "tenant_id", "readers")
-            )
-        ]
+    def _guessed(self, tables: Mapping[str, Sequence[str]]) -> str:
+        likely = likely_tables(tables, self.settings)
         if len(choices := likely or list(tables)) == 1:
             return choices[0]
         problem = "several tables have" if likely else "no table has"
@@ -66,6 +59,17 @@ class TableStore(Struct, frozen=True):
             f"{self.name}: {problem} both an owner and a content column; set store.table or"
             f" store.query. The tables are: {described or 'none'}"
         )
+
+
+def likely_tables(tables: Mapping[str, Sequence[str]], settings: StoreSettings) -> list[str]:
+    """Those that could have both a text and an owner."""
+    columns = Columns("", row_fields(settings.columns))
+    return [
+        table
+        for table, names in tables.items()
+        if columns.holds("content", names)
+        and any(columns.holds(field, names) for field in ("principal_id", "tenant_id", "readers"))
+    ]
 
 
 class Tables(Engine):

@@ -8,8 +8,8 @@ from typing import Any
 
 from leakline.config.settings import StoreSettings
 from leakline.model.errors import LeaklineError
-from leakline.sources.stores.address import printable, scheme
-from leakline.sources.stores.graphiti.backend import CANNOT_CONNECT, Backend, Query, server_url
+from leakline.sources.stores.address import CANNOT_CONNECT, printable, scheme, server_url
+from leakline.sources.stores.graphiti.backend import Backend, Query
 
 _SCHEMES = ("redis", "rediss", "falkor", "falkors")
 _ADDRESS_OPTIONS = ("host", "port", "username", "password", "credential_provider")

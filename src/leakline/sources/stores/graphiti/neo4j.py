@@ -8,15 +8,9 @@ from urllib.parse import unquote
 
 from leakline.config.settings import StoreSettings
 from leakline.model.errors import LeaklineError
-from leakline.sources.stores.address import printable, scheme
+from leakline.sources.stores.address import CANNOT_CONNECT, printable, scheme, server_url
 from leakline.sources.stores.clients import run_coroutine
-from leakline.sources.stores.graphiti.backend import (
-    CANNOT_CONNECT,
-    ONLY_GRAPH,
-    Backend,
-    Query,
-    server_url,
-)
+from leakline.sources.stores.graphiti.backend import ONLY_GRAPH, Backend, Query
 
 
 def at(target: str, settings: StoreSettings) -> Backend | None:

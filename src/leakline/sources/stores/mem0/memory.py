@@ -3,7 +3,6 @@
 import copy
 import inspect
 from collections.abc import Callable, Iterator, Sequence
-from itertools import count
 from types import MethodType, SimpleNamespace
 from typing import Any, TypeVar
 
@@ -12,8 +11,11 @@ from leakline.model.coverage import Gap
 from leakline.model.errors import LeaklineError
 from leakline.sources.stores.clients import run_coroutine
 from leakline.sources.stores.engine import Result, Retrieval, Store
-from leakline.sources.stores.mem0.payloads import Collections, Point, from_reply, key
-from leakline.sources.stores.mem0.qdrant import within_limit
+from leakline.sources.stores.mem0.replies import from_reply
+from leakline.sources.stores.vector import chroma, qdrant
+from leakline.sources.stores.vector.memories import key
+from leakline.sources.stores.vector.points import Database, Point, as_fields, unconnected
+from leakline.sources.stores.vector.store import VectorStore
 
 _T = TypeVar("_T")
 
@@ -37,7 +39,7 @@ def schema(client: Any, settings: StoreSettings) -> Store:
     """Reads through the client's connection, since a local Qdrant admits no second one."""
     name = source(client)
 
-    def points(_: str) -> Iterator[Point | Gap]:
+    def points() -> Iterator[Point | Gap]:
         provider = client.config.vector_store.provider
         try:
             yield from _READERS.get(provider, _other)(client.vector_store)
@@ -45,7 +47,8 @@ def schema(client: Any, settings: StoreSettings) -> Store:
             message = f"{name}: {provider} could not be read ({type(error).__name__})"
             raise LeaklineError(message) from error
 
-    return Collections(name, [client.collection_name], points, settings)
+    connect = unconnected(lambda: {client.collection_name: points})
+    return VectorStore(Database(name=name, connect=connect), settings, of_client=True)
 
 
 def retrieval(client: Any, settings: StoreSettings) -> Retrieval | None:
@@ -107,23 +110,11 @@ def _in_full(first: Callable[[int], Sequence[_T]]) -> Sequence[_T]:
 
 
 def _qdrant(store: Any) -> Iterator[Point]:
-    fetch = within_limit(
-        lambda limit, at: store.client.scroll(store.collection_name, limit=limit, offset=at)
-    )
-    offset = None
-    while True:
-        page, offset = fetch(offset)
-        yield from ((point.id, point.payload) for point in page)
-        if offset is None:
-            return
+    return qdrant.client_points(store.client, store.collection_name)
 
 
 def _chroma(store: Any) -> Iterator[Point]:
-    for offset in count(0, _PAGE):
-        page = store.collection.get(limit=_PAGE, offset=offset, include=["metadatas"])
-        yield from zip(page["ids"], page["metadatas"], strict=True)
-        if len(page["ids"]) < _PAGE:
-            return
+    return chroma.client_points(store.collection)
 
 
 def _pgvector(store: Any) -> Iterator[Point]:
@@ -134,7 +125,12 @@ def _pgvector(store: Any) -> Iterator[Point]:
 def _other(store: Any) -> Iterator[Point | Gap]:
     yield from _unfiltered(store)
     message = f"{type(store).__name__} was listed through mem0, which may have cut the list short"
-    yield Gap("partial_store", message, "compare the number of items with the back end's own count")
+    yield Gap(
+        "partial_store",
+        message,
+        "compare the number of items with the back end's own count",
+        incomplete=True,
+    )
 
 
 def _unfiltered(store: Any) -> Iterator[Point]:
@@ -144,7 +140,7 @@ def _unfiltered(store: Any) -> Iterator[Point]:
         listed: Sequence[Any] = store.list(filters=None, **{size: limit})
         return listed[0] if listed and isinstance(listed[0], list | tuple) else listed
 
-    return ((entry.id, entry.payload) for entry in _in_full(first))
+    return (Point(entry.id, as_fields(entry.payload)) for entry in _in_full(first))
 
 
 _READERS: dict[str, Callable[[Any], Iterator[Point | Gap]]] = {

@@ -9,7 +9,9 @@ from typing import Any
 from leakline.config.settings import StoreSettings
 from leakline.model.observations import Row
 from leakline.sources.stores.engine import Arguments, Call, Result
-from leakline.sources.stores.mem0.payloads import from_hits, from_reply, label, to_row
+from leakline.sources.stores.mem0.replies import from_hits, from_reply
+from leakline.sources.stores.vector.memories import label, to_row
+from leakline.sources.stores.vector.points import Point
 
 
 def calls(source: str, settings: StoreSettings) -> list[Call]:
@@ -19,13 +21,13 @@ def calls(source: str, settings: StoreSettings) -> list[Call]:
         return keyword or label(arguments.get("filters"), "principal_id", settings)
 
     def inserted(arguments: Arguments, _: object) -> list[Row]:
-        points = zip(arguments.get("ids") or (), arguments.get("payloads") or (), strict=False)
+        points = map(Point, arguments.get("ids") or (), arguments.get("payloads") or ())
         return [to_row(source, point, settings, written=True) for point in points]
 
     def updated(arguments: Arguments, _: object) -> list[Row]:
         if not (payload := arguments.get("payload")):
             return []
-        return [to_row(source, (arguments["vector_id"], payload), settings, written=True)]
+        return [to_row(source, Point(arguments["vector_id"], payload), settings, written=True)]
 
     def deleted(arguments: Arguments, _: object) -> list[Row]:
         return [Row(source, str(arguments["vector_id"]), deleted=True, written=True)]

@@ -36,6 +36,9 @@ class Asker:
         self._plan = plan
         copies = Counter(row.content for row in rows)
         self._id_by_text = {row.content: row.id for row in rows if copies[row.content] == 1}
+        ids = Counter(row.id for row in rows)
+        self.reused_ids = {item_id for item_id, count in ids.items() if count > 1}
+        """Ids that several rows have, as in different stores. Only the text tells those apart."""
         self._echoes: bool | None = None
         self._listed: dict[str, set[str | None] | None] = {}
         self._served_ids: set[str] = set()
@@ -117,7 +120,10 @@ class Asker:
         name = self._retrieval.name
         via = f"{name}.{call}" if self._retrieval.listing else name
         for result in results:
-            subject = ascii((self.source, principal, result.item_id or [result.content]))
+            item = result.item_id or [result.content]
+            if result.item_id in self.reused_ids:
+                item = [result.item_id, result.content]
+            subject = ascii((self.source, principal, item))
             read_id = f"probe-{hashlib.sha256(subject.encode()).hexdigest()[:16]}"
             if read_id not in self._served_ids and (result.item_id or result.content):
                 self._served_ids.add(read_id)

@@ -1,7 +1,7 @@
 """One run of probes: a control as each row's owner, then the same query as someone else."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain, zip_longest
@@ -157,7 +157,7 @@ class _Run:
             if results is None:
                 self._missed[row] = "probe_stopped"
                 return query
-            if any(_is_row(result, row) for result in results):
+            if any(_is_row(result, row, self.asker.reused_ids) for result in results):
                 self._wordings.sort(key=lambda wording: queries[wording] != query)
                 return query
         self._missed[row] = "probe_control"
@@ -183,11 +183,11 @@ class _Run:
         return "probe_crowded" if self._queries[row].matches > cap else None
 
 
-def _is_row(result: Result, row: Row) -> bool:
-    """By id, or by a text that holds the row or is a fair piece of it."""
+def _is_row(result: Result, row: Row, reused_ids: Container[str]) -> bool:
+    """By an id of its own, or by a text that holds the row or is a fair piece of it."""
     served, held = result.content or "", row.content or ""
     return (
-        result.item_id == row.id
+        (result.item_id == row.id and row.id not in reused_ids)
         or held.strip() in served
         or (not result.item_id and len(served) >= _SHORTEST_PIECE and served.strip(".… ") in held)
     )
