@@ -1,8 +1,14 @@
 """Refuses a request that holds too many spans, before any of them is decoded."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from msgspec.structs import astuple
 
 from leakline.server.refusals import RefusalError
+from leakline.sources.files import limits
 
 MAX_RECORDS = 100_000
 """Spans or log records in one request. The Collector's default batch holds 8,192."""
@@ -11,7 +17,22 @@ _MAX_FIELDS = 8 * MAX_RECORDS
 """Enough for each record to have a resource and a scope of its own."""
 _RESOURCE, _SCOPE, _RECORD = 0x0A, 0x12, 0x12
 """The protobuf tags that lead from a request to a span, and to a log record as well."""
-_JSON_KEYS = ((b'"spanId"', b'"span_id"'), (b'"timeUnixNano"', b'"time_unix_nano"'))
+
+
+class _Record(msgspec.Struct, gc=False):
+    """A span or a log record in JSON, with all of its fields skipped."""
+
+
+def _outline(name: str, keys: tuple[str, ...], entry: type) -> type:
+    fields: list[Any] = [(key, tuple[entry, ...], ()) for key in keys]  # type: ignore[valid-type]
+    return msgspec.defstruct(name, fields, gc=False)
+
+
+_Scope = _outline("Scope", ("spans", "logRecords", "log_records"), _Record)
+_Resource = _outline("Resource", ("scopeSpans", "scope_spans", "scopeLogs", "scope_logs"), _Scope)
+_Request = _outline(
+    "Request", ("resourceSpans", "resource_spans", "resourceLogs", "resource_logs"), _Resource
+)
 
 
 def check_count(records: int) -> None:
@@ -20,9 +41,18 @@ def check_count(records: int) -> None:
 
 
 def check_json(body: bytes) -> None:
-    """Counts the keys that every span, log record or event has. In a string they are escaped."""
-    for spellings in _JSON_KEYS:
-        check_count(sum(map(body.count, spellings)))
+    """Decodes only the lists that lead to the records. Damage is left for the decoder to name."""
+    objects = body.count(b"{")
+    if objects > limits.RECORD_VALUES:
+        raise RefusalError(
+            "too_large", f"the request holds more than {limits.RECORD_VALUES:,} values"
+        )
+    if objects > MAX_RECORDS:
+        with suppress(ValueError, RecursionError):
+            level: list[Any] = [msgspec.json.decode(body, type=_Request)]
+            for _ in ("resources", "scopes", "records"):
+                level = [entry for each in level for entries in astuple(each) for entry in entries]
+                check_count(len(level))
 
 
 def check_protobuf(body: bytes) -> None:

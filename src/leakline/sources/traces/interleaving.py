@@ -69,7 +69,7 @@ def _ancestors(step: Step) -> Iterator[Step]:
 
 def _has_own_input(top: Step, tree: Tree) -> bool:
     """Whether the first input at or below `top` is new to the trace, as no delegated task is."""
-    inside, earlier = {top}, set()
+    inside, earlier = {top}, set[bytes | None]()
     for step in tree.steps:
         passages = step.span.passages
         if step is top or step.parent in inside:
