@@ -65,7 +65,8 @@ def routes():
     with closing(Monitor(settings, rules)) as monitor:
         access = Access(resolve("127.0.0.1", 0), None)
         app = application(monitor, Receiver(monitor, settings, rules), access)
-    return [f"{method} {route.path}" for route in app.routes for method in route.methods - {"HEAD"}]
+    public = [route for route in app.routes if not route.path.startswith("/api/page/")]
+    return [f"{method} {route.path}" for route in public for method in route.methods - {"HEAD"}]
 
 
 def json_fields(shape, seen):

@@ -17,13 +17,15 @@ def test_the_demo_explains_both_leaks_and_writes_the_page():
     assert Path("leakline-demo.html").absolute().as_uri() in result.stdout
 
     page = Path("leakline-demo.html").read_text()
-    report = json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])
-    assert {(f["owner"], f["exposed_to"]) for f in report["findings"]} == {
+    data = json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])
+    findings = [view["finding"] for view, _ in data["findings"]]
+    assert {(f["owner"], f["exposed_to"]) for f in findings} == {
         ("carol", "alice"),
         ("carol", "bob"),
         ("dana", "eli"),
     }
-    assert (report["coverage"]["traces"], report["coverage"]["items"]) == (3, 6)
+    coverage = data["summary"]["coverage"]
+    assert (coverage["traces"], coverage["items"]) == (3, 6)
 
 
 def test_the_user_s_own_settings_neither_hide_nor_store_the_demo():

@@ -23,7 +23,7 @@ def finish(
     settings: Settings | None = None,
 ) -> NoReturn:
     with opened(output) as out:
-        write(report, format, out, notes=notes)
+        write(report, format, out, notes=notes, settings=settings)
     if format != "text" or not is_stdout(output):
         _name_errors(report)
         if report.verdict == "unchecked" or is_partial(report) or not is_stdout(output):

@@ -1,5 +1,6 @@
 """Every setting, as one frozen record that can be sent to a worker."""
 
+import re
 from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta, Struct
@@ -129,6 +130,21 @@ class AlertSettings(Section, frozen=True, kw_only=True):
     """Where people reach the page, for links. By default, where `serve` listens."""
 
 
+class ReportSettings(Section, frozen=True, kw_only=True):
+    """`[report]`: how results are shown."""
+
+    trace_url: str | None = None
+    """The address of a trace in the user's own backend, with `{trace_id}` and maybe `{span_id}`."""
+
+    def __post_init__(self) -> None:
+        # It is written into a file that gets shared, so it may hold no password.
+        if self.trace_url and not re.match(r"https?://[^/@{]+/.*\{trace_id\}", self.trace_url):
+            raise ValueError(
+                "report.trace_url must be an http or https address without a user or password, "
+                "such as https://jaeger.example.com/trace/{trace_id}"
+            )
+
+
 class ServerSettings(Section, frozen=True, kw_only=True):
     """`[server]`: the OTLP receiver."""
 
@@ -179,4 +195,5 @@ class Settings(Section, frozen=True, kw_only=True):
     probe: ProbeSettings = ProbeSettings()
     state: StateSettings = StateSettings()
     alerts: AlertSettings = AlertSettings()
+    report: ReportSettings = ReportSettings()
     server: ServerSettings = ServerSettings()

@@ -2,6 +2,7 @@
 
 from typing import Literal, TextIO, TypeAlias, get_args
 
+from leakline.config.settings import Settings
 from leakline.model.errors import LeaklineError
 from leakline.model.report import Report
 from leakline.report.atr_event import write_atr_events
@@ -15,7 +16,14 @@ Format: TypeAlias = Literal["text", "json", "jsonl", "sarif", "html", "atr-event
 FORMATS: tuple[Format, ...] = get_args(Format)
 
 
-def write(report: Report, format: str, out: TextIO, *, notes: bool = False) -> None:
+def write(
+    report: Report,
+    format: str,
+    out: TextIO,
+    *,
+    notes: bool = False,
+    settings: Settings | None = None,
+) -> None:
     """JSON and HTML always hold the notes, and ATR events never do."""
     match format:
         case "text":
@@ -29,6 +37,6 @@ def write(report: Report, format: str, out: TextIO, *, notes: bool = False) -> N
         case "atr-event":
             write_atr_events(report, out)
         case "html":
-            write_html(report, out)
+            write_html(report, out, settings)
         case _:
             raise LeaklineError(f"unknown format '{format}'; choose from {', '.join(FORMATS)}")

@@ -23,9 +23,10 @@ async def receive(receiver: Receiver, request: Request) -> Response:
             yield chunk
 
     # A sensor names callers and writers at its own boundary. It keeps the batch and tries again.
-    if request.query_params.get("boundary") != receiver.boundary:
+    boundary = receiver.settings.boundary
+    if request.query_params.get("boundary") != boundary:
         await receiver.count_refusal("other_boundary")
-        return problem(request, 409, f"this server's boundary is {receiver.boundary}")
+        return problem(request, 409, f"this server's boundary is {boundary}")
     try:
         await receiver.receive(body(), _decode)
     except RefusalError as refusal:

@@ -66,7 +66,7 @@ class Receiver:
     """Belongs to one event loop. Requests that arrive during a write share the next one."""
 
     def __init__(self, monitor: Monitor, settings: Settings, rules: RuleSet) -> None:
-        self.boundary = settings.boundary
+        self.settings = settings
         self.accepted_spans = 0
         self.rejected_spans = 0
         self.refusals = Counter[Reason]()

@@ -15,6 +15,7 @@ from leakline.sensor import wire
 from leakline.server import incidents, investigation, metrics, observations, otlp_http, sessions
 from leakline.server.access import Access
 from leakline.server.gate import Gate
+from leakline.server.page import PageData
 from leakline.server.receiver import Receiver
 from leakline.server.replies import problem
 from leakline.storage.errors import NotFoundError, StaleError, StateError
@@ -26,6 +27,7 @@ def application(monitor: Monitor, receiver: Receiver, access: Access) -> Starlet
         ("POST", wire.PATH, partial(observations.receive, receiver)),
         ("POST", "/v1/logs", partial(otlp_http.export, receiver, logs=True)),
         ("GET", "/", investigation.page),
+        ("GET", "/api/page/{view}", PageData(monitor, receiver).answer),
         ("GET", "/api/report", partial(investigation.report, monitor)),
         ("POST", "/api/findings/{id}/decision", partial(investigation.decide, monitor)),
         ("POST", "/api/findings/{id}/undo", partial(investigation.undo, monitor)),

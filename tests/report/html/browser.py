@@ -1,9 +1,12 @@
 """Real Chromium for tests. Import both fixtures, and mark the tests `browser`."""
 
 import shutil
+import socket
+import threading
 from contextlib import contextmanager
 
 import pytest
+import uvicorn
 
 _QUIET = (
     "--disable-background-networking",
@@ -21,7 +24,9 @@ def chromium():
     executable = shutil.which("chromium") or shutil.which("google-chrome")
     if executable is None:
         pytest.skip("neither chromium nor google-chrome is on PATH")
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=20_000)  # only a failing test waits this long
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=executable, args=_QUIET)
@@ -47,3 +52,17 @@ def opened_tab(chromium):
     yield tab
     context.close()
     assert problems == []
+
+
+@contextmanager
+def listening(app):
+    """Serves an ASGI application from a thread, which is quicker than a process. Gives its URL."""
+    server = uvicorn.Server(uvicorn.Config(app, lifespan="off", ws="none", log_config=None))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=[[listener]])
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            server.should_exit = True
+            thread.join()

@@ -12,8 +12,15 @@ COVERAGE = Coverage(
     traces=430,
     judged_traces=412,
     principals=3,
-    gaps=(Gap("anonymous", "carry no user id", "set user.id on the root span", 18, "trace"),),
+    complete=1,
+    gaps=(
+        Gap(
+            "anon", "carry no user id", "set user.id on the root span", 18, "trace", incomplete=True
+        ),
+    ),
+    latest=START + timedelta(hours=50),
 )
+COMPLETE = Coverage(spans=20, traces=4, judged_traces=4, principals=3, complete=1)
 
 
 def finding(id, owner="alice", reader="bob", *, hours=(0,), cause="search_memory", **fields):
@@ -55,7 +62,7 @@ def drifted(id, root, first, **fields):
 
 
 def small():
-    """Three principals, two causes, a note and a suppressed finding."""
+    """Three principals, three incidents, a note and a suppressed finding."""
     return report(
         drifted("f1", "supervisor", "researcher", hours=(0, 1, 2), severity="critical"),
         finding("f2", "carol", "bob", hours=(30,)),
@@ -81,7 +88,7 @@ def large(findings=10_000, principals=3_000, causes=40):
                 f"user-{n % principals}",
                 f"user-{(n * n + 1) % principals}",
                 hours=(n * n % 700,),
-                cause=f"tool-{n % causes}",
+                cause=f"tool_{chr(97 + n % causes // 26)}{chr(97 + n % causes % 26)}",
             )
             for n in range(findings)
         )

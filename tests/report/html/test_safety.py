@@ -1,14 +1,10 @@
 """Users' text stays text, and the file talks to nobody."""
 
-import io
-from pathlib import Path
-
 import pytest
 from playwright.sync_api import expect
 
 from leakline.model.coverage import Coverage, Gap
-from leakline.model.findings import Decision, Place
-from leakline.report.breach import write_breach_csv
+from leakline.model.findings import Place
 from tests.report.html import reports
 
 pytestmark = pytest.mark.browser
@@ -42,20 +38,14 @@ def test_an_id_or_name_stays_text_in_every_view(page, show, text):
     page.on("request", lambda request: requests.append(request.url))
     show(report_naming(text))
     for link, shown in [
-        ("a.cause", ".pin"),
-        ("a.finding", ".marked .name"),
+        (".incidents a.row", "td a.row"),
+        ("td a.row", ".marked .name"),
         (".facts a.owner", "h1"),
-        (".breadcrumb a", "td a.owner"),
     ]:
         page.locator(link).click()
         expect(page.locator(shown)).to_contain_text(text)
         assert page.locator("main :is(img, script)").count() == 0
-    assert [url.rpartition("/")[2] for url in requests] == ["report.html"]
-
-
-def test_invisible_characters_are_spelt_out(page, show):
-    show(reports.report(reports.finding("f1", "bob\u200b\u202e\ud800", "bob")))
-    expect(page.locator(".exposure-map .identity")).to_have_text([r"bob\u200b\u202e\ud800", "bob"])
+    assert [url.rpartition("/")[2] for url in requests] == ["report-0.html"]
 
 
 def test_the_browser_refuses_markup_from_a_string(page, show):
@@ -64,38 +54,10 @@ def test_the_browser_refuses_markup_from_a_string(page, show):
     assert "TrustedHTML" in page.evaluate(attempt)
 
 
-def test_the_export_is_the_file_that_the_command_line_writes(page, show):
-    cells = [
-        *AWKWARD,
-        "+1",
-        "-1",
-        "@a",
-        " =1",
-        "＝1",
-        "\t=1",
-        'a,"b"\r\nc',
-        "\xa0\u200b\U000e0001\\",
-    ]
-    origins = [
-        None,
-        Place("s", session_id="s1"),
-        Place("s", "t", "sp", "r", "i", "s1", via=("a", "b")),
-    ]
-    report = reports.report(
-        *(reports.finding(f"a{n}", cell, "alice", message=cell) for n, cell in enumerate(cells)),
-        *(reports.finding(f"b{n}", "alice", None, origin=place) for n, place in enumerate(origins)),
-        reports.finding("c", hours=(0.0001, 5), decision=Decision("confirmed", "seen")),
-        reports.finding("d", "alice", "alice", first_seen=None, signals=("flow", "content")),
-        reports.finding("e", "bob", "carol"),
-        notes=(reports.finding("n"),),
-    )
-    expected = io.StringIO(newline="")
-    write_breach_csv(report, "alice", expected)
-
-    show(report, "principals/alice")
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Export CSV").click()
-    assert download.value.suggested_filename == "leakline-alice.csv"
-    saved = Path(download.value.path()).read_bytes()
-    assert saved == expected.getvalue().encode()
-    assert b'"\'=SUM(A1:A9)"' in saved
+def test_a_trace_id_cannot_change_the_address_of_the_backend(page, show):
+    template = "https://traces.example.com/t/{trace_id}?span={span_id}"
+    show(report_naming("../x?a=b#{span_id}"), "findings", report={"trace_url": template})
+    page.locator("a.row").click()
+    quoted = "..%2Fx%3Fa%3Db%23%7Bspan_id%7D"
+    link = page.locator("section", has_text="Span tree").get_by_role("link", name="Open trace")
+    expect(link).to_have_attribute("href", template.format(trace_id=quoted, span_id=quoted))

@@ -8,36 +8,48 @@ from tests.report.html import reports
 pytestmark = pytest.mark.browser
 
 MOST_ELEMENTS = 1500
+MOST_BYTES = 30_000
 
 
 def elements(page):
     return page.locator("*").count()
 
 
-def test_ten_thousand_findings(page, show):
-    show(reports.large(findings=10_000, principals=3_000, causes=40))
+def walk_through(page, findings):
     owners = page.locator(".exposure-map .owners")
-    expect(owners.locator("li").last).to_contain_text("2,992 others")
-    assert (
-        sum(int(n.replace(",", "")) for n in owners.locator(".count").all_inner_texts()) == 10_000
-    )
+    expect(owners.locator("li").last).to_contain_text("2,993 others", timeout=60_000)
+    counts = owners.locator(".count").all_inner_texts()
+    assert sum(int(count.replace(",", "")) for count in counts) == findings
     assert elements(page) < MOST_ELEMENTS
 
     for link, text in [
-        ("Principals", "1–50 of 3,000"),
-        ("Findings 10,000", "1–10 of 40"),
-        ("Show all 250", "1–50 of 250"),
-        ("Next", "51–100 of 250"),
+        ("Principals", "1–25 of 3,000"),
+        (f"Findings {findings:,}", f"1–25 of {findings:,}"),
+        ("Incidents 40", "1–25 of 40"),
+        ("tool_", f"1–10 of {findings // 40:,}"),
+        ("Search and filter", f"1–25 of {findings // 40:,}"),
+        ("Next", f"26–50 of {findings // 40:,}"),
     ]:
         page.get_by_role("link", name=link).first.click()
-        expect(page.locator(".pager")).to_contain_text(text)
+        expect(page.locator(".pager")).to_contain_text(text, timeout=60_000)
         assert elements(page) < MOST_ELEMENTS
-    expect(page.get_by_role("link", name="Next")).to_be_focused()
 
     page.get_by_role("link", name="Clear filters").click()
-    expect(page.locator(".pager")).to_contain_text("1–10 of 40")
-    page.get_by_label("Principal").fill("user-2999")
-    expect(page.locator("a.finding")).to_have_count(3)
+    expect(page.locator(".pager")).to_contain_text(f"of {findings:,}")
+    page.get_by_label("Search").fill(f"f{findings - 1}")
+    expect(page.locator("a.row")).to_have_count(1, timeout=60_000)
+
+
+def test_a_file_with_thousands_of_findings(page, show):
+    show(reports.large(findings=6_000))
+    walk_through(page, 6_000)
+
+
+def test_a_server_sends_a_page_at_a_time_of_a_hundred_thousand_findings(page, serve):
+    serve(reports.large(findings=100_000))
+    walk_through(page, 100_000)
+    sizes = page.evaluate("performance.getEntriesByType('resource').map(e => e.decodedBodySize)")
+    assert 0 < max(sizes) < MOST_BYTES
 
 
 @pytest.mark.parametrize("shape", ["deep", "wide"])

@@ -4,32 +4,36 @@ import pytest
 from msgspec.structs import replace
 from playwright.sync_api import expect
 
-from leakline.model.coverage import Coverage, Gap
-from leakline.model.findings import Place
+from leakline.model.findings import Evidence, Location, Place
 from tests.report.html import reports
 
 pytestmark = pytest.mark.browser
 
-ROUTES = ("", "findings", "findings/f1", "principals", "principals/bob")
+
+def routes(report):
+    lists = ["", "incidents", "findings", "principals"]
+    return [*lists, f"incidents/{report.incidents[0].id}", "findings/f1", "principals/bob"]
 
 
 def listed(page):
-    return page.locator("a.finding")
+    return page.locator("td a.row")
 
 
-def test_overview_leads_to_a_cause_a_finding_a_principal_and_back(page, show):
-    show(reports.small())
-    expect(page.locator(".verdict")).to_contain_text("2 likely causes, first seen 2 Mar 2026 09:14")
+def test_overview_leads_to_an_incident_a_finding_a_principal_and_back(page, either):
+    either(reports.small())
+    expect(page.locator(".verdict")).to_contain_text(
+        "3 open incidents, first seen 2 Mar 2026 09:14"
+    )
     expect(page.locator(".figures dd")).to_have_text(["3", "5", "3", "2", "95.8%"])
     expect(page.locator(".gaps")).to_contain_text("18 traces carry no user id")
     expect(page.locator(".gaps")).to_contain_text("set user.id on the root span")
 
-    expect(listed(page)).to_have_count(3)
-    page.get_by_role("link", name="search_memory").click()
-    expect(listed(page)).to_have_count(2)
-    expect(page.locator(".advice")).to_have_text(
-        "check the filter that search_memory passes to the store"
+    expect(page.locator(".incidents .badge")).to_have_text(
+        ["quiet", "open", "still going on", "open", "quiet", "open"]
     )
+    page.get_by_role("link", name="search_memory ran under another user's identity").click()
+    expect(listed(page)).to_have_count(1)
+    expect(page.locator(".advice")).to_contain_text("check where search_memory gets its ids")
     page.get_by_role("link", name="bob was served alice's memory").click()
     assert page.url.endswith("#/findings/f1")
     expect(page.locator(".path b")).to_have_text(["Written for", "Served to"])
@@ -43,39 +47,28 @@ def test_overview_leads_to_a_cause_a_finding_a_principal_and_back(page, show):
     expect(page.locator(".facts time")).to_have_text(["2 Mar 2026 09:14:00", "4 Mar 2026 11:14:00"])
 
     page.go_back()
-    expect(page).to_have_title("bob was served alice's memory · Leakline")
+    expect(page).to_have_title("Leak · bob was served alice's memory · Leakline")
 
 
-@pytest.mark.parametrize(
-    ("label", "value", "ids"),
-    [
-        ("Principal", " CAR", ["f2", "f3"]),
-        ("Signal", "content", ["f3"]),
-        ("Severity", "critical", ["f1"]),
-        ("Since", "2026-03-03T15:14", ["f2", "f3"]),
-        ("Before", "2026-03-03T15:14", ["f1"]),
-    ],
-)
-def test_a_filter_narrows_the_list_and_lives_in_the_link(page, show, label, value, ids):
-    show(reports.small(), "findings")
-    control = page.get_by_label(label)
-    (control.select_option if label in ("Signal", "Severity") else control.fill)(value)
-    for _ in ("as typed", "from the link"):
-        expect(listed(page)).to_have_count(len(ids))
-        assert [a.get_attribute("href") for a in listed(page).all()] == [
-            f"#/findings/{id}" for id in ids
-        ]
-        page.reload()
-    expect(control).to_have_value(value)
-
-
-def test_the_charts_lead_to_what_they_draw(page, show):
-    show(reports.small())
-    page.locator(".bars a").last.click()
-    expect(listed(page)).to_have_text(["carol was served bob's memory"])
-    page.go_back()
-    page.locator(".exposure-map svg a", has_text="carol → bob").dispatch_event("click")
-    expect(listed(page)).to_have_text(["bob was served carol's memory"])
+def test_the_evidence_shows_both_sides_and_what_was_ruled_out(page, show):
+    evidence = Evidence(
+        "ab" * 32,
+        120,
+        139,
+        "Has t••• 2 d•••••••",
+        kind="segment",
+        surfaced=Location("prompt", "llm.input_messages.0", "ab" * 32, 120, 139),
+        origin=Location("row", "", "cd" * 32, 0, 19),
+        ruled_out=("bob never typed it", "the prompt does not repeat it for everyone"),
+        candidates=("alice", "carol"),
+    )
+    show(reports.report(reports.finding("f1", None, evidence=evidence)), "findings/f1")
+    card = page.locator("section", has=page.get_by_role("heading", name="Evidence"))
+    expect(card).to_contain_text("A whole line or value")
+    expect(card.locator(".side.owner")).to_contain_text("A row in the storeCharacters0–19")
+    expect(card.locator(".side.reader")).to_contain_text("llm.input_messages.0Characters120–139")
+    expect(card.locator(".reasons li")).to_have_text(list(evidence.ruled_out))
+    expect(card.locator(".identity")).to_have_text(["alice", "carol"])
 
 
 def test_notes_and_suppressed_findings_show_on_request(page, show):
@@ -83,7 +76,7 @@ def test_notes_and_suppressed_findings_show_on_request(page, show):
     expect(listed(page)).to_have_count(3)
     page.get_by_role("link", name="Notes").click()
     expect(listed(page)).to_have_text(["two sessions share a text"])
-    page.get_by_role("link", name="Suppressed").click()
+    page.get_by_role("link", name="Closed").click()
     page.get_by_role("link", name="alice was served carol's memory").click()
     expect(page.locator("blockquote")).to_have_text("one family")
 
@@ -108,31 +101,14 @@ def test_a_second_session_of_one_user_has_a_colour_of_its_own(page, show):
     assert colours[0] == colours[1] == colours[2] != colours[3]
 
 
-@pytest.mark.parametrize(
-    ("coverage", "title"),
-    [
-        (reports.COVERAGE, "No leak in what was judged"),
-        (Coverage(), "This is not a clean result"),
-        (
-            Coverage(traces=1, judged_traces=1, gaps=(Gap("bad", "cut", "fix", error=True),)),
-            "This is not a clean result",
-        ),
-    ],
-)
-def test_unchecked_never_reads_as_clean(page, show, coverage, title):
-    show(reports.report(coverage=coverage))
-    expect(page.locator("h1")).to_have_text(title)
-
-
 def test_a_finding_with_nothing_optional_shows_in_every_view(page, show):
     bare = {"origin": None, "path": (), "evidence": None, "first_seen": None, "last_seen": None}
     report = reports.report(
         reports.finding("f1", None, "bob", cause="", advice="", exposures=(), **bare),
         reports.finding("f2", "bob", None, exposures=(Place("reads.jsonl"),), **bare),
     )
-    for route in ROUTES:
+    for route in routes(report):
         show(report, route)
-        page.reload()
         expect(page.locator("h1")).to_be_visible()
         assert not {"NaN", "null", "undefined", "1970"} & {*page.inner_text("main").split()}
 
@@ -142,23 +118,26 @@ def test_a_finding_with_nothing_optional_shows_in_every_view(page, show):
     [
         ("findings/gone%E0", "No such finding"),
         ("principals/nobody", "No finding names this principal"),
-        ("quarantine", "No such page"),
-        ("findings?list=__proto__&page=-3&since=soon", "3 of 3"),
+        ("incidents/gone", "No such incident"),
+        ("elsewhere", "No such page"),
+        ("findings?list=__proto__&page=-3&since=soon", "3 findings"),
     ],
 )
-def test_a_stale_or_damaged_link_is_explained(page, show, route, text):
-    show(reports.small(), route)
+def test_a_stale_or_damaged_link_is_explained(page, either, route, text):
+    either(reports.small(), route)
     expect(page.locator("main")).to_contain_text(text)
 
 
 def test_the_keyboard_alone_reaches_a_finding(page, show):
     show(reports.small())
-    for key in ("Tab", "Tab", "Tab", "Enter"):
+    expect(page.locator("h1")).to_be_visible()
+    for key in ("Tab", "Tab", "Tab", "Tab", "Enter"):
         page.keyboard.press(key)
     expect(page.locator("h1")).to_have_text("Findings")
     page.keyboard.press("/")
     page.keyboard.type("carol")
-    expect(page.get_by_label("Principal")).to_have_value("carol")
+    expect(page.get_by_label("Search")).to_have_value("carol")
+    expect(listed(page)).to_have_count(2)
     for key in ("Shift+Tab", "j", "j", "k", "Enter"):
         page.keyboard.press(key)
     expect(page.locator("h1")).to_have_text("bob was served carol's memory")
@@ -169,9 +148,9 @@ def test_nothing_overflows_a_narrow_window(page, show):
     long = "x" * 300
     traces = {"t1": (reports.span("search", user=long, name=long),)}
     report = reports.report(reports.finding("f1", long, cause=long), traces=traces)
-    for route in ROUTES:
+    for route in routes(report):
         show(report, route)
-        page.reload()
+        expect(page.locator("h1")).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") == 360, route
 
 

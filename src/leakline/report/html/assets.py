@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 from importlib.resources import files
 
 _FOLDER = files("leakline.report.html")
-_SHEETS = ("theme", "layout", "controls", "tables", "charts", "finding")
+_SHEETS = ("theme", "layout", "controls", "tables", "charts", "incident", "finding", "dialog")
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w-]+\.js)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export ", re.MULTILINE)
 

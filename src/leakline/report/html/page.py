@@ -5,15 +5,18 @@ import hashlib
 from string import Template
 from typing import TextIO
 
+from leakline.config.settings import Settings
 from leakline.model.report import Report
 from leakline.report.html import assets
+from leakline.report.html.embedded import embedded_answers
 from leakline.report.json import encoded
 
 
-def write_html(report: Report, out: TextIO) -> None:
+def write_html(report: Report, out: TextIO, settings: Settings | None = None) -> None:
     """Write one file that shows `report` and can request nothing."""
+    data = encoded(embedded_answers(report, settings or Settings()))
     # Without a "<", nothing in the data can end its element or open a comment.
-    out.write(_page(encoded(report).replace("<", "\\u003c"), _policy(connect="'none'")))
+    out.write(_page(data.replace("<", "\\u003c"), _policy(connect="'none'")))
 
 
 def live_page() -> str:

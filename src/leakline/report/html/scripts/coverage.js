@@ -1,33 +1,66 @@
 // What was judged, what was not, and what to change.
 
 import { h } from "./dom.js";
-import { counted, number, percent } from "./format.js";
-import { card, code, muted, paged, tag } from "./parts.js";
-import { judgedParts } from "./report.js";
+import { age, counted, instant, number, percent } from "./format.js";
+import { card, code, gapSentence, moment, muted, paged, tag } from "./parts.js";
 
-export function coverageCard(coverage) {
-  const gaps = coverage.gaps.toSorted((a, b) => b.error - a.error);
+const GAPS_A_PAGE = 8;
+
+export function coverageCard({ summary, actions }) {
+  const { coverage } = summary;
   const parts = judgedParts(coverage);
+  const weight = (gap) => 2 * gap.error + gap.incomplete;
+  const gaps = coverage.gaps.toSorted((a, b) => weight(b) - weight(a));
+  const rows = (shown) => shown.map((gap) => gapRow(gap, actions));
   return card(
     "Coverage",
     `${counted(coverage.spans, "span")}, ${counted(coverage.principals, "principal")}`,
     h(
       "div.body.meters",
-      parts.length ? parts.map(coverageMeter) : muted("No trace, row or read was found."),
+      parts.map(({ label, judged, total }) =>
+        coverageMeter(label, judged / total, `${number(judged)} of ${number(total)}`),
+      ),
+      parts.length
+        ? coverageMeter("Judged in full", coverage.complete, "")
+        : muted("No trace, row or read was found."),
       coverage.probes.map(probingLine),
+      coverage.staff_reads > 0 &&
+        muted(`Staff were served others' data ${counted(coverage.staff_reads, "time")}, as allowed.`),
     ),
-    paged(gaps, 8, (shown) => h("ul.rows.gaps", shown.map(gapRow)), "gaps"),
+    paged(gaps, GAPS_A_PAGE, (shown) => h("ul.rows.gaps", rows(shown)), "gaps"),
     h("p.caveat", "Traffic that is not in these inputs was not seen."),
   );
 }
 
-function coverageMeter({ label, judged, total }) {
+export function judgedParts(coverage) {
+  return [
+    { label: "Traces", judged: coverage.judged_traces, total: coverage.traces },
+    { label: "Rows", judged: coverage.judged_items, total: coverage.items },
+    { label: "Reads", judged: coverage.judged_reads, total: coverage.reads },
+    ...coverage.probes.map((probing) => ({
+      label: "Probed rows",
+      judged: probing.covered_rows,
+      total: probing.rows,
+    })),
+  ].filter(({ total }) => total > 0);
+}
+
+/** A server that has stopped receiving looks as clean as one that is busy, but for this line. */
+export function latestTraffic({ coverage, last_received, now }) {
+  const time = last_received ?? coverage.latest;
+  if (!time) return null;
+  const label = last_received ? "Last span received " : "Latest traffic ";
+  const elapsed = now && ` (${age(instant(now) - instant(time))} ago)`;
+  return h("span", label, moment(time), " UTC", elapsed);
+}
+
+function coverageMeter(label, share, counts) {
   return h(
     "div.meter",
     h("span", label),
-    h("span.track", { "--share": judged / total }),
-    muted(`${number(judged)} of ${number(total)}`),
-    h("b", percent(judged / total)),
+    h("span.track", { class: share < 1 ? "partial" : "clean", "--share": share }),
+    muted(counts),
+    h("b", percent(share)),
   );
 }
 
@@ -40,17 +73,24 @@ function probingLine(probing) {
   );
 }
 
-function gapRow(gap) {
+function gapRow(gap, actions) {
+  const canAcknowledge = actions && gap.id;
+  const remedy = canAcknowledge ? gap.remedy.replace(/; then run: .*/, "") : gap.remedy;
   const place = [gap.source, gap.line].filter((part) => part !== null).join(":");
   return h(
     "li",
     { class: gap.error ? "failed" : null },
     h(
-      "p",
-      gap.error && [tag("error"), " "],
-      gap.unit ? `${counted(gap.count, gap.unit)} ${gap.message}` : gap.message,
-      place && [" ", code(place)],
+      "div",
+      h(
+        "p",
+        gap.error && [tag("error"), " "],
+        gapSentence(gap),
+        place ? [" ", code(place)] : null,
+        gap.time && [" ", moment(gap.time)],
+      ),
+      h("p.muted", h("b", "Remedy: "), remedy),
     ),
-    h("p.muted", h("b", "Remedy: "), gap.remedy),
+    canAcknowledge && h("button", { onclick: () => actions.acknowledge(gap) }, "Acknowledge"),
   );
 }

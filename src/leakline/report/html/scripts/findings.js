@@ -1,146 +1,109 @@
-// The findings, filtered and grouped by likely cause.
+// The list of findings, with its search and filters.
 
 import { h } from "./dom.js";
-import { counted, instant, number, signalName } from "./format.js";
-import { choice, field, filtered } from "./forms.js";
+import { counted, number, SEVERITIES, signalName } from "./format.js";
+import { choice, field, filterForm, searchField } from "./forms.js";
 import {
-  card,
-  causeAdvice,
-  causeExtent,
-  causeLink,
   heading,
+  incidentLink,
+  listTabs,
   moment,
   notice,
-  paged,
+  pager,
+  pinnedFilter,
   severityBadge,
   signalTags,
+  statusBadge,
   table,
-  tag,
 } from "./parts.js";
-import { byCause, causeOf, exposureTimes, SEVERITIES } from "./report.js";
-import { address, amended, currentRoute } from "./routes.js";
+import { address, amended, pageNumber } from "./routes.js";
+import { timeRange } from "./time-range.js";
 
 const LISTS = new Map([
-  ["findings", "Findings"],
+  ["findings", "Open"],
+  ["suppressed", "Closed"],
   ["notes", "Notes"],
-  ["suppressed", "Suppressed"],
+  ["all", "All"],
 ]);
-const [CAUSES_A_PAGE, FINDINGS_A_CAUSE, FINDINGS_A_PAGE] = [10, 5, 50];
 
-/** Filters that links set, and that have no control of their own. */
-const PINNED = [
-  ["cause", "Cause"],
-  ["owner", "Data of"],
-  ["reader", "Shown to"],
-];
-
-export function findingsView({ report }, { query }) {
+export async function findingsView({ ask, summary, redraw }, { query }) {
   const list = LISTS.has(query.list) ? query.list : "findings";
+  const { q, owner, reader, incident, signal, severity } = query;
+  const range = { since: timeRange(query.since)?.start, before: timeRange(query.until)?.end };
+  const filters = { q, owner, reader, incident, signal, severity, ...range };
+  filters.principal = query.principal?.trim();
+  const [{ page, exposures, lists }, pinnedIncident] = await Promise.all([
+    ask("findings", { ...filters, list, page: pageNumber() }),
+    incident && ask("incident", { id: incident }),
+  ]);
+  const all = Object.values(lists).reduce((sum, count) => sum + count, 0);
+  const tabs = [...LISTS].map(([name, label]) => [name, label, { ...lists, all }[name]]);
+  const isFiltered = Object.values(filters).some(Boolean);
+  const extent = `${counted(page.total, "finding")} with ${counted(exposures, "exposure")}`;
+  const inRange = range.since != null || range.before != null ? " in this range" : "";
   return [
-    heading(LISTS.get(list), listTabs(report, list)),
-    filtered(filterFields(report[list], query), () => findingResults(report[list])),
-  ];
-}
-
-function listTabs(report, current) {
-  const tab = ([list, label]) =>
-    h(
-      "a",
-      {
-        id: `list-${list}`,
-        href: address("findings", null, { list }),
-        "aria-current": list === current && "true",
-      },
-      `${label} `,
-      h("span.count", number(report[list].length)),
-    );
-  return h("nav.tabs", { "aria-label": "Lists" }, [...LISTS].map(tab));
-}
-
-function filterFields(findings, query) {
-  const signals = new Set(findings.flatMap((finding) => finding.signals));
-  if (query.signal) signals.add(query.signal);
-  const anyOf = (name, values) =>
-    choice(name, [["", "Any"], ...values.map((value) => [value, signalName(value)])], query[name]);
-  const input = (name, more) => h("input", { name, value: query[name], ...more });
-  return [
-    field("Principal", input("principal", { type: "search", placeholder: "Owner or reader" })),
-    field("Signal", anyOf("signal", [...signals].sort())),
-    field("Severity", anyOf("severity", SEVERITIES)),
-    field("Since (UTC)", input("since", { type: "datetime-local", step: "any" })),
-    field("Before (UTC)", input("before", { type: "datetime-local", step: "any" })),
-  ];
-}
-
-function matching(findings, query) {
-  const part = query.principal?.trim().toLowerCase();
-  const [since, before] = [query.since, query.before].map((time) => Date.parse(`${time}Z`));
-  // A bound that is absent or unreadable is NaN, and no time is beyond it.
-  const isInRange = (time) => time !== null && !(time < since) && !(time >= before);
-  const tests = [
-    part && ((f) => [f.owner, f.exposed_to].some((id) => id?.toLowerCase().includes(part))),
-    query.owner && ((f) => f.owner === query.owner),
-    query.reader && ((f) => f.exposed_to === query.reader),
-    query.cause && ((f) => causeOf(f) === query.cause),
-    query.signal && ((f) => f.signals.includes(query.signal)),
-    query.severity && ((f) => f.severity === query.severity),
-    (query.since || query.before) && ((f) => exposureTimes(f).some(isInRange)),
-  ].filter(Boolean);
-  return findings.filter((finding) => tests.every((test) => test(finding)));
-}
-
-function findingResults(all) {
-  const { page: _, ...query } = currentRoute().query;
-  const findings = matching(all, query);
-  const causes = byCause(findings);
-  const extent = `${number(findings.length)} of ${number(all.length)}`;
-  return [
+    heading("Findings", listTabs(tabs, list)),
+    filterForm(filterFields(summary.signals, query), redraw),
     h(
       "p.tally",
-      h("span", { role: "status" }, `${extent}, from ${counted(causes.length, "likely cause")}`),
-      PINNED.filter(([name]) => query[name]).map(([name, label]) =>
-        h("a.pin", { href: amended({ [name]: null, page: null }) }, `${label}: ${query[name]}`),
-      ),
-      findings.length < all.length &&
-        h("a", { href: address("findings", null, { list: query.list }) }, "Clear filters"),
+      h("span", { role: "status" }, extent + inRange),
+      incident && pinnedFilter("incident", `Incident: ${pinnedIncident?.title ?? incident}`),
+      owner && pinnedFilter("owner", `Data of: ${owner}`),
+      reader && pinnedFilter("reader", `Shown to: ${reader}`),
+      isFiltered && h("a", { href: address("findings", null, { list }) }, "Clear filters"),
     ),
-    causeCards(causes, query, all.length > 0),
+    page.total
+      ? h("section.card", findingTable(page.items), pager(page))
+      : nothingFound(isFiltered, all, filters.principal),
   ];
 }
 
-function causeCards(causes, query, isFiltered) {
-  if (!causes.length) return notice(isFiltered ? "Nothing matches these filters" : "Nothing here");
-  const causeCard = (cause, ...body) =>
-    card(causeLink(cause.key, query), causeExtent(cause), causeAdvice(cause), body);
-  if (causes.length === 1) {
-    return causeCard(causes[0], paged(causes[0].findings, FINDINGS_A_PAGE, findingTable));
-  }
-  const abridged = (cause) => {
-    const href = address("findings", null, { ...query, cause: cause.key });
-    return causeCard(
-      cause,
-      findingTable(cause.findings.slice(0, FINDINGS_A_CAUSE)),
-      cause.findings.length > FINDINGS_A_CAUSE &&
-        h("a.more", { href }, `Show all ${number(cause.findings.length)}`),
-    );
+function filterFields(signals, query) {
+  const anyOf = (name, values) => {
+    const offered = [...new Set([...values, query[name]])].filter(Boolean);
+    return choice(name, [["", "Any"], ...offered.map((v) => [v, signalName(v)])], query[name]);
   };
-  return paged(causes, CAUSES_A_PAGE, (shown) => shown.map(abridged));
+  const input = (name, placeholder) => h("input", { name, value: query[name], placeholder });
+  const time = (name, label) => {
+    const isUnread = query[name]?.trim() && !timeRange(query[name]);
+    const problem = isUnread ? "Ignored until it is a date or an ISO time" : null;
+    return field(label, input(name, "YYYY-MM-DD hh:mm"), problem);
+  };
+  return [
+    searchField(query, "Any id, alias or words"),
+    field("Principal", input("principal", "Exact id or alias")),
+    field("Signal", anyOf("signal", signals)),
+    field("Severity", anyOf("severity", SEVERITIES)),
+    time("since", "Since (UTC)"),
+    time("until", "Until (UTC)"),
+  ];
 }
 
-export function findingTable(findings) {
-  const summary = (finding) => [
-    h("a.finding", { href: address("findings", finding.id) }, finding.message),
-    finding.decision && [" ", tag(finding.decision.status)],
+function nothingFound(isFiltered, elsewhere, principal) {
+  if (!isFiltered) return notice("Nothing here");
+  const link = (changes, text) => h("a", { href: amended({ ...changes, page: null }) }, text);
+  const title = "Nothing matches these filters";
+  if (elsewhere) return notice(title, link({ list: "all" }, `Show ${number(elsewhere)} in other lists`));
+  if (!principal) return notice(title);
+  const search = link({ q: principal, principal: null }, "Search for it as a part");
+  return notice(title, ["The principal must match exactly. ", search]);
+}
+
+export function findingTable(rows, { hasIncident = true } = {}) {
+  const summary = ({ id, message, status, incident }) => [
+    h("a.row", { href: address("findings", id) }, message),
+    status && [" ", statusBadge(status)],
+    hasIncident && incident && h("p.within", incidentLink(incident)),
   ];
   return table(
     [
-      ["Severity", (finding) => severityBadge(finding.severity), "level"],
+      ["Severity", (row) => severityBadge(row.severity), "level"],
       ["Finding", summary, "lead"],
-      ["Signals", (finding) => signalTags(finding.signals), "signals"],
-      ["Exposures", (finding) => number(finding.exposures.length), "amount"],
-      ["First seen", (finding) => moment(instant(finding.first_seen)), "when"],
-      ["Last seen", (finding) => moment(instant(finding.last_seen)), "when"],
+      ["Signals", (row) => signalTags(row.signals), "signals"],
+      ["Exposures", (row) => number(row.exposures), "amount"],
+      ["First seen", (row) => moment(row.first_seen), "when"],
+      ["Last seen", (row) => moment(row.last_seen), "when"],
     ],
-    findings,
+    rows,
   );
 }

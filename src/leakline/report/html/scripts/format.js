@@ -1,8 +1,10 @@
 // Text, numbers and times as they are shown. Times are UTC, as in every other format.
 
 const NUMBERS = new Intl.NumberFormat("en");
-const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
+export const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
 const SHORT_ESCAPES = { "\t": "\\t", "\n": "\\n", "\r": "\\r" };
+
+export const SEVERITIES = ["critical", "high", "medium", "low", "informational"];
 
 export const number = (value) => NUMBERS.format(value);
 export const signalName = (signal) => signal.replaceAll("_", " ");
@@ -13,8 +15,13 @@ export function counted(count, noun) {
   return `${number(count)} ${stem}s`;
 }
 
+/** As in report/phrases.py: a joiner is spelling between letters of Arabic to Sinhala scripts. */
+const JOINED = String.raw`(?=[\u0600-\u0dff])[\p{L}\p{M}]`;
+const VISIBLE = String.raw`[ \u3000]|(?<=${JOINED})[\u200c\u200d]${JOINED}`;
+const HIDDEN = new RegExp(String.raw`(?!${VISIBLE})[\p{C}\p{Z}]`, "gu");
+
 /** Spells out control and invisible characters, so that ids that differ also look different. */
-export const printable = (text) => text.replace(/(?! )[\p{C}\p{Z}]/gu, pythonEscape);
+export const printable = (text) => text.replace(HIDDEN, pythonEscape);
 
 function pythonEscape(character) {
   const point = character.codePointAt(0);
@@ -39,4 +46,12 @@ export const dayAndClock = (time) => `${day(time)} ${clock(time)}`;
 export function duration(milliseconds) {
   if (milliseconds < 1) return "<1 ms";
   return milliseconds < 1000 ? `${milliseconds} ms` : `${(milliseconds / 1000).toFixed(1)} s`;
+}
+
+/** A length of time in its largest unit, rounded down. */
+export function age(milliseconds) {
+  const seconds = Math.max(0, Math.floor(milliseconds / 1000));
+  const units = Object.entries({ day: 86400, hour: 3600, minute: 60, second: 1 });
+  const [noun, length] = units.find(([, each]) => seconds >= 2 * each) ?? units.at(-1);
+  return counted(Math.floor(seconds / length), noun);
 }

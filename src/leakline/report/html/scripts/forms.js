@@ -3,7 +3,11 @@
 import { fill, h } from "./dom.js";
 import { amended } from "./routes.js";
 
-export const field = (label, control) => h("label.field", h("span", label), control);
+/** `problem` says what is wrong with the value. */
+export function field(label, control, problem = null) {
+  control.ariaInvalid = problem && "true";
+  return h("label.field", h("span", label), control, problem && h("small.problem", problem));
+}
 
 /** Options are `[value, label]`. */
 export function choice(name, options, chosen) {
@@ -11,37 +15,34 @@ export function choice(name, options, chosen) {
   return h("select", { name }, options.map(option));
 }
 
-/** Only the results are drawn again as someone types, so the caret stays where it is. */
-export function filtered(fields, drawResults) {
-  const results = h("div.stack", drawResults());
+export function searchField(query, placeholder) {
+  return field("Search", h("input", { type: "search", name: "q", value: query.q, placeholder }));
+}
+
+/** Puts each change in the address without adding to the history, and calls `redraw`. */
+export function filterForm(fields, redraw) {
   const oninput = ({ target }) => {
-    history.replaceState(null, "", amended({ [target.name]: target.value, page: null }));
-    fill(results, drawResults());
+    history.replaceState(history.state, "", amended({ [target.name]: target.value, page: null }));
+    redraw();
   };
   const onsubmit = (event) => event.preventDefault();
-  return [h("form.filters", { role: "search", oninput, onsubmit }, fields), results];
+  return h("form.filters", { role: "search", autocomplete: "off", oninput, onsubmit }, fields);
 }
 
 /** Calls `send` with the values. If that fails, says why and keeps what was typed. */
-export function actionForm(fields, label, send) {
-  const problem = h("p.problem", { role: "alert" });
-  const button = h("button.accent", label);
+export function actionForm(fields, buttons, send) {
   async function onsubmit(event) {
     event.preventDefault();
-    if (button.ariaDisabled) return;
-    button.ariaDisabled = "true"; // `disabled` would drop the keyboard's focus.
+    const form = event.currentTarget;
+    if (form.ariaBusy) return;
+    form.ariaBusy = "true"; // Disabling the button would drop the keyboard's focus.
     try {
-      await send(Object.fromEntries(new FormData(event.target)));
+      await send(Object.fromEntries(new FormData(form)));
     } catch (error) {
-      fill(problem, error.message);
+      fill(form.querySelector("[role=alert]"), error.message);
     } finally {
-      button.ariaDisabled = null;
+      form.ariaBusy = null;
     }
   }
-  return h("form.action", { onsubmit }, fields, button, problem);
-}
-
-export function reasonField() {
-  const attributes = { name: "reason", required: true, pattern: ".*\\S.*", autocomplete: "off" };
-  return field("Reason", h("input", attributes));
+  return h("form.action", { onsubmit }, fields, h("p.problem", { role: "alert" }), buttons);
 }

@@ -2,7 +2,7 @@
 
 export function listenForKeys(main) {
   document.addEventListener("keydown", (event) => {
-    const isTyping = event.target.matches("input, select");
+    const isTyping = event.target.matches("input, select, dialog *");
     if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
     const target = keyTarget(main, event.key);
     if (!target) return;
@@ -14,6 +14,6 @@ export function listenForKeys(main) {
 function keyTarget(main, key) {
   if (key === "/") return main.querySelector("input[type=search]");
   if (key !== "j" && key !== "k") return null;
-  const rows = [...main.querySelectorAll("td.lead > a, .causes a")];
+  const rows = [...main.querySelectorAll("a.row")];
   return rows[rows.indexOf(document.activeElement) + (key === "j" ? 1 : -1)];
 }

@@ -1,76 +1,91 @@
-// Keeps the live page in step with its server.
+// Keeps the live page in step with its server, and says so when it is not.
 
-import { fill } from "./dom.js";
-import { recall, remember } from "./preferences.js";
-import { indexed } from "./report.js";
+import { Actions } from "./actions.js";
+import { patch } from "./dom.js";
+import { age } from "./format.js";
+import { betweenVisits } from "./preferences.js";
 import { Screen } from "./screen.js";
 import { Server, SignInNeeded } from "./server.js";
+import { signInView } from "./sign-in.js";
 
-const POLL_EVERY = 5000;
+const POLL_EVERY = 3000;
+/** Long enough for one slow answer. A server that hangs gives no error to go by. */
+const STALE_AFTER = 12_000;
 
 export class LivePage {
-  #server = new Server(() => this.#update({ isAsked: true }));
-  #state = { server: this.#server, report: null, quarantine: [], isLocked: false };
-  #screen = new Screen(this.#state);
+  #server = new Server();
+  #actions = new Actions(this.#server, () => this.#screen.draw());
+  #screen = new Screen(this.#server, this.#actions, (error) => this.#drawn(error));
   #signOut = document.getElementById("sign-out");
-  #updates = Promise.resolve();
+  #answered = Date.now();
+  #failure = null;
+  #isLocked = false;
 
   async run() {
-    this.#signOut.addEventListener("click", () =>
-      this.#server.signOut().catch((error) => this.#showConnection("lost", error.message)),
-    );
-    await this.#update({ isAsked: true });
+    this.#signOut.addEventListener("click", () => this.#leave());
+    // A hidden tab's timers are slowed, so what it shows may be a minute old.
+    document.addEventListener("visibilitychange", () => document.hidden || this.#poll());
+    setInterval(() => this.#showConnection(), 1000);
     for (;;) {
+      await this.#poll();
       await new Promise((resolve) => setTimeout(resolve, POLL_EVERY));
-      if (!document.hidden && !this.#state.isLocked) await this.#update({ isAsked: false });
     }
   }
 
-  /** One at a time, so that a slow poll cannot undo what a later decision brought. */
-  #update({ isAsked }) {
-    const step = async () => {
-      const hasChanged = await this.#load();
-      if (isAsked || this.#state.isLocked) this.#screen.draw();
-      else if (hasChanged) this.#screen.offer();
-    };
-    this.#updates = this.#updates.then(step, step);
-    return this.#updates;
+  async #poll() {
+    if (!this.#isLocked) await this.#screen.refresh();
   }
 
-  async #load() {
-    try {
-      const report = await this.#server.changed("api/report");
-      const quarantine = await this.#server.changed("api/quarantine");
-      if (report) this.#state.report = indexed(report);
-      if (quarantine) this.#state.quarantine = quarantine;
-      this.#unlock();
-      return Boolean(report || quarantine);
-    } catch (error) {
-      this.#server.forget();
-      if (error instanceof SignInNeeded) this.#lock();
-      else this.#showConnection("lost", `Out of date. ${error.message}`);
-      return false;
+  #drawn(error) {
+    if (error instanceof SignInNeeded) return this.#lock();
+    this.#failure = error;
+    if (!error) {
+      this.#answered = Date.now();
+      // Scripts cannot see the cookie, so only a past sign-in tells that there is one to end.
+      this.#signOut.hidden = !betweenVisits.recall("signed-in");
+      if (this.#isLocked) this.#actions.dialog.resume();
+      this.#isLocked = false;
     }
+    this.#showConnection();
   }
 
   #lock() {
-    Object.assign(this.#state, { report: null, quarantine: [], isLocked: true });
-    remember("signed-in", "");
-    this.#signOut.hidden = true;
-    this.#showConnection("", "");
+    if (this.#isLocked) return;
+    this.#isLocked = this.#signOut.hidden = true;
+    this.#actions.dialog.suspend();
+    const wasSignedIn = Boolean(betweenVisits.recall("signed-in"));
+    const view = signInView({ wasSignedIn, hasDraft: this.#actions.dialog.hasDraft }, (token) =>
+      this.#enter(token),
+    );
+    this.#screen.cover(view);
+    this.#showConnection();
   }
 
-  #unlock() {
-    // Scripts cannot see the cookie, so only a past sign-in tells that there is one to end.
-    if (this.#state.isLocked) remember("signed-in", "yes");
-    if (this.#state.isLocked || recall("signed-in")) this.#signOut.hidden = false;
-    this.#state.isLocked = false;
-    this.#showConnection("live", "Live");
+  async #enter(token) {
+    await this.#server.signIn(token);
+    betweenVisits.remember("signed-in", "yes");
+    await this.#screen.draw();
   }
 
-  #showConnection(kind, text) {
-    const status = document.getElementById("connection");
-    status.className = kind;
-    if (status.textContent !== text) fill(status, text); // A screen reader speaks every change.
+  async #leave() {
+    try {
+      await this.#server.signOut();
+    } catch (error) {
+      return this.#actions.announce(`You are still signed in. ${error.message}`);
+    }
+    betweenVisits.remember("signed-in", "");
+    this.#actions.dialog.discardDraft();
+    await this.#screen.draw();
+  }
+
+  #showConnection() {
+    const silence = Date.now() - this.#answered;
+    const isLate = silence > STALE_AFTER + (document.hidden ? 60_000 : 0);
+    const isStale = !this.#isLocked && (this.#failure !== null || isLate);
+    const reason = this.#failure?.message ?? "The server is not answering.";
+    const warning = `Out of date. ${reason} What you see is ${age(silence)} old.`;
+    patch(document.getElementById("staleness"), isStale && warning);
+    patch(document.getElementById("connection"), !this.#isLocked && (isStale ? "Offline" : "Live"));
+    this.#screen.markStale(isStale);
   }
 }

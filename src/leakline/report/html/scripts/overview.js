@@ -1,118 +1,86 @@
-// The first view: the verdict, who was exposed to whom, why, when, and what was not judged.
+// The first view: the verdict, the incidents, who was exposed and when, and what was not judged.
 
-import { coverageCard } from "./coverage.js";
+import { coverageCard, judgedParts, latestTraffic } from "./coverage.js";
 import { h } from "./dom.js";
 import { exposureMap } from "./exposure-map.js";
-import { findingTable } from "./findings.js";
-import { counted, dayAndClock, number, percent } from "./format.js";
-import {
-  card,
-  causeAdvice,
-  causeExtent,
-  causeLink,
-  code,
-  codeBlock,
-  definitions,
-  severityBadge,
-} from "./parts.js";
-import { byCause, judgedParts, judgedShare, summarise } from "./report.js";
+import { counted, number, percent } from "./format.js";
+import { incidentList } from "./incidents.js";
+import { card, code, codeBlock, definitions } from "./parts.js";
 import { address } from "./routes.js";
-import { timeline } from "./timeline.js";
+import { timelineCard } from "./timeline.js";
+import { verdictOf } from "./verdict.js";
 
-const [CAUSES_SHOWN, CAUSES_ADVISED, FINDINGS_SHOWN] = [5, 3, 5];
+const INCIDENTS_SHOWN = 5;
 
-export function overviewView({ report, server }) {
-  const { findings, coverage } = report;
-  const isWaiting = server && !findings.length && !judgedParts(coverage).length;
-  if (isWaiting && !coverage.gaps.some((gap) => gap.error)) return gettingStarted();
-  if (!findings.length) return [verdictBanner(report, []), coverageCard(coverage)];
-  const causes = byCause(findings);
-  return [
-    verdictBanner(report, causes),
-    h(
-      "div.columns",
-      card("Who was exposed to whom", "by exposures", exposureMap(findings)),
-      causesCard(causes),
-      timeline(findings),
-      coverageCard(coverage),
-    ),
+export async function overviewView(context) {
+  const { ask, summary, actions } = context;
+  const { counts, coverage } = summary;
+  if (actions && !counts.incidents && !counts.closed && !judgedParts(coverage).length) {
+    const hasFailed = coverage.gaps.some((gap) => gap.error);
+    const banner = hasFailed && verdictBanner(summary);
+    return [banner, coverage.gaps.length > 0 && coverageCard(context), gettingStarted(summary)];
+  }
+  const list = counts.incidents ? "open" : "closed";
+  const [incidents, charts] = await Promise.all([
+    ask("incidents", { list, size: INCIDENTS_SHOWN }),
+    ask("charts"),
+  ]);
+  const all = h("a", { href: address("incidents", null, { list }) }, `All ${number(incidents.total)}`);
+  const incidentsCard =
+    incidents.total > 0 &&
     card(
-      "Worst findings",
-      h("a", { href: address("findings") }, `All ${number(findings.length)}`),
-      findingTable(findings.slice(0, FINDINGS_SHOWN)),
-    ),
+      counts.incidents ? "Open incidents" : "Closed incidents",
+      incidents.total > INCIDENTS_SHOWN && all,
+      incidentList(incidents.items),
+    );
+  if (!counts.incidents) return [verdictBanner(summary), coverageCard(context), incidentsCard];
+  return [
+    verdictBanner(summary),
+    incidentsCard,
+    h("div.columns", exposureMap(charts.map), timelineCard(charts.timeline)),
+    coverageCard(context),
   ];
 }
 
-function verdictBanner(report, causes) {
-  const summary = summarise(report.findings);
-  const [title, explanation] = verdictWords(report, summary, causes);
-  const aside = (list, label) =>
-    report[list].length > 0 && h("a", { href: address("findings", null, { list }) }, label);
+function verdictBanner(summary) {
+  const { kind, label, title, explanation } = verdictOf(summary);
+  const { counts, coverage } = summary;
+  const aside = (section, list, count, noun) =>
+    count > 0 && h("a", { href: address(section, null, { list }) }, counted(count, noun));
   return h(
     "section.card.verdict",
-    { class: report.verdict },
+    { class: kind },
     h(
       "div",
-      h("span.status", report.verdict),
+      label !== title && h("span.status", label),
       h("h1", title),
+      h("p", explanation),
       h(
-        "p",
-        h("span", explanation),
-        aside("notes", counted(report.notes.length, "note")),
-        aside("suppressed", `${number(report.suppressed.length)} suppressed`),
+        "p.asides",
+        latestTraffic(summary),
+        counts.incidents > 0 && aside("incidents", "closed", counts.closed, "closed incident"),
+        aside("findings", "notes", counts.notes, "note"),
       ),
     ),
     definitions("dl.figures", [
-      ["Findings", number(report.findings.length)],
-      ["Exposures", number(summary.exposures)],
-      ["Owners", number(summary.owners.size)],
-      ["Readers", number(summary.readers.size)],
-      ["Judged", percent(judgedShare(report.coverage))],
+      ["Findings", number(counts.findings)],
+      ["Exposures", counts.crossings > 0 && number(counts.exposures)],
+      ["Owners", counts.crossings > 0 && number(counts.owners)],
+      ["Readers", counts.crossings > 0 && number(counts.readers)],
+      ["Judged in full", percent(coverage.complete)],
     ]),
   );
 }
 
-function verdictWords({ verdict, findings, coverage }, { first }, causes) {
-  if (verdict === "leak") {
-    const since = first === null ? "" : `, first seen ${dayAndClock(first)} UTC`;
-    const extent = [counted(findings.length, "finding"), counted(causes.length, "likely cause")];
-    return ["Data crossed between principals", `${extent.join(" from ")}${since}.`];
-  }
-  if (verdict === "unchecked") {
-    return ["This is not a clean result", "Nothing could be judged, or an input failed."];
-  }
-  const isWhole = judgedShare(coverage) === 1 && !coverage.gaps.length;
-  return [
-    "No leak in what was judged",
-    isWhole ? "Every input was judged." : "The coverage below says what was left out.",
-  ];
-}
-
-function causesCard(causes) {
-  const row = (cause) =>
-    h(
-      "li",
-      causeLink(cause.key),
-      severityBadge(cause.severity),
-      h("p.muted", causeExtent(cause)),
-      causes.length <= CAUSES_ADVISED && causeAdvice(cause),
-    );
-  return card(
-    "Likely causes",
-    causes.length > CAUSES_SHOWN &&
-      h("a", { href: address("findings") }, `All ${number(causes.length)}`),
-    h("ol.rows.causes", causes.slice(0, CAUSES_SHOWN).map(row)),
-  );
-}
-
-function gettingStarted() {
+function gettingStarted({ durable }) {
   const endpoint = new URL("v1/traces", location.href).href;
   const step = (title, ...body) => h("li", h("h2", title), body);
   return h(
     "section.card.welcome",
     h("h1", "Waiting for traces"),
     h("p.muted", "Nothing has been judged yet. This page changes when the first trace arrives."),
+    !durable &&
+      h("p.muted", "Without ", code("--state"), " this server forgets everything when it restarts."),
     h(
       "ol",
       step(

@@ -1,8 +1,8 @@
 // Where data was held or surfaced: the path from owner to reader, and the list of exposures.
 
 import { h } from "./dom.js";
-import { counted, instant } from "./format.js";
-import { card, code, moment, muted, paged, principalLink, table } from "./parts.js";
+import { counted } from "./format.js";
+import { backendLink, card, code, moment, muted, paged, principalLink, table } from "./parts.js";
 import { amended } from "./routes.js";
 
 const [HOPS_A_PAGE, EXPOSURES_A_PAGE] = [20, 10];
@@ -14,6 +14,7 @@ const HOP_WORDS = {
   copied: "Copied to",
   relabelled: "Relabelled to",
   served: "Served to",
+  deleted: "Deleted for",
   origin: "Held by",
   surfaced: "Surfaced for",
 };
@@ -23,17 +24,18 @@ const PLACE_IDS = [
   ["session_id", "session"],
   ["trace_id", "trace"],
   ["span_id", "span"],
+  ["version", "version"],
 ];
 
-export function pathCard(finding) {
+export function pathCard(finding, traceUrl) {
   const hops = finding.path.length ? finding.path : endpoints(finding);
   if (!hops.length) return null;
   const draw = (shown) =>
     h(
       "ol.body.path",
-      shown.map((hop) => hopRow(hop, finding)),
+      shown.map((hop) => hopRow(hop, finding, traceUrl)),
     );
-  return card("Path", "from owner to reader", paged(hops, HOPS_A_PAGE, draw, "hops"));
+  return card("Path", null, paged(hops, HOPS_A_PAGE, draw, "hops"));
 }
 
 function endpoints({ origin, exposures, owner, exposed_to }) {
@@ -43,7 +45,7 @@ function endpoints({ origin, exposures, owner, exposed_to }) {
   ].filter((hop) => hop.place);
 }
 
-function hopRow({ action, principal, place }, finding) {
+function hopRow({ action, principal, place }, finding, traceUrl) {
   const roles = new Map([
     [finding.owner, "owner"],
     [finding.exposed_to, "reader"],
@@ -57,9 +59,9 @@ function hopRow({ action, principal, place }, finding) {
       h("b", HOP_WORDS[action]),
       principalLink(principal, role),
       callChain(place),
-      place.time && moment(instant(place.time)),
+      place.time && moment(place.time),
     ),
-    placeIds(place),
+    placeIds(place, traceUrl),
   );
 }
 
@@ -70,19 +72,20 @@ function callChain({ via = [] }) {
   );
 }
 
-function placeIds(place, traceLink = code) {
+function placeIds(place, traceUrl, traceLink = code) {
   const id = ([key, label]) =>
     h("span", `${label} `, (key === "trace_id" ? traceLink : code)(place[key]));
-  return h("p.ids", code(place.source), PLACE_IDS.filter(([key]) => place[key]).map(id));
+  const ids = PLACE_IDS.filter(([key]) => place[key]).map(id);
+  return h("p.ids", code(place.source), ids, backendLink(traceUrl, place));
 }
 
-export function exposuresCard({ exposures }, traces) {
+export function exposuresCard({ exposures }, traces, traceUrl) {
   if (!exposures.length) return null;
   const traceLink = (trace) =>
-    traces.has(trace) ? h("a", { href: amended({ trace }) }, code(trace)) : code(trace);
+    traces.includes(trace) ? h("a", { href: amended({ trace }) }, code(trace)) : code(trace);
   const columns = [
-    ["Time", (place) => moment(instant(place.time)), "when"],
-    ["Where", (place) => [callChain(place), placeIds(place, traceLink)], "lead"],
+    ["Time", (place) => moment(place.time), "when"],
+    ["Where", (place) => [callChain(place), placeIds(place, traceUrl, traceLink)], "lead"],
   ];
   return card(
     "Exposures",

@@ -1,17 +1,23 @@
-// What the browser remembers between visits. Where storage is forbidden, that is nothing.
+// What the browser remembers. Where storage is forbidden, that is nothing.
 
-export function recall(name) {
-  try {
-    return localStorage.getItem(`leakline.${name}`);
-  } catch {
-    return null;
-  }
+function storage(kind) {
+  return {
+    recall(name) {
+      try {
+        return window[kind].getItem(`leakline.${name}`);
+      } catch {
+        return null;
+      }
+    },
+    remember(name, value) {
+      try {
+        window[kind].setItem(`leakline.${name}`, value);
+      } catch {
+        // The value then lasts as long as the page.
+      }
+    },
+  };
 }
 
-export function remember(name, value) {
-  try {
-    localStorage.setItem(`leakline.${name}`, value);
-  } catch {
-    // The choice then lasts as long as the page.
-  }
-}
+export const betweenVisits = storage("localStorage");
+export const withinTab = storage("sessionStorage");

@@ -1,79 +1,85 @@
 // One principal: what of theirs went to whom, and what they were shown.
 
-import { breachCsv } from "./breach.js";
 import { h } from "./dom.js";
-import { counted, instant, number } from "./format.js";
+import { counted, number } from "./format.js";
 import {
   breadcrumb,
   card,
   definitions,
+  exportButton,
   heading,
   moment,
   notice,
-  paged,
+  pager,
   principalLink,
   severityBadge,
+  statusBadge,
   table,
 } from "./parts.js";
-import { summarise } from "./report.js";
-import { address } from "./routes.js";
-import { timeline } from "./timeline.js";
+import { address, pageNumber } from "./routes.js";
+import { timelineCard } from "./timeline.js";
 
-const ROWS_A_SIDE = 20;
+const ROWS_A_SIDE = 10;
 
-export function principalView({ report }, { id }) {
-  const findings = report.findings.filter((f) => f.owner === id || f.exposed_to === id);
-  const trail = breadcrumb("principals", "Principals", h("bdi", id));
-  if (!findings.length) {
-    const caveat =
-      "That covers only what was judged, and leaves out notes and suppressed findings.";
-    return [trail, heading(id), notice("No finding names this principal", caveat)];
+export async function principalView({ ask, listAddress }, route) {
+  const answer = await ask("principal", { id: route.id });
+  const trail = breadcrumb(listAddress, "Principals", h("bdi", route.id));
+  if (!answer) {
+    const caveat = "That covers only what was judged, and leaves out notes and dismissed findings.";
+    return [trail, heading(route.id), notice("No finding names this principal", caveat)];
   }
-  const lost = summarise(findings.filter((finding) => finding.owner === id));
-  const shown = summarise(findings.filter((finding) => finding.exposed_to === id));
-  const { first, last, severity } = summarise(findings);
+  const { principal, timeline } = answer;
+  const { id } = principal;
+  const side = async (key, filters) =>
+    (await ask("findings", { ...filters, list: "leaks", page: pageNumber(key), size: ROWS_A_SIDE }))
+      .page;
+  const [lost, shown, other] = await Promise.all([
+    side("lost", { owner: id, crossing: true }),
+    side("shown", { reader: id, crossing: true }),
+    side("other", { principal: id, crossing: false }),
+  ]);
+  const reader = ["Shown to", (row) => principalLink(row.exposed_to, "reader"), "party"];
+  const owner = ["Data of", (row) => principalLink(row.owner, "owner"), "party"];
   return [
     trail,
-    heading(id, h("button.accent", { onclick: () => downloadCsv(report, id) }, "Export CSV")),
-    definitions("dl.card.facts", [
-      ["Worst severity", severityBadge(severity)],
-      ["Exposures of their data", howOften(lost, `to ${counted(lost.readers.size, "reader")}`)],
-      ["Exposures to them", howOften(shown, `from ${counted(shown.owners.size, "owner")}`)],
-      ["First seen (UTC)", moment(first)],
-      ["Last seen (UTC)", moment(last)],
-    ]),
-    sideCard("What of theirs went to whom", lost.findings, "reader"),
-    sideCard("What they were shown", shown.findings, "owner"),
-    timeline(findings, { principal: id }),
+    heading(
+      id,
+      exportButton("Export CSV", id, () => ask("principal_csv", { id })),
+    ),
+    principalFacts(principal),
+    sideCard("What of theirs went to whom", lost, "lost", reader),
+    sideCard("What they were shown", shown, "shown", owner),
+    other.total > 0 && sideCard("Findings that involve nobody else", other, "other"),
+    timelineCard(timeline, { principal: id, list: "all" }),
   ];
 }
 
-function howOften({ findings, exposures }, parties) {
-  return findings.length ? `${counted(exposures, "time")}, ${parties}` : "none found";
+function principalFacts({ aliases, severity, lost, readers, shown, owners, first_seen, last_seen }) {
+  const howOften = (times, parties) => (times ? `${counted(times, "time")}, ${parties}` : "none found");
+  return definitions("dl.card.facts", [
+    ["Also known as", aliases.join(", ")],
+    ["Worst severity", severityBadge(severity)],
+    ["Exposures of their data", howOften(lost, `to ${counted(readers, "known reader")}`)],
+    ["Exposures to them", howOften(shown, `from ${counted(owners, "known owner")}`)],
+    ["First seen (UTC)", moment(first_seen)],
+    ["Last seen (UTC)", moment(last_seen)],
+  ]);
 }
 
-/** `role` is that of the other party. */
-function sideCard(title, findings, role) {
-  if (!findings.length) return card(title, null, h("p.body.muted", "Nothing was found."));
-  const [label, key] = role === "owner" ? ["Data of", "owner"] : ["Shown to", "exposed_to"];
+function sideCard(title, page, key, otherParty = null) {
+  if (!page.total) return card(title, null, h("p.body.muted", "Nothing was found."));
+  const summary = ({ id, message, status }) => [
+    h("a.row", { href: address("findings", id) }, message),
+    status && [" ", statusBadge(status)],
+  ];
   const columns = [
-    ["Severity", (f) => severityBadge(f.severity), "level"],
-    [label, (f) => principalLink(f[key], role), "party"],
-    ["Finding", (f) => h("a.finding", { href: address("findings", f.id) }, f.message), "lead"],
-    ["Exposures", (f) => number(f.exposures.length), "amount"],
-    ["First seen", (f) => moment(instant(f.first_seen)), "when"],
-    ["Last seen", (f) => moment(instant(f.last_seen)), "when"],
+    ["Severity", (row) => severityBadge(row.severity), "level"],
+    otherParty,
+    ["Finding", summary, "lead"],
+    ["Exposures", (row) => number(row.exposures), "amount"],
+    ["First seen", (row) => moment(row.first_seen), "when"],
+    ["Last seen", (row) => moment(row.last_seen), "when"],
   ];
-  return card(
-    title,
-    counted(findings.length, "finding"),
-    paged(findings, ROWS_A_SIDE, (rows) => table(columns, rows), `${role}s`),
-  );
-}
-
-function downloadCsv(report, id) {
-  const href = URL.createObjectURL(new Blob([breachCsv(report, id)], { type: "text/csv" }));
-  const name = id.replace(/[^\p{L}\p{N}@_-]+/gu, "_").slice(0, 80);
-  h("a", { href, download: `leakline-${name}.csv` }).click();
-  URL.revokeObjectURL(href);
+  const rows = table(columns.filter(Boolean), page.items);
+  return card(title, counted(page.total, "finding"), rows, pager(page, key));
 }

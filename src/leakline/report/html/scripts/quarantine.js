@@ -1,69 +1,79 @@
-// The sessions that were quarantined, and the way to release one.
+// The sessions that are in quarantine, and those that were released and why.
 
 import { h } from "./dom.js";
-import { counted, instant, number } from "./format.js";
-import { actionForm, reasonField } from "./forms.js";
+import { counted, number } from "./format.js";
+import { filterForm, searchField } from "./forms.js";
 import {
-  card,
-  code,
   heading,
+  incidentLink,
+  listTabs,
   moment,
   muted,
   notice,
-  paged,
+  pager,
+  pinnedFilter,
   principalLink,
   table,
 } from "./parts.js";
-import { address } from "./routes.js";
+import { address, pageNumber } from "./routes.js";
 
-const [SESSIONS_A_PAGE, LINKS_A_CELL] = [25, 3];
+const LINKS_A_CELL = 3;
 
-export const heldSessions = (quarantine) => quarantine.filter((entry) => !entry.released);
-
-export function quarantineView({ quarantine, report, server }) {
-  const findingLink = (id) =>
-    h("a.finding", { href: address("findings", id) }, report.byId.get(id)?.message ?? id);
-  const columns = [
-    ["Session", (entry) => code(entry.session), "party"],
-    ["Findings", (entry) => h("div.lines", firstFew(entry.finding_ids, findingLink)), "lead"],
-    ["Principals", (entry) => h("span.tags", firstFew(entry.principals, principalLink)), "party"],
-    ["Since", (entry) => moment(instant(entry.since)), "when"],
+export async function quarantineView({ ask, actions, redraw }, { query }) {
+  const list = query.list === "released" ? "released" : "held";
+  const { q, incident } = query;
+  const [{ page, lists }, pinnedIncident] = await Promise.all([
+    ask("sessions", { list, q, incident, page: pageNumber() }),
+    incident && ask("incident", { id: incident }),
+  ]);
+  const tabs = [
+    ["held", "Held", lists.held],
+    ["released", "Released", lists.released],
   ];
-  const list = (title, entries, last) =>
-    entries.length > 0 &&
-    card(
-      title,
-      counted(entries.length, "session"),
-      paged(
-        entries,
-        SESSIONS_A_PAGE,
-        (rows) => table([...columns, last], rows),
-        title.toLowerCase(),
-      ),
-    );
-  const held = heldSessions(quarantine);
-  const released = quarantine.filter((entry) => entry.released);
+  const empty = list === "held" ? "No session is in quarantine" : "No session was released";
   return [
-    heading("Quarantine"),
-    muted("A quarantine marks a session and preserves its traces. Leakline blocks nothing."),
-    list("Held", held, ["Action", (entry) => releaseControl(entry, server), "release"]) ||
-      notice("No session is in quarantine"),
-    list("Released", released, ["Released", (entry) => moment(instant(entry.released)), "when"]),
+    heading("Quarantine", listTabs(tabs, list)),
+    muted("A quarantine marks a session and preserves its spans. Leakline blocks nothing."),
+    filterForm(searchField(query, "Session, principal, trace or reason"), redraw),
+    h(
+      "p.tally",
+      h("span", { role: "status" }, counted(page.total, "session")),
+      incident && pinnedFilter("incident", `Incident: ${pinnedIncident?.title ?? incident}`),
+    ),
+    page.total
+      ? h("section.card", table(sessionColumns(list, actions), page.items), pager(page))
+      : notice(q || incident ? "Nothing matches these filters" : empty),
   ];
 }
 
-function firstFew(ids, link) {
-  const rest = ids.length - LINKS_A_CELL;
+function sessionColumns(list, actions) {
+  const name = ({ session, incidents }) => [
+    h("a.row.identity.session", { href: address("quarantine", session), title: session }, session),
+    firstFew(incidents, (incident) => h("p.within", incidentLink(incident))),
+  ];
+  const release = (row) => h("button.small", { onclick: () => actions.releaseSession(row) }, "Release");
+  const held = [
+    ["Since", (row) => moment(row.since), "when"],
+    ["Action", release, "release"],
+  ];
+  const released = [
+    ["Reason", (row) => row.release_reason || muted("none given"), "reason"],
+    ["Released", (row) => moment(row.released), "when"],
+  ];
   return [
-    ids.slice(0, LINKS_A_CELL).map((id) => link(id)),
+    ["Session", name, "lead"],
+    ["Principals", (row) => principalTags(row.principals), "parties"],
+    ["Findings", (row) => number(row.finding_ids.length), "amount"],
+    ...(list === "held" ? held : released),
+  ];
+}
+
+export const principalTags = (ids) => h("span.tags", firstFew(ids, principalLink));
+
+function firstFew(items, link) {
+  const rest = items.length - LINKS_A_CELL;
+  return [
+    items.slice(0, LINKS_A_CELL).map((item) => link(item)),
     rest > 0 && muted(`${number(rest)} more`),
   ];
-}
-
-function releaseControl({ session }, server) {
-  return h(
-    "details",
-    h("summary", "Release"),
-    actionForm(reasonField(), "Release session", ({ reason }) => server.release(session, reason)),
-  );
 }

@@ -28,3 +28,8 @@ function decoded(text) {
     return text; // A link that was cut short in the middle of an escape.
   }
 }
+
+/** The page of a list that the address names under `key`. */
+export function pageNumber(key = "page") {
+  return Math.min(1e9, Math.max(1, Number.parseInt(currentRoute().query[key]) || 1));
+}

@@ -1,102 +1,159 @@
-// Draws the view that the address names, and keeps the reader's place while doing so.
+// Draws the view that the address names, under a masthead that always gives the verdict.
 
-import { fill, h } from "./dom.js";
+import { fill, h, patch } from "./dom.js";
 import { findingView } from "./finding.js";
 import { findingsView } from "./findings.js";
 import { number } from "./format.js";
+import { incidentView } from "./incident.js";
+import { incidentsView } from "./incidents.js";
+import { shortenIds } from "./long-ids.js";
 import { overviewView } from "./overview.js";
 import { heading, notice } from "./parts.js";
 import { principalView } from "./principal.js";
 import { principalsView } from "./principals.js";
-import { heldSessions, quarantineView } from "./quarantine.js";
+import { quarantineView } from "./quarantine.js";
 import { address, currentRoute } from "./routes.js";
-import { signInView } from "./sign-in.js";
+import { sessionView } from "./session.js";
+import { Trail } from "./trail.js";
+import { filterNotice, verdictOf } from "./verdict.js";
 
 const SECTIONS = [
   { name: "", label: "Overview", all: overviewView },
+  {
+    name: "incidents",
+    label: "Incidents",
+    all: incidentsView,
+    one: incidentView,
+    count: ({ counts }) => counts.incidents,
+  },
   {
     name: "findings",
     label: "Findings",
     all: findingsView,
     one: findingView,
-    count: ({ report }) => report.findings.length,
+    count: ({ counts }) => counts.findings,
   },
   { name: "principals", label: "Principals", all: principalsView, one: principalView },
   {
     name: "quarantine",
     label: "Quarantine",
     all: quarantineView,
-    count: ({ quarantine }) => heldSessions(quarantine).length,
+    one: sessionView,
+    count: ({ held }) => held,
     needsServer: true,
   },
 ];
 
 export class Screen {
   #main = document.querySelector("main");
-  #refresh = document.getElementById("refresh");
-  #state;
-  #place = null;
-  #isEdited = false;
+  #trail = new Trail(this.#main);
+  #source;
+  #actions;
+  #onDrawn;
+  #latest = null;
+  #isNewView = true;
+  #isCovered = false;
+  #verdictLabel = null;
 
-  /** `state` holds `report`, and on the live page `server`, `quarantine` and `isLocked`. */
-  constructor(state) {
-    this.#state = state;
-    addEventListener("hashchange", () => this.draw());
-    this.#refresh.addEventListener("click", () => this.draw());
-    this.#main.addEventListener("input", ({ target }) => {
-      this.#isEdited ||= target.closest("form.action") !== null;
-    });
-    this.#main.addEventListener("focusin", ({ target }) => {
-      this.#isEdited ||= target.closest(".span-tree") !== null;
+  /**
+   * `source.ask(view, query)` gives data. The live page also has `actions`, and hears through
+   * `onDrawn` of each attempt to draw, with its error or null.
+   */
+  constructor(source, actions = null, onDrawn = (error) => error && reportError(error)) {
+    this.#source = source;
+    this.#actions = actions;
+    this.#onDrawn = onDrawn;
+    addEventListener("hashchange", () => {
+      this.#isNewView = true;
+      this.draw();
     });
   }
 
-  /** Shows new data at once, unless that would take something from under the reader's hands. */
-  offer() {
-    const focused = document.activeElement;
-    const isInUse = focused !== this.#main && this.#main.contains(focused);
-    if (this.#isEdited || isInUse || !getSelection().isCollapsed) this.#refresh.hidden = false;
-    else this.draw();
+  /** Draws again, unless that is already under way. */
+  refresh() {
+    return this.#latest?.done ?? this.draw();
   }
 
+  /** Of several calls only the last one draws, so that a slow answer cannot undo a later one. */
   draw() {
-    const route = currentRoute();
-    const sections = SECTIONS.filter(({ needsServer }) => this.#state.server || !needsServer);
-    const section = sections.find(({ name }) => name === route.section);
-    const focusedId = document.activeElement.id;
-    const links = this.#state.report ? sections.map((s) => this.#link(s, s === section)) : [];
-    fill(document.getElementById("sections"), links);
-    fill(this.#main, this.#view(section, route));
-    document.title = `${this.#main.querySelector("h1").textContent} · Leakline`;
-    this.#refresh.hidden = true;
-    this.#isEdited = false;
-    this.#settle(address(route.section, route.id), focusedId);
-  }
-
-  #view(section, route) {
-    if (this.#state.isLocked) return signInView(this.#state);
-    if (!this.#state.report) return [heading("No report yet"), notice("Asking the server for it")];
-    const view = route.id === null ? section?.all : section?.one;
-    return view ? view(this.#state, route) : heading("No such page");
-  }
-
-  #link({ name, label, count }, isCurrent) {
-    const total = count?.(this.#state);
-    return h(
-      "a",
-      { id: `section-${name}`, href: address(name), "aria-current": isCurrent && "page" },
-      label,
-      total > 0 && [" ", h("span.count", number(total))],
+    const attempt = {};
+    const finish = (show) => (outcome) => {
+      if (this.#latest !== attempt) return;
+      this.#latest = null;
+      show(outcome);
+    };
+    const failed = (error) => {
+      if (this.#isNewView && !this.#isCovered) {
+        fill(this.#main, heading("This view could not be loaded"), notice(error.message));
+      }
+      this.#onDrawn(error);
+    };
+    this.#latest = attempt;
+    attempt.done = this.#load().then(
+      finish((loaded) => this.#show(loaded)),
+      finish(failed),
     );
+    return attempt.done;
   }
 
-  /** A new view starts at its top. The same view keeps its scroll position and its focus. */
-  #settle(place, focusedId) {
-    const [isFirst, isSame] = [this.#place === null, this.#place === place];
-    this.#place = place;
-    if (!isSame) scrollTo(0, 0);
-    const kept = isSame && document.getElementById(focusedId);
-    const target = this.#main.querySelector("[autofocus]") || kept || (!isFirst && this.#main);
-    if (target) target.focus({ preventScroll: true });
+  /** Replaces everything that came from the source with `view`. */
+  cover(view) {
+    [this.#isNewView, this.#isCovered, this.#verdictLabel] = [true, true, null];
+    for (const id of ["sections", "verdict", "message"]) fill(document.getElementById(id));
+    fill(this.#main, view).querySelector("[autofocus]").focus();
+    this.#setTitle();
   }
+
+  markStale(isStale) {
+    document.body.classList.toggle("stale", isStale);
+    this.#setTitle();
+  }
+
+  async #load() {
+    const route = currentRoute();
+    const sections = SECTIONS.filter(({ needsServer }) => this.#actions || !needsServer);
+    const section = sections.find(({ name }) => name === route.section);
+    const view = route.id === null ? section?.all : section?.one;
+    const summary = await this.#source.ask("summary");
+    const context = {
+      ask: (name, query) => this.#source.ask(name, query),
+      actions: this.#actions,
+      redraw: () => this.draw(),
+      listAddress: this.#trail.listAddress(route.section),
+      summary,
+    };
+    const content = view ? await view(context, route) : heading("No such page");
+    const links = sections.map((each) => sectionLink(each, each === section, summary));
+    return { summary, links, content: h("main", filterNotice(summary), content) };
+  }
+
+  #show({ summary, links, content }) {
+    const { kind, label } = verdictOf(summary);
+    this.#verdictLabel = label;
+    patch(document.getElementById("sections"), links);
+    patch(document.getElementById("verdict"), h("a.pill", { class: kind, href: "#/" }, label));
+    shortenIds(content);
+    const nodes = [...content.childNodes];
+    if (this.#isNewView) this.#trail.arrive(() => fill(this.#main, nodes));
+    else this.#trail.stay(() => patch(this.#main, nodes));
+    this.#isNewView = this.#isCovered = false;
+    this.#setTitle();
+    this.#onDrawn(null);
+  }
+
+  #setTitle() {
+    const verdict = document.body.matches(".stale") ? "Out of date" : this.#verdictLabel;
+    const parts = [verdict, this.#main.querySelector("h1")?.textContent, "Leakline"];
+    document.title = [...new Set(parts)].filter(Boolean).join(" · ");
+  }
+}
+
+function sectionLink({ name, label, count }, isCurrent, summary) {
+  const total = count?.(summary);
+  return h(
+    "a",
+    { href: address(name), "aria-current": isCurrent && "page" },
+    label,
+    total > 0 && [" ", h("span.count", number(total))],
+  );
 }

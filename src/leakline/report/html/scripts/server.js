@@ -5,68 +5,60 @@ const TIMEOUT = 30_000;
 /** The server wants a token. */
 export class SignInNeeded extends Error {}
 
+/** What a form is about has changed since it was shown. */
+export class StaleForm extends Error {}
+
 export class Server {
-  #versions = new Map();
-  #afterAction;
-
-  /** `afterAction` is awaited after each change that the server accepted. */
-  constructor(afterAction) {
-    this.#afterAction = afterAction;
+  /** The data of one view. See server/page.py. */
+  ask(view, query = {}) {
+    const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
+    return this.#request("GET", `api/page/${view}?${new URLSearchParams(given)}`);
   }
 
-  /** The JSON at `path`, or null if it is the same as last time. */
-  async changed(path) {
-    const known = this.#versions.get(path);
-    const headers = known?.etag ? { "If-None-Match": known.etag } : {};
-    const response = await this.#request("GET", path, headers);
-    if (response.status === 304) return null;
-    const text = await response.text();
-    const etag = response.headers.get("ETag");
-    const value = text === known?.text ? null : JSON.parse(text);
-    this.#versions.set(path, etag ? { etag } : { text });
-    return value;
+  /** `kind` is "incidents" or "findings". */
+  decide(kind, id, ruling) {
+    return this.#request("POST", `api/${kind}/${encodeURIComponent(id)}/decision`, ruling);
   }
 
-  forget() {
-    this.#versions.clear();
+  undo(kind, id, revision) {
+    return this.#request("POST", `api/${kind}/${encodeURIComponent(id)}/undo`, { revision });
   }
 
-  decide(id, { status, reason }) {
-    return this.#act("POST", `api/findings/${encodeURIComponent(id)}/decision`, { status, reason });
+  releaseIncident(id, release) {
+    return this.#request("POST", `api/incidents/${encodeURIComponent(id)}/release`, release);
   }
 
-  release(session_id, reason) {
-    return this.#act("POST", "api/quarantine/release", { session_id, reason });
+  releaseSession(session_id, release) {
+    return this.#request("POST", "api/quarantine/release", { session_id, ...release });
+  }
+
+  acknowledge(id) {
+    return this.#request("POST", `api/gaps/${encodeURIComponent(id)}/acknowledge`, {});
   }
 
   signIn(token) {
-    return this.#act("POST", "api/session", { token });
+    return this.#request("POST", "api/session", { token });
   }
 
   signOut() {
-    return this.#act("DELETE", "api/session");
+    return this.#request("DELETE", "api/session");
   }
 
-  async #act(method, path, body) {
-    const headers = body ? { "Content-Type": "application/json" } : {};
-    await this.#request(method, path, headers, body && JSON.stringify(body));
-    await this.#afterAction();
-  }
-
-  async #request(method, path, headers, body) {
+  async #request(method, path, body) {
+    const unanswered = () => {
+      throw new Error("The server did not answer.");
+    };
     const response = await fetch(path, {
       method,
-      body,
+      body: body && JSON.stringify(body),
       // Another site cannot add this header without the server's consent.
-      headers: { ...headers, "X-Leakline": "1" },
+      headers: { "X-Leakline": "1", ...(body && { "Content-Type": "application/json" }) },
       cache: "no-store",
       signal: AbortSignal.timeout(TIMEOUT),
-    }).catch(() => {
-      throw new Error("The server did not answer.");
-    });
-    if (response.ok || response.status === 304) return response;
+    }).catch(unanswered);
+    if (response.ok) return response.status === 204 ? null : response.json().catch(unanswered);
     const problem = await response.json().catch(() => null);
-    const message = problem?.message ?? `The server answered ${response.status}.`;
-    throw response.status === 401 ? new SignInNeeded(message) : new Error(message);
+    const Failure = { 401: SignInNeeded, 409: StaleForm }[response.status] ?? Error;
+    throw new Failure(problem?.message ?? `The server answered ${response.status}.`);
   }
 }

@@ -3,16 +3,21 @@
 
 import { fill, h } from "./dom.js";
 import { counted, duration, instant, number } from "./format.js";
+import { shortenIds } from "./long-ids.js";
 
 const [SPANS_AT_ONCE, MARKS_AT_ONCE, ANCESTORS_SHOWN, DEEPEST_INDENT] = [40, 12, 4, 10];
 const OTHER_COLOURS = 4;
+const ALARMS = ["exposure", "first drift", "affected"];
 
-export function spanTree(finding, traceId, spans) {
+/**
+ * `marks` holds sets of labels by span id, the most telling spans first. `parties` holds the
+ * `owner`, `exposed_to` and `drift` that have colours of their own. A span may have `details`.
+ */
+export function spanTree(traceId, spans, marks, parties) {
   const rows = treeOrder(spans);
-  const marks = spanMarks(finding, traceId);
   const shown = firstShown(rows, marks);
-  const look = { marks, colourOf: identityColours(finding, spans), extent: traceExtent(spans) };
-  const tree = h("ol.span-tree");
+  const look = { marks, colourOf: identityColours(parties, spans), extent: traceExtent(spans) };
+  const tree = h("ol.span-tree", { "data-key": `${traceId} ${spans.length} ${marks.size}` });
   const unfold = (run) => {
     for (const row of run.slice(0, SPANS_AT_ONCE)) shown.add(row);
     draw(run[0]);
@@ -24,10 +29,12 @@ export function spanTree(finding, traceId, spans) {
     const element = (part) =>
       Array.isArray(part) ? foldRow(part, unfold) : spanRow(part, indents.get(part.depth), look);
     fill(tree, parts.map(element));
+    if (focused) shortenIds(tree);
     tree.children[parts.indexOf(focused)]?.focus();
   }
   draw();
-  return tree;
+  const titles = ["Span", "User", "Session", "Timing"].map((title) => h("span", title));
+  return [h("div.span-head", titles), tree];
 }
 
 /** Depth first, without recursion. A span whose parent does not come before it is a root. */
@@ -50,8 +57,8 @@ function treeOrder(spans) {
   return rows;
 }
 
-/** Labels by span id, the most telling spans first. */
-function spanMarks({ drift, exposures, path }, traceId) {
+/** The marks for the spans that a finding is about. */
+export function spanMarks({ drift, exposures, path }, traceId) {
   const marks = new Map();
   const mark = (id, label) => marks.set(id, new Set(marks.get(id)).add(label));
   const isHere = (place) => place.trace_id === traceId;
@@ -124,7 +131,7 @@ function foldRow(run, unfold) {
 
 function spanRow({ span, depth }, indent, { marks, colourOf, extent }) {
   const labels = [...(marks.get(span.span_id) ?? [])];
-  const isAlarm = (label) => label === "exposure" || label === "first drift";
+  const isAlarm = (label) => ALARMS.includes(label);
   const identity = (kind, id) =>
     id
       ? h("span.identity", { class: `${kind} ${colourOf(id)}`, title: `${kind} ${id}` }, id)
@@ -143,6 +150,7 @@ function spanRow({ span, depth }, indent, { marks, colourOf, extent }) {
     identity("user", span.user),
     identity("session", span.session),
     timingBar(span, extent, principal && colourOf(principal)),
+    span.details,
   );
 }
 

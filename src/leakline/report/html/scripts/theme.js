@@ -1,13 +1,13 @@
 // Light or dark: the system's choice, until someone makes their own.
 
-import { recall, remember } from "./preferences.js";
+import { betweenVisits } from "./preferences.js";
 
 export function offerThemes(button) {
   const { dataset } = document.documentElement;
-  dataset.theme = recall("theme") ?? "";
+  dataset.theme = betweenVisits.recall("theme") ?? "";
   button.addEventListener("click", () => {
     const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
     dataset.theme = (dataset.theme || system) === "dark" ? "light" : "dark";
-    remember("theme", dataset.theme);
+    betweenVisits.remember("theme", dataset.theme);
   });
 }

@@ -1,0 +1,89 @@
+// The dialog in which every action is confirmed. It lies outside the view, which keeps updating,
+// and acts on the version of its subject that it shows.
+
+import { fill, h } from "./dom.js";
+import { actionForm, field } from "./forms.js";
+import { withinTab } from "./preferences.js";
+import { SignInNeeded, StaleForm } from "./server.js";
+
+export class ActionDialog {
+  #element = document.querySelector("dialog");
+  #redraw;
+  #shown = null;
+  #suspended = null;
+
+  constructor(redraw) {
+    this.#redraw = redraw;
+  }
+
+  /**
+   * `describe(subject)` gives `{ title, body, prompt, label, send }`. With a `prompt` the dialog
+   * asks for a reason, and keeps it under `key` until it is sent. If the server refuses the form
+   * as stale, `reload()` gives the subject as it is now.
+   */
+  open(action, subject, problem = "") {
+    const { title, body, prompt, label, send } = action.describe(subject);
+    const cancel = h("button", { type: "button", onclick: () => this.#element.close() }, "Cancel");
+    const form = actionForm(
+      [h("h2", { id: "dialog-title" }, title), body, prompt && this.#reason(action.key, prompt)],
+      h("div.buttons", cancel, h("button.accent", { autofocus: !prompt }, label)),
+      (values) => this.#submit(action, () => send(values)),
+    );
+    fill(form.querySelector("[role=alert]"), problem);
+    fill(this.#element, form);
+    this.#shown = [action, subject];
+    if (!this.#element.open) this.#element.showModal();
+    form.querySelector("[autofocus]").focus();
+  }
+
+  /** Takes the dialog away while the page is locked. */
+  suspend() {
+    this.#suspended = this.#element.open ? this.#shown : null;
+    this.#element.close();
+    fill(this.#element);
+  }
+
+  resume() {
+    if (this.#suspended) this.open(...this.#suspended);
+    this.#suspended = null;
+  }
+
+  get hasDraft() {
+    return Boolean(withinTab.recall("draft"));
+  }
+
+  discardDraft() {
+    withinTab.remember("draft", "");
+  }
+
+  #reason(key, placeholder) {
+    const input = h("input", {
+      name: "reason",
+      value: withinTab.recall("draft-of") === key && withinTab.recall("draft"),
+      placeholder,
+      required: true,
+      pattern: ".*\\S.*",
+      autocomplete: "off",
+      autofocus: true,
+      oninput({ target }) {
+        withinTab.remember("draft-of", key);
+        withinTab.remember("draft", target.value);
+      },
+    });
+    return field("Reason", input);
+  }
+
+  async #submit(action, send) {
+    try {
+      await send();
+      this.discardDraft();
+      this.#element.close();
+    } catch (error) {
+      const current = error instanceof StaleForm && (await action.reload());
+      const problem = "Not saved: this changed while the form was open. It now reads as above.";
+      if (current) this.open(action, current, problem);
+      else if (!(error instanceof SignInNeeded)) throw error;
+    }
+    await this.#redraw();
+  }
+}
