@@ -182,3 +182,28 @@ def test_serve_polls_through_an_outage_and_a_restart(start, tmp_path):
         assert {(finding["owner"], finding["exposed_to"])} == LEAK
         assert not gaps()
     assert len(backend.requests) == 2  # the services, and one search from the bookmark on
+
+
+@pytest.mark.parametrize(
+    ("kind", "user", "variables", "sent"),
+    [
+        ("phoenix", "", {"PHOENIX_API_KEY": "k"}, "Bearer k"),
+        ("phoenix", "", {"PHOENIX_CLIENT_HEADERS": "a=b,Authorization=Bearer%20k"}, "Bearer k"),
+        ("phoenix", "a:b@", {"PHOENIX_API_KEY": "k"}, "Basic YTpi"),
+        ("mlflow", "", {"MLFLOW_TRACKING_TOKEN": "k"}, "Bearer k"),
+        (
+            "mlflow",
+            "",
+            {"MLFLOW_TRACKING_USERNAME": "a", "MLFLOW_TRACKING_PASSWORD": "b"},
+            "Basic YTpi",
+        ),
+    ],
+)
+def test_credentials_of_phoenix_and_mlflow(start, monkeypatch, kind, user, variables, sent):
+    server = start(StandIn)
+    server.trouble = lambda *_: (403, {})
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(LeaklineError, match=f"403; check {kind.upper()}_"):
+        leakline.scan(f"{kind}+{server.origin}/shop".replace("://", f"://{user}"))
+    assert server.requests[0][3]["Authorization"] == sent

@@ -44,6 +44,8 @@ class Address(Struct, frozen=True):
         self, settings: BackendSettings, credentials: str, headers: Mapping[str, str | None] = {}
     ) -> JsonClient:
         """`credentials` names where they come from, for the error if they are refused."""
+        if "@" in self.server:  # a password in the URL is meant for it more than a variable is
+            headers = {**headers, "authorization": None}
         given = {name.lower(): value for name, value in {**headers, **settings.headers}.items()}
         sent = {name: value.strip() for name, value in given.items() if value}
         return JsonClient(self.server, settings.timeout, sent, credentials=credentials)

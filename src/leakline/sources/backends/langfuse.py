@@ -11,11 +11,12 @@ from leakline.sources.backends.address import Address, basic
 from leakline.sources.backends.backend import Item, Window
 from leakline.sources.backends.paging import pages, without_none
 from leakline.sources.stores.http import HttpError
+from leakline.sources.traces.formats.langfuse import cut_keys
 
 PAGE = 500
 _PAGE_V1 = 100
-_CUT_AT = 200
-"""The length at which version 2 cuts a metadata value, unless its key is asked for by name."""
+_MOST_KEYS = 80
+"""Metadata keys to ask for in full. They go into the URL; a value that stays cut is a gap."""
 _NO_SUCH_ROUTE = (404, 405, 501)
 
 
@@ -66,10 +67,11 @@ class Langfuse:
                 "cursor": cursor,
             }
             reply = self._client.get("/api/public/v2/observations", without_none(query))
-            cut = {key for row in reply["data"] for key in _long_keys(row.get("metadata"))}
-            if cut <= self._whole_keys:
+            cut = {key for row in reply["data"] for key in cut_keys(row.get("metadata"))}
+            more = sorted(cut - self._whole_keys)[: _MOST_KEYS - len(self._whole_keys)]
+            if not more:
                 return reply
-            self._whole_keys |= cut
+            self._whole_keys.update(more)
 
     def _numbered(self, path: str, period: dict[str, str]) -> Iterator[Item]:
         def fetch(page: int | None) -> Any:
@@ -81,8 +83,3 @@ class Langfuse:
 
         for reply in pages(fetch, following):
             yield from reply["data"]
-
-
-def _long_keys(metadata: object) -> list[str]:
-    pairs = metadata.items() if isinstance(metadata, dict) else ()
-    return [key for key, value in pairs if isinstance(value, str) and len(value) >= _CUT_AT]

@@ -17,6 +17,7 @@ from tests.sources.traces.formats import (
     test_jaeger,
     test_langfuse,
     test_otlp,
+    test_platforms,
 )
 from tests.sources.traces.formats.story import CHILD, EXPORTS, ROOT, TRACE
 
@@ -57,6 +58,13 @@ DOCUMENTS = {
         "extra": {"metadata": {"user_id": "alice"}},
         "child_runs": [{"id": CHILD, "run_type": "llm", "start_time": "2026-03-01T09:30:00"}],
     },
+    "langfuse 4": {"observations": [test_langfuse.observation(ROOT, userId="alice")], "scores": []},
+    "langsmith log": test_platforms.recorded("langsmith")[-2:],
+    "datadog": test_platforms.recorded("datadog")[0][-3:],
+    "mlflow": test_platforms.mlflow_traces()[0],
+    "opik": test_platforms.recorded("opik")[0],
+    "page": {"page": 1, "total": 2, "content": test_platforms.recorded("opik")[0]["spans"][:1]},
+    "weave": test_platforms.recorded("weave")[-2:],
     "otlp": json.loads(test_otlp.LINES[0]),
     "phoenix": {
         "context": {"trace_id": TRACE, "span_id": ROOT},
@@ -69,6 +77,7 @@ DOCUMENTS = {
 FILES = {
     **{name: json.dumps(document).encode() for name, document in DOCUMENTS.items()},
     **{path.name: path.read_bytes() for path in sorted(EXPORTS.glob("clickhouse-map.*"))},
+    "mlflow.csv": test_platforms.as_csv(test_platforms.mlflow_rows()[:1]).encode(),
     "protobuf": PROTOBUF,
     "framed": (len(PROTOBUF).to_bytes(4) + PROTOBUF) * 2,
     "gzip": zlib.compress(PROTOBUF, wbits=31),

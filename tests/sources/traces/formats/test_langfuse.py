@@ -100,3 +100,8 @@ def test_a_sessions_download_names_its_traces_but_not_their_steps(read):
     (span,), (gap,) = read({"id": "s-1", "projectId": "p", "traces": traces})
     assert span.attributes == {"user.id": "alice", "session.id": "s-1"}
     assert "without their observations" in gap.message
+
+
+def test_version_4_cuts_each_attribute_on_its_own(read):
+    _, (gap,) = read(observation(ROOT, metadata={"attributes.input.value": "a" * 200}))
+    assert gap.kind == "shortened_metadata"

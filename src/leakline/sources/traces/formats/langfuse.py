@@ -20,6 +20,7 @@ from leakline.sources.traces.formats.steps import step_attributes
 
 _KINDS = {"GENERATION": "LLM", "SPAN": None, "EVENT": None, "": None}
 _IDS = {"user.id": "userid", "session.id": "sessionid"}
+_CUT_AT = 200
 _OBSERVATIONS = "Langfuse observations"
 _LISTS = ("llm.input_messages.", "retrieval.documents.")
 
@@ -31,7 +32,7 @@ def _spans(record: Fields, source: str) -> Iterator[Outcome]:
         yield from _whole_trace(trace | {"observations": observations or []}, source)
     elif "traceid" in record and "type" in record:
         yield _lone_observation(record, source)
-        if isinstance(_metadata(record).get("attributes"), str):
+        if _has_cut_attributes(record):
             yield _shortened_metadata(source)
         if "userid" in record and record.keys().isdisjoint(("input", "output", "metadata")):
             yield _no_content(source)
@@ -42,6 +43,18 @@ def _spans(record: Fields, source: str) -> Iterator[Outcome]:
             yield from _whole_trace(session | fields.folded(listed), source)
     else:
         yield from _whole_trace(record, source)
+
+
+def cut_keys(metadata: object) -> list[str]:
+    """The keys whose values have just the length at which the API cuts them."""
+    pairs = metadata.items() if isinstance(metadata, dict) else ()
+    return [key for key, value in pairs if isinstance(value, str) and len(value) == _CUT_AT]
+
+
+def _has_cut_attributes(row: Fields) -> bool:
+    if isinstance(_metadata(row).get("attributes"), str):
+        return True
+    return any(key.startswith("attributes.") for key in cut_keys(row.get("metadata")))
 
 
 def _whole_trace(trace: Fields, source: str) -> Iterator[Outcome]:
@@ -159,7 +172,7 @@ def _shortened_metadata(source: str) -> Gap:
     return Gap(
         kind="shortened_metadata",
         message="had their original attributes cut short by the Langfuse API",
-        remedy="ask for them with expandMetadata=attributes",
+        remedy="name their keys in expandMetadata, as in expandMetadata=attributes",
         unit="span",
         incomplete=True,
         source=source,

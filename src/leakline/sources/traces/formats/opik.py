@@ -1,4 +1,4 @@
-"""Opik: the files of `opik export`, and traces and spans from its API, its SDK or its UI.
+"""Opik: the files of `opik export`, and traces and spans from its API or its SDK.
 
 A trace is a record of its own, which holds the thread and the application's metadata.
 """
