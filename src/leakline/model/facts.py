@@ -112,6 +112,8 @@ class Passage(Fact, frozen=True):
     """Where it stood: the attribute or event, with the index of its message or document."""
     readers: Readers | None = None
     """The access list that the document or record itself gives."""
+    returned: bool = False
+    """It is part of a prompt or history that the span put out, so it appeared at the span's end."""
 
 
 class Marks(Fact, frozen=True):

@@ -24,6 +24,7 @@ class EventShape(_Table, frozen=True):
     holds: Literal["input", "output", "document"]
     speaker: Speaker = "system"
     prefix: str = ""
+    list_key: str | None = None
 
 
 class Convention(_Table, frozen=True):
@@ -65,11 +66,13 @@ class Convention(_Table, frozen=True):
 
 
 class MessageShapes(_Table, frozen=True):
+    marks: frozenset[str]
     body: Names
     arguments: Names
     results: Names
     instructions: frozenset[str]
     settings: frozenset[str]
+    bookkeeping: frozenset[str]
     envelopes: frozenset[str]
     labels: frozenset[str]
     media: frozenset[str]

@@ -81,6 +81,8 @@ class Layout(Struct, frozen=True, eq=False):
     instructions: tuple[str, ...]
     outputs: tuple[str, ...]
     prompt: tuple[Message, ...]
+    prompt_has_holes: bool
+    """A message is listed without its content, or was evicted by the SDK's attribute limit."""
     completion: tuple[Message, ...]
     documents: tuple[Document, ...]
     document_lists: tuple[str, ...]
@@ -171,6 +173,7 @@ class Dialects:
             instructions=instructions,
             outputs=outputs,
             prompt=prompt,
+            prompt_has_holes=_has_holes(prompt, spread["input_messages"]),
             completion=completion,
             documents=documents,
             document_lists=lists,
@@ -249,6 +252,11 @@ def _messages(spread: Mapping[str, Mapping[str, str]]) -> tuple[Message, ...]:
             role = next(iter(keys["role"]), None)
             messages.append(Message(place, role, (*keys[None],), (*keys["call"],)))
     return tuple(messages)
+
+
+def _has_holes(messages: Sequence[Message], listed: Mapping[str, object]) -> bool:
+    indices = [int(place.rpartition(".")[2]) for place in listed]
+    return len(messages) <= max(indices, default=-1)
 
 
 def _documents(spread: Mapping[str, Mapping[str, str]]) -> tuple[Document, ...]:

@@ -1,23 +1,17 @@
-"""How values are packed into attributes: as JSON, as Python literals, cut short, or with media."""
+"""How values are packed into attributes: as JSON, as Python reprs, cut short, or with media."""
 
 import json
 import re
 
 import msgspec
 
+from leakline.sources.traces.reprs import from_repr, looks_like_repr
+
 _decode = msgspec.json.Decoder().decode
 _spaced = json.JSONEncoder(ensure_ascii=False, default=str).encode
 _compact = json.JSONEncoder(ensure_ascii=False, default=str, separators=(",", ":")).encode
 
-_PYTHON_OPENINGS = ("{'", "[{'", "['", "[('")
-_PYTHON_TOKEN = re.compile(
-    r"""'(?P<single>(?:[^'\\]++|\\.)*+)'|"(?P<double>(?:[^"\\]++|\\.)*+)"|[()]"""
-    r"|[A-Za-z_][\w.]*+(?P<call>\([^()]*+\))?"
-)
-_PYTHON_ESCAPE = re.compile(r'\\U[0-9a-f]{8}|\\.|"')
-_JSON_FOR = {"True": "true", "False": "false", "None": "null", "(": "[", ")": "]"}
-_JSON_ESCAPES = {"\\'": "'", '"': '\\"', "\\x": "\\u00"}
-
+_PACKED_OPENING = re.compile(r"""\s*["{\[(]|[A-Z]\w*+\(""")
 _JSON_OPENING = re.compile(r'(?:\[\s*)*(?:\{\s*"[^"]*"\s*:|\[\s*")')
 _CUT_MARK = re.compile(
     r"(?i)(?:[\[<(][^\[<(]{0,40}truncated[^\])>]{0,60}[\])>]|\.\.\. ?truncated"
@@ -36,27 +30,20 @@ _BASE64_STRIDE = 512
 
 
 def parsed(value: object) -> object:
-    """The object or array that `value` spells in JSON or as a Python literal, else `value`."""
-    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
-        try:
-            if value.startswith(_PYTHON_OPENINGS):
-                return _decode(_PYTHON_TOKEN.sub(_token_as_json, value))
-            return _decode(value)
-        except (msgspec.DecodeError, RecursionError, UnicodeError):
-            pass
-    return value
+    """The object or array that `value` spells in JSON or as a Python repr, else `value`."""
+    if not isinstance(value, str):
+        return value
+    try:
+        if looks_like_repr(value):
+            return from_repr(value)
+        return _decode(value) if value.lstrip()[:1] in ("{", "[") else value
+    except (msgspec.DecodeError, RecursionError, ValueError):
+        return value
 
 
-def _token_as_json(token: re.Match[str]) -> str:
-    if token["call"]:  # such as datetime(2026, 3, 1) or UUID('...')
-        return json.dumps(token["call"][1:-1].strip("'"))
-    if token.lastgroup:
-        return f'"{_PYTHON_ESCAPE.sub(_escape_as_json, token[token.lastgroup])}"'
-    return _JSON_FOR.get(token[0], token[0])
-
-
-def _escape_as_json(escape: re.Match[str]) -> str:
-    return "\ufffd" if len(escape[0]) > 2 else _JSON_ESCAPES.get(escape[0], escape[0])
+def is_plain(text: str) -> bool:
+    """A quick test that the text is neither JSON nor a repr. Most messages pass it."""
+    return _PACKED_OPENING.match(text) is None
 
 
 def unquoted(text: str) -> str:
@@ -82,7 +69,9 @@ def is_compact(text: str) -> bool:
 
 
 def is_cut_json(text: str) -> bool:
-    """For a text that does not parse: whether it is the beginning of some JSON."""
+    """For a text that does not parse: whether it is the beginning of some JSON or a repr."""
+    if text.endswith("...") and looks_like_repr(text):
+        return True
     if len(text) < _SHORTEST_CUT or not _JSON_OPENING.match(text):
         return False
     try:

@@ -63,7 +63,7 @@ def _time(step: Step, passage: Passage, index: int) -> int:
     span = step.span
     if span.start is None:
         return index
-    return span.end or span.start if passage.role in _OUTPUTS else span.start
+    return span.end or span.start if passage.role in _OUTPUTS or passage.returned else span.start
 
 
 def _typed(chain: Chain, passages: list[tuple[int, Step, Passage]]) -> Iterator[Holding]:

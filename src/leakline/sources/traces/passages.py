@@ -106,29 +106,41 @@ class Passages:
             fields = {name: attributes[key] for name, key in spread.keys.items()}
             found.documents.append(("document", spread.field, document(fields)))
         for key in layout.document_lists:
-            listed = parsed(attributes[key])
-            if isinstance(listed, str) and is_cut_json(listed):
-                found.unread = "cut"
-            for index, entry in enumerate(listed if isinstance(listed, list) else [listed]):
-                if isinstance(given := parsed(entry), dict):
-                    found.documents.append(("document", field(key, index), document(given)))
-                elif isinstance(entry, str):
-                    found.documents.append(("document", field(key, index), Piece(unquoted(entry))))
+            self._read_document_list(attributes[key], key, found)
         found.has_output = True
+
+    def _read_document_list(self, value: object, name: str, found: _Found) -> None:
+        listed = parsed(value)
+        if isinstance(listed, str) and is_cut_json(listed):
+            found.unread = "cut"
+        for index, entry in enumerate(listed if isinstance(listed, list) else [listed]):
+            if isinstance(given := parsed(entry), dict):
+                piece = self._records.document(given)
+            else:
+                piece = Piece(unquoted(entry) if isinstance(entry, str) else None)
+            found.documents.append(("document", field(name, index), piece))
 
     def _read_inputs(self, attributes: Mapping[str, Any], layout: Layout, found: _Found) -> None:
         read, inputs, place = self._values.read, found.inputs, _input_place(found.kind)
         for key in layout.instructions:
             found.add(inputs, read(attributes[key], key, place, "system"))
-        before = len(inputs)
         if place == "arguments":
             found.arguments = found.arguments or (layout.inputs and attributes[layout.inputs[0]])
-        elif layout.prompt:
+        before = len(inputs)
+        # A model call's payload repeats its messages, so one of the two will do. Other spans list
+        # only the first of theirs.
+        if (
+            layout.prompt
+            and place != "arguments"
+            and not (place == "request" and layout.prompt_has_holes)
+        ):
             self._read_messages(attributes, layout.prompt, place, found)
-        # A model call's payload repeats its messages. Other spans list only the first of theirs.
-        if place != "request" or len(inputs) == before:
-            for key in layout.inputs:
-                found.add(inputs, read(attributes[key], key, place, None))
+        if place == "request" and len(inputs) > before:
+            return
+        for key in layout.inputs:
+            found.add(inputs, read(attributes[key], key, place, None))
+        if place == "request" and not any(e.passage.role == "history" for e in inputs[before:]):
+            self._read_messages(attributes, layout.prompt, place, found)
 
     def _read_outputs(self, attributes: Mapping[str, Any], layout: Layout, found: _Found) -> None:
         found.has_output = True
@@ -140,7 +152,7 @@ class Passages:
             place: Place = "response" if found.kind == "LLM" else "output"
             if layout.completion:
                 self._read_messages(attributes, layout.completion, place, found)
-            if place != "response" or not any(e.passage.role == "answer" for e in found.outputs):
+            if place != "response" or not found.outputs:
                 for key in layout.outputs:
                     found.add(found.outputs, self._values.read(attributes[key], key, place, None))
 
@@ -152,12 +164,16 @@ class Passages:
         found: _Found,
     ) -> None:
         read, speaker_of = self._values.read, self._payloads.speaker
+        usual = built_in().messages.roles.get
         is_input = place in ("input", "request")
         into = found.inputs if is_input else found.outputs
         default: Speaker = "system" if is_input else "assistant"
         for message in messages:
             name = message.field
-            speaker = speaker_of(attributes[message.role]) if message.role else default
+            speaker = default
+            if message.role:
+                role = attributes[message.role]
+                speaker = (type(role) is str and usual(role)) or speaker_of(role)
             for key in message.contents:
                 whole = key == name  # the message itself, and not its content
                 content = read(attributes[key], name, place, None if whole else speaker)
@@ -173,6 +189,8 @@ class Passages:
         if shape is None:
             found.has_output |= event.name == "exception"
             self._read_attributes(attributes, self._dialects.layout((*attributes,)), found)
+        elif shape.list_key:
+            self._read_document_list(attributes.get(shape.list_key), event.name, found)
         elif shape.holds == "document":
             fields = {key.removeprefix(shape.prefix): value for key, value in attributes.items()}
             found.documents.append(("document", name, self._records.document(fields)))
@@ -185,7 +203,7 @@ class Passages:
         is_output, is_tool = shape.holds == "output", found.kind in RETURNS_RECORDS
         found.has_output |= is_output
         body = message["content"] if message.keys() == {"content"} else message
-        if is_output and (is_tool or shape.speaker == "tool"):
+        if is_output and is_tool:
             found.add_results(name, self._payloads.message(body, "tool"))
         elif not self._digest:
             return

@@ -20,11 +20,15 @@ from leakline.sources.traces.encodings import (
     unquoted,
 )
 from leakline.sources.traces.records import Piece, Records
+from leakline.sources.traces.reprs import looks_like_repr
 
 Place: TypeAlias = Literal["input", "output", "request", "response", "arguments", "result"]
 """Where a value stood: into or out of a step, a model, or a tool."""
 
-_CONTAINERS = (dict, list)
+_MAY_HOLD_MORE = (str, dict, list)
+_NOTHING = frozenset({"null", "None"})
+_ADDRESS = re.compile(r"<[\w.]+(?:\(.*\) -> \w+| object(?: at 0x[0-9a-f]+)?)>")
+"""How Python prints a class, or an object that has no repr of its own."""
 _MAX_DEPTH = 24
 _MOST_VALUES = 64
 """With more values than a function has parameters, it is data, and is compared as one text."""
@@ -47,7 +51,14 @@ class Payloads:
         self._shapes = shapes
         self._records = records
         self._part_keys = frozenset((*shapes.body, *shapes.arguments, *shapes.results))
-        self._mentions_message = re.compile(r"""["'](?:role|type|toolCallId)["']""").search
+        self._skipped: dict[Place, frozenset[str]] = {
+            "request": shapes.settings | shapes.bookkeeping,
+            "input": shapes.bookkeeping,
+            "output": shapes.bookkeeping,
+        }
+        self._marks = [f'"{key}"' for key in (*shapes.marks, "toolCallId")]
+        keys = "|".join(map(re.escape, shapes.envelopes | shapes.labels))
+        self._opens_as_record = re.compile(rf'\[?\s*\{{\s*"(?!(?:{keys})")').match
 
     def message(self, body: object, speaker: Speaker) -> Payload:
         """The pieces of one message, or of its content alone."""
@@ -61,10 +72,12 @@ class Payloads:
         return self._shapes.roles.get(role.lower(), "system") if isinstance(role, str) else "system"
 
     def split(self, value: object, place: Place, depth: int = 0) -> Payload:
+        if place == "result" and type(value) is str and self._is_opaque(value):
+            return Payload([Piece(value)])
         text, structure = self._unwrapped(value)
         if not isinstance(structure, dict | list):
             text = as_text(structure)
-            if not text or text == "null":
+            if not text or text in _NOTHING or (place == "output" and _is_preview(text)):
                 return Payload([])
             enclosed = isinstance(value, dict) or (text != value and str(value)[:1] == "{")
             return Payload(
@@ -74,9 +87,6 @@ class Payloads:
         # Outside a tool, one object that names a user is mostly the caller's own state.
         may_list = place == "result" or (place == "output" and isinstance(structure, list))
         records = may_list and self._records.may_be_in(text)
-        if place == "result" and text and not (records or self._mentions_message(text)):
-            is_texts = isinstance(structure, list) and all(isinstance(e, str) for e in structure)
-            return Payload([*map(Piece, structure if is_texts else [text] if structure else [])])
         fields = structure if records and isinstance(structure, dict) else None
         if fields and (record := self._records.record(fields, text or fields)):
             return Payload([record])
@@ -85,6 +95,15 @@ class Payloads:
             whole = None if payload.pieces or payload.messages else text
             payload.pieces += map(Piece, self._remainder(rest, whole, place, payload))
         return payload
+
+    def _is_opaque(self, text: str) -> bool:
+        """Whether it is whole JSON with no envelope, message or record, as most results are."""
+        return (
+            text[-1:] in ("}", "]")
+            and self._opens_as_record(text) is not None
+            and not any(map(text.__contains__, self._marks))
+            and not self._records.may_be_in(text)
+        )
 
     def _remainder(self, rest: Any, whole: str | None, place: Place, payload: Payload) -> list[Any]:
         """The texts of what is neither a message nor a record. `whole` spells all of it."""
@@ -132,10 +151,12 @@ class Payloads:
                 return None
             rest = (self._extract(entry, place, records, payload, depth + 1) for entry in value)
             return [entry for entry in rest if entry]
-        if isinstance(value, str) and records and self._records.may_be_in(value):
-            inner = parsed(value)
-            is_json = inner is not value
-            return self._extract(inner, place, records, payload, depth + 1) if is_json else value
+        if isinstance(value, str):
+            is_packed = looks_like_repr(value) or (records and self._records.may_be_in(value))
+            inner = parsed(value) if is_packed else value
+            if inner is value:
+                return None if value[:1] == "<" and _ADDRESS.fullmatch(value) else value
+            return self._extract(inner, place, records, payload, depth + 1)
         if not isinstance(value, dict):
             return value
         if (speaker := self._speaker_of(value)) and not (records and self._records.owner(value)):
@@ -151,13 +172,14 @@ class Payloads:
     def _extract_fields(
         self, fields: dict[str, Any], place: Place, records: bool, payload: Payload, depth: int
     ) -> dict[str, Any]:
+        skipped = self._skipped.get(place, ())
         remains = {}
         for key, field in fields.items():
-            if not field or (place == "request" and key in self._shapes.settings):
+            if not field or key in skipped:
                 continue
             if key in self._shapes.instructions and place in ("input", "request"):
                 self._message(field, "system", place, payload, depth)
-            elif not (records or isinstance(field, _CONTAINERS)):
+            elif not isinstance(field, _MAY_HOLD_MORE):
                 remains[key] = field
             elif left := self._extract(field, place, records, payload, depth + 1):
                 remains[key] = left
@@ -166,7 +188,7 @@ class Payloads:
     def _speaker_of(self, fields: dict[str, Any]) -> Speaker | None:
         """Whose message this is. A record that merely has a `role` or a `type` is not one."""
         kind = fields.get("type")
-        if "content" in fields or "parts" in fields or "tool_calls" in fields:
+        if not self._shapes.marks.isdisjoint(fields):
             if isinstance(role := fields.get("role"), str):
                 return self.speaker(role)
             if isinstance(kind, str) and kind in self._shapes.types:
@@ -234,7 +256,7 @@ class Payloads:
         elif speaker in ("tool", "call"):
             self._value(text, speaker, payload, depth)
         else:
-            if text[0] in '["' and len(text) >= 2:
+            if text[0] in '["':
                 payload.cut |= is_cut_json(text)
                 text = unquoted(text)
             payload.pieces.append(Piece(text, speaker, payload.messages))
@@ -270,6 +292,11 @@ class Payloads:
                 for piece in self.split(quoted, "result", depth + 1).pieces
                 if piece.owner
             )
+
+
+def _is_preview(text: str) -> bool:
+    """LlamaIndex records the first 200 characters of an event that the next step gets whole."""
+    return text.endswith("...") and looks_like_repr(text)
 
 
 def _values(structure: object, whole: str | None) -> list[Any]:

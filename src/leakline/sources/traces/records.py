@@ -60,13 +60,15 @@ class Records:
             map(re.escape, [*owner_keys, *_LIST_KEYS, *reader_keys, "namespace", "page_content"])
         )
         self._in_json = re.compile(rf'"(?:{keys})\\*"').search
-        self._in_python = re.compile(rf"'(?:{keys})':").search
+        self._in_python = re.compile(rf"'(?:{keys})\\*':|\bpage_content=").search
 
     def may_be_in(self, value: object) -> bool:
         """A quick test that spares most texts from being parsed."""
         if not isinstance(value, str):
             return True
-        return bool(self._in_json(value) or ("':" in value and self._in_python(value)))
+        return bool(
+            self._in_json(value) or (("':" in value or "='" in value) and self._in_python(value))
+        )
 
     def owner(self, fields: Mapping[str, Any]) -> str | None:
         return _first_id(fields, self._owner_keys)

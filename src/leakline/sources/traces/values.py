@@ -4,13 +4,13 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from leakline.config.directory import Directory
 from leakline.model.facts import Digest, Passage, Role, Unread
 from leakline.model.masks import is_mask
 from leakline.sources.traces.conventions import Speaker
-from leakline.sources.traces.encodings import without_media
+from leakline.sources.traces.encodings import is_cut_text, is_plain, without_media
 from leakline.sources.traces.payloads import Payloads, Place
 from leakline.sources.traces.records import Piece
 
@@ -21,6 +21,10 @@ _ROLE_IN_PROMPT: dict[Speaker, Role] = {
     "call": "arguments",
     "system": "prompt",
 }
+_ANSWERS = ("answer", "past_answer")
+_UNLABELLED = Piece(None)
+_SHORTEST_PROSE = 5
+"""Anything shorter may be "null" or "None"."""
 _REMEMBERED = 1 << 22
 """Characters of recent values whose passages are kept."""
 
@@ -63,26 +67,36 @@ class Values:
         if (known := self._recent.get(key)) is None:
             if self._recent_size > _REMEMBERED:
                 self._recent, self._recent_size = {}, 0
-            known = self._recent[key] = self._read(value, name, place, speaker)
+            is_prose = is_plain(value) and not (speaker == "system" and "{" in value)
+            read = self._read_prose if is_prose else self._read
+            known = self._recent[key] = read(value, name, place, speaker)
             self._recent_size += len(value) + 1
         return known
 
-    def entries(self, pieces: Iterable[Placed], *, written: bool = False) -> Entries:
+    def entries(
+        self, pieces: Iterable[Placed], *, written: bool = False, returned: bool = False
+    ) -> Entries:
+        """`written` and `returned` are as on a `Passage`."""
         entries = []
         unread: Unread | None = None
         for role, field, piece in pieces:
             text = piece.text if self._digest else None
             if text and is_mask(text):
                 text, unread = None, "hidden"
-            if entry := self.entry(role, field, piece, text and without_media(text), written):
+            elif text:
+                # Strands ends an agent's answer with a newline that the model did not write.
+                text = without_media(text.rstrip() if role in _ANSWERS else text)
+            if entry := self.entry(role, field, piece, text, written):
+                if returned and role not in ("answer", "result"):
+                    entry = structs.replace(
+                        entry, passage=structs.replace(entry.passage, returned=True)
+                    )
                 entries.append(entry)
         return Entries(tuple(entries), unread)
 
     def entry(
         self, role: Role, field: str, piece: Piece, text: str | None, written: bool
     ) -> Entry | None:
-        if text and role in ("answer", "past_answer"):
-            text = text.rstrip()  # Strands ends an agent's answer with a newline of its own
         digest = self._digest(text) if self._digest and text else None
         owner = piece.owner and self._directory.principal(piece.owner)
         if not (digest or piece.item_id or owner):
@@ -91,13 +105,26 @@ class Values:
         passage = Passage(*key, written, sys.intern(field), piece.readers)
         return Entry(passage, text or None, (key, piece.readers) if piece.readers else key)
 
+    def _read_prose(self, text: str, name: str, place: Place, speaker: Speaker | None) -> Entries:
+        """A shorter way for text that cannot hold messages or records."""
+        if len(text) < _SHORTEST_PROSE or is_mask(text) or (speaker and place == "output"):
+            return self._read(text, name, place, speaker)
+        role = _role(speaker, place)
+        kept = without_media(text.rstrip() if role in _ANSWERS else text)
+        entry = self.entry(role, name, _UNLABELLED, kept, False)
+        return Entries((entry,) if entry else (), "cut" if is_cut_text(text) else None)
+
     def _read(self, value: object, name: str, place: Place, speaker: Speaker | None) -> Entries:
         payloads = self._payloads
         payload = payloads.message(value, speaker) if speaker else payloads.split(value, place)
-        read = self.entries(
-            (_role(piece, place), name if speaker else field(name, piece.index), piece)
-            for piece in payload.pieces
+        pieces = payload.pieces
+        roles = (
+            _output_roles(pieces)
+            if place == "output"
+            else [_role(p.speaker, place) for p in pieces]
         )
+        fields = (name if speaker else field(name, piece.index) for piece in pieces)
+        read = self.entries(zip(roles, fields, pieces, strict=True), returned=place == "output")
         return Entries(read.entries, "cut") if payload.cut else read
 
 
@@ -105,12 +132,29 @@ def field(name: str, index: int | None) -> str:
     return name if index is None else f"{name}.{index}"
 
 
-def _role(piece: Piece, place: Place) -> Role:
+def _role(speaker: Speaker | None, place: Place) -> Role:
     """Every text in the user's role is `history` until the span's newest has been picked."""
     if place in ("input", "request"):
-        if piece.speaker:
-            return _ROLE_IN_PROMPT[piece.speaker]
+        if speaker:
+            return _ROLE_IN_PROMPT[speaker]
         return "input" if place == "input" else "prompt"
-    if place == "arguments" or (place == "response" and piece.speaker == "call"):
+    if place == "arguments" or (place == "response" and speaker == "call"):
         return "arguments"
-    return "result" if place == "result" or piece.owner or piece.item_id else "answer"
+    return "result" if speaker == "tool" else "answer"
+
+
+def _output_roles(pieces: list[Piece]) -> list[Role]:
+    """A step that is no model may put out a filled prompt, or the whole conversation so far."""
+    last_user = max((at for at, piece in enumerate(pieces) if piece.speaker == "user"), default=-1)
+    is_prompt = last_user >= 0 and not any(piece.speaker for piece in pieces[last_user + 1 :])
+    roles: list[Role] = []
+    for at, piece in enumerate(pieces):
+        if at == last_user or piece.speaker == "system":
+            roles.append("prompt")
+        elif piece.speaker and (at < last_user or piece.speaker == "call"):
+            roles.append(_ROLE_IN_PROMPT[piece.speaker])
+        elif piece.speaker == "tool" or piece.owner or piece.item_id:
+            roles.append("result")
+        else:  # beside a prompt that has no answer yet, it is more of that prompt
+            roles.append("prompt" if is_prompt else "answer")
+    return roles
