@@ -75,6 +75,7 @@ class Intake:
     def take(self) -> Facts:
         """The facts since the last call."""
         self._fingerprint()
+        self._reducer.forget()
         if count := self._rows_without_tenant:
             self._facts.gaps.append(structs.replace(_NO_TENANT, count=count))
         facts, self._facts, self._rows_without_tenant = self._facts, Facts(), 0

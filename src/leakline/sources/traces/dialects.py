@@ -57,6 +57,18 @@ class Message(Struct, frozen=True):
     """Those that hold the arguments of its tool calls."""
 
 
+class Messages(Struct, frozen=True, eq=False):
+    """A prompt or a completion that is spread over attributes."""
+
+    messages: tuple[Message, ...]
+    pick: Callable[[Mapping[str, Any]], tuple[Any, ...]]
+    """From a span's attributes, the values of all the messages, in order."""
+    opening: str | None
+    """The attribute that best tells one conversation from another: the second message's text."""
+    has_holes: bool
+    """A message is listed without its content, or was evicted by the SDK's attribute limit."""
+
+
 class Document(Struct, frozen=True):
     """The attributes over which one document is spread, by the document's own field names."""
 
@@ -80,10 +92,8 @@ class Layout(Struct, frozen=True, eq=False):
     inputs: tuple[str, ...]
     instructions: tuple[str, ...]
     outputs: tuple[str, ...]
-    prompt: tuple[Message, ...]
-    prompt_has_holes: bool
-    """A message is listed without its content, or was evicted by the SDK's attribute limit."""
-    completion: tuple[Message, ...]
+    prompt: Messages | None
+    completion: Messages | None
     documents: tuple[Document, ...]
     document_lists: tuple[str, ...]
     references: tuple[str, ...]
@@ -173,7 +183,6 @@ class Dialects:
             instructions=instructions,
             outputs=outputs,
             prompt=prompt,
-            prompt_has_holes=_has_holes(prompt, spread["input_messages"]),
             completion=completion,
             documents=documents,
             document_lists=lists,
@@ -223,9 +232,13 @@ def _own_convention(settings: Settings) -> Convention:
 
 
 def _with_picker(labels: tuple[Label, ...], keys: tuple[str, ...]) -> Labels:
+    return Labels(labels, keys, _picker(keys))
+
+
+def _picker(keys: Sequence[str]) -> Callable[[Mapping[str, Any]], tuple[Any, ...]]:
     if len(keys) > 1:  # only then does the far quicker `itemgetter` give a tuple
-        return Labels(labels, keys, itemgetter(*keys))
-    return Labels(labels, keys, lambda attributes: (attributes[keys[0]],) if keys else ())
+        return itemgetter(*keys)
+    return lambda attributes: (attributes[keys[0]],) if keys else ()
 
 
 @lru_cache(maxsize=4096)
@@ -241,22 +254,25 @@ def _longest_prefix(name: str, keys: set[str]) -> str:
     return name
 
 
-def _messages(spread: Mapping[str, Mapping[str, str]]) -> tuple[Message, ...]:
-    messages = []
-    for place, fields in spread.items():
-        keys = defaultdict[str | None, list[str]](list)
-        for field, key in fields.items():
-            if match := _MESSAGE_FIELD.fullmatch(field):
-                keys[match.lastgroup].append(key)
-        if keys[None] or keys["call"]:
-            role = next(iter(keys["role"]), None)
-            messages.append(Message(place, role, (*keys[None],), (*keys["call"],)))
-    return tuple(messages)
+def _messages(spread: Mapping[str, Mapping[str, str]]) -> Messages | None:
+    found = (_message(place, (*fields.items(),)) for place, fields in spread.items())
+    if not (messages := tuple(filter(None, found))):
+        return None
+    keys = [key for m in messages for key in (m.role, *m.contents, *m.calls) if key]
+    opening = next((key for message in messages[1:] for key in message.contents), None)
+    last = max(int(place.rpartition(".")[2]) for place in spread)
+    return Messages(messages, _picker(keys), opening, has_holes=len(messages) <= last)
 
 
-def _has_holes(messages: Sequence[Message], listed: Mapping[str, object]) -> bool:
-    indices = [int(place.rpartition(".")[2]) for place in listed]
-    return len(messages) <= max(indices, default=-1)
+@lru_cache(maxsize=4096)
+def _message(place: str, fields: tuple[tuple[str, str], ...]) -> Message | None:
+    keys = defaultdict[str | None, list[str]](list)
+    for field, key in fields:
+        if match := _MESSAGE_FIELD.fullmatch(field):
+            keys[match.lastgroup].append(key)
+    if not (keys[None] or keys["call"]):
+        return None
+    return Message(place, next(iter(keys["role"]), None), (*keys[None],), (*keys["call"],))
 
 
 def _documents(spread: Mapping[str, Mapping[str, str]]) -> tuple[Document, ...]:

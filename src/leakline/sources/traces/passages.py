@@ -1,6 +1,6 @@
 """The texts and items that passed through one span, in its attributes and its events."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from msgspec import Struct, structs
@@ -9,7 +9,7 @@ from leakline.config.directory import Directory
 from leakline.model.facts import Digest, Passage, Role, Unread
 from leakline.model.observations import RawSpan, SpanEvent
 from leakline.sources.traces.conventions import EventShape, Speaker, built_in
-from leakline.sources.traces.dialects import Dialects, Layout, Message
+from leakline.sources.traces.dialects import Dialects, Layout
 from leakline.sources.traces.encodings import is_cut_json, parsed, unquoted
 from leakline.sources.traces.payloads import Payload, Payloads, Place
 from leakline.sources.traces.records import Piece, Records
@@ -71,6 +71,9 @@ class Passages:
         self._values = Values(self._payloads, directory, digest)
         self._digest = digest
 
+    def forget(self) -> None:
+        self._values.forget()
+
     def of(self, span: RawSpan, layout: Layout, kind: str | None) -> Content:
         found = _Found(kind)
         if not span.log_record:  # whose attributes are also its events'
@@ -126,21 +129,19 @@ class Passages:
             found.add(inputs, read(attributes[key], key, place, "system"))
         if place == "arguments":
             found.arguments = found.arguments or (layout.inputs and attributes[layout.inputs[0]])
-        before = len(inputs)
         # A model call's payload repeats its messages, so one of the two will do. Other spans list
         # only the first of theirs.
-        if (
-            layout.prompt
-            and place != "arguments"
-            and not (place == "request" and layout.prompt_has_holes)
-        ):
-            self._read_messages(attributes, layout.prompt, place, found)
-        if place == "request" and len(inputs) > before:
-            return
+        listed = layout.prompt if place != "arguments" else None
+        before = len(inputs)
+        if listed and not (place == "request" and listed.has_holes):
+            found.add(inputs, self._values.messages(attributes, listed, place))
+            if place == "request" and len(inputs) > before:
+                return
+            listed = None
         for key in layout.inputs:
             found.add(inputs, read(attributes[key], key, place, None))
-        if place == "request" and not any(e.passage.role == "history" for e in inputs[before:]):
-            self._read_messages(attributes, layout.prompt, place, found)
+        if listed and not any(passage.role == "history" for _, passage in inputs[before:]):
+            found.add(inputs, self._values.messages(attributes, listed, place))
 
     def _read_outputs(self, attributes: Mapping[str, Any], layout: Layout, found: _Found) -> None:
         found.has_output = True
@@ -151,37 +152,12 @@ class Passages:
         elif self._digest:
             place: Place = "response" if found.kind == "LLM" else "output"
             if layout.completion:
-                self._read_messages(attributes, layout.completion, place, found)
+                found.add(
+                    found.outputs, self._values.messages(attributes, layout.completion, place)
+                )
             if place != "response" or not found.outputs:
                 for key in layout.outputs:
                     found.add(found.outputs, self._values.read(attributes[key], key, place, None))
-
-    def _read_messages(
-        self,
-        attributes: Mapping[str, Any],
-        messages: Iterable[Message],
-        place: Place,
-        found: _Found,
-    ) -> None:
-        read, speaker_of = self._values.read, self._payloads.speaker
-        usual = built_in().messages.roles.get
-        is_input = place in ("input", "request")
-        into = found.inputs if is_input else found.outputs
-        default: Speaker = "system" if is_input else "assistant"
-        for message in messages:
-            name = message.field
-            speaker = default
-            if message.role:
-                role = attributes[message.role]
-                speaker = (type(role) is str and usual(role)) or speaker_of(role)
-            for key in message.contents:
-                whole = key == name  # the message itself, and not its content
-                content = read(attributes[key], name, place, None if whole else speaker)
-                into += content.entries
-                if content.unread:
-                    found.unread = content.unread
-            for key in message.calls:
-                found.add(into, read(attributes[key], name, place, "call"))
 
     def _read_event(self, event: SpanEvent, position: int, found: _Found) -> None:
         attributes, name = event.attributes, field(event.name, position)
@@ -227,14 +203,7 @@ class Passages:
             found.add(entries, self._values.entries(self._results(found)))
         entries += _with_newest(found.inputs, "user" if found.kind == "LLM" else "input")
         entries += found.outputs
-        digest = self._digest
-        distinct: dict[object, Passage] = {}
-        for entry in entries:
-            if entry.key not in distinct:
-                distinct[entry.key] = entry.passage
-                if entry.text and digest:
-                    digest(entry.text)  # an entry may be remembered from an earlier batch
-        return tuple(distinct.values())
+        return tuple(dict(entries).values())
 
     def _results(self, found: _Found) -> Iterator[Placed]:
         """A tool that was asked about one owner returns that owner's record."""
@@ -270,19 +239,16 @@ def _input_place(kind: str | None) -> Place:
 def _with_newest(inputs: list[Entry], typed: Role) -> list[Entry]:
     """Only the last text in the user's role can be what the caller has just typed."""
     for at in range(len(inputs) - 1, -1, -1):
-        if inputs[at].passage.role == "history":
+        if inputs[at][1].role == "history":
             if typed == "input":
-                inputs = [_as(e, "prompt") if e.passage.role == "input" else e for e in inputs]
-            inputs[at] = _as(inputs[at], typed)
+                inputs = [_as(e[1], "prompt") if e[1].role == "input" else e for e in inputs]
+            inputs[at] = _as(inputs[at][1], typed)
             break
     return inputs
 
 
-def _as(entry: Entry, role: Role) -> Entry:
-    passage = structs.replace(entry.passage, role=role)
-    return Entry(
-        passage, entry.text, (role, passage.text, passage.item_id, passage.owner, passage.scope)
-    )
+def _as(passage: Passage, role: Role) -> Entry:
+    return (role, passage.text), structs.replace(passage, role=role)
 
 
 def _is_absent(found: _Found) -> bool:

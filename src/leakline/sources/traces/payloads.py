@@ -56,7 +56,8 @@ class Payloads:
             "input": shapes.bookkeeping,
             "output": shapes.bookkeeping,
         }
-        self._marks = [f'"{key}"' for key in (*shapes.marks, "toolCallId")]
+        marks = "|".join(map(re.escape, (*shapes.marks, "toolCallId")))
+        self._may_hold_messages = re.compile(f'"(?:{marks})"').search
         keys = "|".join(map(re.escape, shapes.envelopes | shapes.labels))
         self._opens_as_record = re.compile(rf'\[?\s*\{{\s*"(?!(?:{keys})")').match
 
@@ -90,6 +91,8 @@ class Payloads:
         fields = structure if records and isinstance(structure, dict) else None
         if fields and (record := self._records.record(fields, text or fields)):
             return Payload([record])
+        if place == "arguments" and text and not self._may_hold_messages(text):
+            return Payload([*map(Piece, _values(structure, text))])
         rest = self._extract(structure, place, records, payload, depth)
         if rest and not (place == "response" and payload.messages):  # beside it is bookkeeping
             whole = None if payload.pieces or payload.messages else text
@@ -101,7 +104,7 @@ class Payloads:
         return (
             text[-1:] in ("}", "]")
             and self._opens_as_record(text) is not None
-            and not any(map(text.__contains__, self._marks))
+            and not self._may_hold_messages(text)
             and not self._records.may_be_in(text)
         )
 

@@ -65,6 +65,10 @@ class SpanReducer:
         self._process: tuple[Identity, str | None] = _NOBODY, None
         self._version: str | None = None
 
+    def forget(self) -> None:
+        """Starts a new batch, in which every text is given to `digest` at least once."""
+        self._passages.forget()
+
     def reduce(self, raw: RawSpan) -> Span:
         attributes = raw.attributes
         layout = self._dialects.layout((*attributes,))

@@ -1,15 +1,16 @@
 """Turns one attribute's value into passages, once: every prompt repeats the history before it."""
 
 import sys
-from collections.abc import Callable, Iterable
-from typing import TypeAlias
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeAlias
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from leakline.config.directory import Directory
 from leakline.model.facts import Digest, Passage, Role, Unread
 from leakline.model.masks import is_mask
 from leakline.sources.traces.conventions import Speaker
+from leakline.sources.traces.dialects import Message, Messages
 from leakline.sources.traces.encodings import is_cut_text, is_plain, without_media
 from leakline.sources.traces.payloads import Payloads, Place
 from leakline.sources.traces.records import Piece
@@ -27,20 +28,28 @@ _SHORTEST_PROSE = 5
 """Anything shorter may be "null" or "None"."""
 _REMEMBERED = 1 << 22
 """Characters of recent values whose passages are kept."""
+_OVERHEAD = 400
+"""About the bytes that a remembered value takes beside its characters."""
 
 
-class Entry(Struct, frozen=True, gc=False):
-    """A passage with the text that it names."""
-
-    passage: Passage
-    text: str | None
-    key: object
-    """Equal for passages that differ only in their field."""
+Entry: TypeAlias = tuple[object, Passage]
+"""A passage, after a key that is equal for passages that differ only in their field."""
 
 
 class Entries(Struct, frozen=True, gc=False):
     entries: tuple[Entry, ...]
     unread: Unread | None
+
+
+_NO_ENTRIES = Entries((), None)
+
+
+class _Prompt(Struct, frozen=True, gc=False):
+    """The messages that a conversation's latest prompt listed, and what was made of them."""
+
+    messages: tuple[Message, ...]
+    values: tuple[object, ...]
+    read: Entries
 
 
 Placed: TypeAlias = tuple[Role, str, Piece]
@@ -57,7 +66,62 @@ class Values:
         self._directory = directory
         self._digest = digest
         self._recent: dict[tuple[str, str, Place, Speaker | None], Entries] = {}
-        self._recent_size = 0
+        self._prompts: dict[tuple[Place, str], _Prompt] = {}
+        self._size = 0
+
+    def forget(self) -> None:
+        """From now on, every text is given to `digest` again when it is next seen."""
+        self._recent, self._prompts, self._size = {}, {}, 0
+
+    def _remember(self, characters: int) -> None:
+        self._size += characters + _OVERHEAD
+        if self._size > _REMEMBERED:
+            self.forget()
+
+    def messages(self, attributes: Mapping[str, Any], listed: Messages, place: Place) -> Entries:
+        """Messages that are spread over attributes. Only those new to a conversation are read."""
+        values = listed.pick(attributes)
+        opening = attributes[listed.opening] if listed.opening else None
+        if type(opening) is not str:
+            return self._messages(attributes, listed.messages, place, _NO_ENTRIES)
+        known = self._prompts.get((place, opening))
+        if (
+            known
+            and values[: len(known.values)] == known.values
+            and listed.messages[: len(known.messages)] == known.messages
+        ):
+            read = self._messages(
+                attributes, listed.messages[len(known.messages) :], place, known.read
+            )
+            values = known.values + values[len(known.values) :]  # one copy of the older texts
+        else:
+            read = self._messages(attributes, listed.messages, place, _NO_ENTRIES)
+            self._remember(sum(len(value) for value in values if type(value) is str))
+        self._prompts[place, opening] = _Prompt(listed.messages, values, read)
+        return read
+
+    def _messages(
+        self,
+        attributes: Mapping[str, Any],
+        messages: Iterable[Message],
+        place: Place,
+        earlier: Entries,
+    ) -> Entries:
+        entries, unread = [*earlier.entries], earlier.unread
+        default: Speaker = "system" if place in ("input", "request") else "assistant"
+        for message in messages:
+            name = message.field
+            speaker = self._payloads.speaker(attributes[message.role]) if message.role else default
+            for key in message.contents:
+                is_whole = key == name  # the message itself, and not its content
+                read = self.read(attributes[key], name, place, None if is_whole else speaker)
+                entries += read.entries
+                unread = unread or read.unread
+            for key in message.calls:
+                read = self.read(attributes[key], name, place, "call")
+                entries += read.entries
+                unread = unread or read.unread
+        return Entries(tuple(entries), unread)
 
     def read(self, value: object, name: str, place: Place, speaker: Speaker | None) -> Entries:
         """With a `speaker`, the value is one message or its content. Otherwise it is anything."""
@@ -65,12 +129,10 @@ class Values:
             return self._read(value, name, place, speaker)
         key = value, name, place, speaker
         if (known := self._recent.get(key)) is None:
-            if self._recent_size > _REMEMBERED:
-                self._recent, self._recent_size = {}, 0
+            self._remember(len(value))
             is_prose = is_plain(value) and not (speaker == "system" and "{" in value)
             read = self._read_prose if is_prose else self._read
             known = self._recent[key] = read(value, name, place, speaker)
-            self._recent_size += len(value) + 1
         return known
 
     def entries(
@@ -86,24 +148,21 @@ class Values:
             elif text:
                 # Strands ends an agent's answer with a newline that the model did not write.
                 text = without_media(text.rstrip() if role in _ANSWERS else text)
-            if entry := self.entry(role, field, piece, text, written):
-                if returned and role not in ("answer", "result"):
-                    entry = structs.replace(
-                        entry, passage=structs.replace(entry.passage, returned=True)
-                    )
+            is_returned = returned and role not in ("answer", "result")
+            if entry := self.entry(role, field, piece, text, written, is_returned):
                 entries.append(entry)
         return Entries(tuple(entries), unread)
 
     def entry(
-        self, role: Role, field: str, piece: Piece, text: str | None, written: bool
+        self, role: Role, field: str, piece: Piece, text: str | None, written: bool, returned: bool
     ) -> Entry | None:
         digest = self._digest(text) if self._digest and text else None
         owner = piece.owner and self._directory.principal(piece.owner)
         if not (digest or piece.item_id or owner):
             return None
         key = role, digest, piece.item_id, owner, piece.scope
-        passage = Passage(*key, written, sys.intern(field), piece.readers)
-        return Entry(passage, text or None, (key, piece.readers) if piece.readers else key)
+        passage = Passage(*key, written, sys.intern(field), piece.readers, returned)
+        return (key, piece.readers) if piece.readers else key, passage
 
     def _read_prose(self, text: str, name: str, place: Place, speaker: Speaker | None) -> Entries:
         """A shorter way for text that cannot hold messages or records."""
@@ -111,7 +170,7 @@ class Values:
             return self._read(text, name, place, speaker)
         role = _role(speaker, place)
         kept = without_media(text.rstrip() if role in _ANSWERS else text)
-        entry = self.entry(role, name, _UNLABELLED, kept, False)
+        entry = self.entry(role, name, _UNLABELLED, kept, False, False)
         return Entries((entry,) if entry else (), "cut" if is_cut_text(text) else None)
 
     def _read(self, value: object, name: str, place: Place, speaker: Speaker | None) -> Entries:
