@@ -8,8 +8,6 @@ import pytest
 import leakline
 from tests.recordings.renew import HERE, STACKS
 
-MISREAD = pytest.mark.xfail(reason="its messages are Python reprs", strict=True)
-
 
 @pytest.mark.parametrize("stack", STACKS)
 def test_the_clean_run_is_clean_and_judged_in_full(stack):
@@ -19,10 +17,7 @@ def test_the_clean_run_is_clean_and_judged_in_full(stack):
     assert (coverage.traces, coverage.principals) == (8, 4)
 
 
-@pytest.mark.parametrize(
-    "stack",
-    [pytest.param(s, marks=MISREAD) if s in ("haystack", "llamaindex") else s for s in STACKS],
-)
+@pytest.mark.parametrize("stack", STACKS)
 def test_both_bugs_of_the_leaking_run_are_found(stack):
     report = leakline.scan(HERE / f"data/{stack}.leaking.gz")
     pairs = {(finding.owner, finding.exposed_to) for finding in report.findings}

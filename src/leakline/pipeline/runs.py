@@ -65,12 +65,12 @@ def _run(
 def _earlier_spans(facts: Facts, mirror: Mirror) -> list[Span]:
     """The rest of the traces that an earlier run had a part of, as when a file was rotated."""
     continued = [span for span in facts.spans if span.trace_id in mirror.traces]
-    present = {(span.trace_id, span.span_id) for span in continued}
+    present = {(span.trace_id, span.span_id) for span in continued if not span.log_record}
     return [
         span
         for trace_id in dict.fromkeys(span.trace_id for span in continued)
         for span in mirror.traces[trace_id]
-        if (trace_id, span.span_id) not in present
+        if span.log_record or (trace_id, span.span_id) not in present
     ]
 
 

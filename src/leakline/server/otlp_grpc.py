@@ -1,15 +1,14 @@
 """OTLP over gRPC: `Export` of traces and of logs. Importing this needs the `grpc` extra."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
 
 import grpc
 
-from leakline.model.coverage import Gap
 from leakline.model.errors import LeaklineError
-from leakline.model.observations import RawSpan
+from leakline.model.observations import Observation
 from leakline.server import batch_size
 from leakline.server.access import Access
 from leakline.server.address import Address
@@ -74,7 +73,7 @@ async def listening(
         await server.stop(grace)
 
 
-def _checked(decode: Decode, message: bytes, source: str) -> list[RawSpan | Gap]:
+def _checked(decode: Decode, message: bytes, source: str) -> Sequence[Observation]:
     batch_size.check_protobuf(message)
     return decode(message, source)
 

@@ -170,8 +170,9 @@ class Chains:
         return step
 
     def _names_caller(self, chain: Chain | None) -> bool:
-        is_stated = chain is not None and chain.standing == "stated"
-        return is_stated and not self._directory.is_service(chain and chain.caller)
+        if chain is None or chain.standing != "stated":
+            return False
+        return not self._directory.is_service(chain.caller)
 
     def _starts_chain(self, step: Step) -> bool:
         span, chain = step.span, step.chain
