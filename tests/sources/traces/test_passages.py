@@ -397,9 +397,7 @@ LONG = "The customer has asked us twice about the order and would like to have i
         (TOOL | {"output.value": (LONG * 30)[:2000]}, None),
         (TOOL | {"output.value": LONG + "... [truncated]"}, "cut"),
         (
-            {
-                "input.value": '{"why": does this not parse, though I checked it all twice over?}'
-            },
+            {"input.value": '{"why": does this not parse, though I checked it all twice over?}'},
             None,
         ),
         (CHAT | {"gen_ai.input.messages": [parts("user", "[REDACTED]")]}, "hidden"),
