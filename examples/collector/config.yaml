@@ -45,3 +45,8 @@ service:
       receivers: [otlp]
       processors: [batch/leakline]
       exporters: [otlp_http/leakline]
+    # Some instrumentations keep a model call's messages in log records.
+    logs/leakline:
+      receivers: [otlp]
+      processors: [batch/leakline]
+      exporters: [otlp_http/leakline]

@@ -114,6 +114,9 @@ class Passage(Fact, frozen=True):
     """The access list that the document or record itself gives."""
     returned: bool = False
     """It is part of a prompt or history that the span put out, so it appeared at the span's end."""
+    part_of: Digest | None = None
+    """The whole value that the text was taken out of, such as all of a function's arguments.
+    Findings are named after it, so that their ids do not depend on how it is taken apart."""
 
 
 class Marks(Fact, frozen=True):
@@ -201,7 +204,8 @@ class Holding(Fact, frozen=True):
     field: str = ""
     response_id: str | None = None
     follows: Digest | None = None
-    """These three are as in the `Read` or `Passage` that the holding came from."""
+    part_of: Digest | None = None
+    """These four are as in the `Read` or `Passage` that the holding came from."""
 
 
 class Read(Fact, frozen=True):

@@ -93,7 +93,8 @@ def held(holding: Holding) -> Hop:
 def subject_of(holding: Holding) -> str:
     if holding.item_id is not None:
         return f"item {holding.item_id}"
-    return f"text {holding.text.hex()}" if holding.text else "record"
+    text = holding.part_of or holding.text
+    return f"text {text.hex()}" if text else "record"
 
 
 def noun_for(holding: Holding) -> str:

@@ -99,3 +99,9 @@ def test_mlflow_names_the_caller_in_the_arguments_of_the_root_alone(user, caller
     root = step("chat", lookup, kind=None, mlflow__spanInputs=json.dumps({"user": user}))
     report = scan(root)
     assert (report.findings, report.coverage.principals) == ((), callers)
+
+
+def test_a_findings_id_does_not_depend_on_how_arguments_are_taken_apart():
+    arguments = json.dumps({"args": ["alice", SURGERY], "kwargs": {}})
+    [finding] = scan(turn("alice", arguments), turn("bob", "Hi", answer=SURGERY)).findings
+    assert finding.id == "0c691475e4a27164"  # as the first release named it

@@ -86,6 +86,7 @@ def _typed(chain: Chain, passages: list[tuple[int, Step, Passage]]) -> Iterator[
                 session_id=chain.session_id,
                 trace_id=span.trace_id,
                 span_id=span.span_id,
+                part_of=passage.part_of,
                 field=passage.field,
             )
 
@@ -126,6 +127,7 @@ def _add_served(
                     field=passage.field,
                     trace_id=span.trace_id,
                     span_id=span.span_id,
+                    part_of=passage.part_of,
                     readers=passage.readers,
                 )
             )

@@ -214,7 +214,7 @@ class Passages:
             # Only a structured reply is a record: "Error: not allowed" is nobody's. And with more
             # arguments it may be a search, whose results can be anyone's to read.
             text = piece.text or ""
-            if owner and alone and (piece.enclosed or isinstance(parsed(text), dict)):
+            if owner and alone and any(type(parsed(v)) is dict for v in (piece.whole, text)):
                 yield "result", name, structs.replace(piece, owner=owner)
                 continue
             yield "result", name, piece

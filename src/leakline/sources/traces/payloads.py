@@ -80,10 +80,8 @@ class Payloads:
             text = as_text(structure)
             if not text or text in _NOTHING or (place == "output" and _is_preview(text)):
                 return Payload([])
-            enclosed = isinstance(value, dict) or (text != value and str(value)[:1] == "{")
-            return Payload(
-                [Piece(text, enclosed=enclosed)], cut=is_cut_json(text) or is_cut_text(text)
-            )
+            piece = Piece(text, whole=None if text is value else as_text(value))
+            return Payload([piece], cut=is_cut_json(text) or is_cut_text(text))
         payload = Payload([], compact=text is not None and is_compact(text))
         # Outside a tool, one object that names a user is mostly the caller's own state.
         may_list = place == "result" or (place == "output" and isinstance(structure, list))
@@ -96,7 +94,9 @@ class Payloads:
         rest = self._extract(structure, place, records, payload, depth)
         if rest and not (place == "response" and payload.messages):  # beside it is bookkeeping
             whole = None if payload.pieces or payload.messages else text
-            payload.pieces += map(Piece, self._remainder(rest, whole, place, payload))
+            texts = self._remainder(rest, whole, place, payload)
+            given = as_text(value) if place == "input" and not payload.messages else None
+            payload.pieces += (Piece(part, whole=given) for part in texts)
         return payload
 
     def _is_opaque(self, text: str) -> bool:

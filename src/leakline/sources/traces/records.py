@@ -37,8 +37,8 @@ class Piece(Struct, frozen=True, gc=False):
     item_id: str | None = None
     owner: str | None = None
     scope: str | None = None
-    enclosed: bool = False
-    """The text stood alone in an object, as in {"result": "..."}."""
+    whole: str | None = None
+    """The value that it was taken out of, if that held no messages: {"result": "..."}, say."""
     readers: Readers | None = None
 
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from hashlib import sha256
 from typing import Any, TypeAlias
 
 from msgspec import Struct
@@ -161,7 +162,9 @@ class Values:
         if not (digest or piece.item_id or owner):
             return None
         key = role, digest, piece.item_id, owner, piece.scope
-        passage = Passage(*key, written, sys.intern(field), piece.readers, returned)
+        may_be_origin = digest and (role == "input" or owner)
+        part_of = _digest_of(piece.whole) if may_be_origin and piece.whole else None
+        passage = Passage(*key, written, sys.intern(field), piece.readers, returned, part_of)
         return (key, piece.readers) if piece.readers else key, passage
 
     def _read_prose(self, text: str, name: str, place: Place, speaker: Speaker | None) -> Entries:
@@ -185,6 +188,11 @@ class Values:
         fields = (name if speaker else field(name, piece.index) for piece in pieces)
         read = self.entries(zip(roles, fields, pieces, strict=True), returned=place == "output")
         return Entries(read.entries, "cut") if payload.cut else read
+
+
+def _digest_of(whole: str) -> Digest:
+    """It only names the value. Its parts are what is fingerprinted."""
+    return sha256(whole.encode(errors="surrogatepass")).digest()
 
 
 def field(name: str, index: int | None) -> str:
