@@ -91,3 +91,10 @@ def test_a_large_envelope_is_read_an_item_at_a_time(monkeypatch):
     found = scan(chunks := iter(lines), "file", 1, {"data": {}})
     assert next(found) == Record(2, {"page": 1, "data": [{"id": 1}]})
     assert len(list(chunks)) > 9000
+
+
+@pytest.mark.parametrize(
+    "json", ['{"id": 1}\n{"id": 2}', '[{"id": 1}, {"id": 2}]', '[\n {"id": 1},\n {"id": 2}\n]']
+)
+def test_json_in_a_markdown_code_block(read, json):
+    assert read(f"```json\n{json}\n```\n") == ([{"id": 1}, {"id": 2}], [])

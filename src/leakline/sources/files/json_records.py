@@ -16,7 +16,7 @@ from leakline.sources.files.json_scanner import Envelopes
 from leakline.sources.files.record import Record
 from leakline.sources.files.values import plain
 
-_STARTS_AS_JSON = re.compile(rb'[\s\x1e]*(\[\s*){0,2}(\{\s*("|\}|$)|\]|$)')
+_STARTS_AS_JSON = re.compile(rb'[\s\x1e]*(```\w*\s+)?(\[\s*){0,2}(\{\s*("|\}|$)|\]|$)')
 _OBJECT_AT_LINE_START = re.compile(rb'^\{\s*"[^"]', re.MULTILINE)
 _WHOLE_LINE = re.compile(rb'^\{ ?".*\}[ \t\r]*$', re.MULTILINE)
 _OPEN_LINE = re.compile(rb"\s*(\[|\{\s*$|\{.*[\[{,]\s*$)")

@@ -27,6 +27,9 @@ If members follow the array, one more has all of them and no item.
 CHUNK = 2**16
 """A decoding error costs time in proportion to the window, so that grows in modest steps."""
 
+FENCE = re.compile(r"(?:`{3,}|~{3,})[ \w-]*")
+"""The line that opens or closes a Markdown code block."""
+
 _SPACE = re.compile(r"[ \t\r\n\ufeff\x1e\x1a]*")
 _ARRAY = re.compile(r"\[\s*([\[\]{]|$)")
 """Unlike a log line such as "[INFO] started"."""
@@ -79,6 +82,8 @@ class _Scanner:
                     yield from self._items(envelopes, nested=True)
                 elif first == "{":
                     yield from self._object(envelopes)
+                elif fence := FENCE.match(self._window, self._at):
+                    self._move(fence.end())
                 else:
                     raise _DamageError("it is not a JSON object")
             except _UnfinishedError:

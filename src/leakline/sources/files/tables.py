@@ -13,11 +13,11 @@ from leakline.model.coverage import Gap
 from leakline.sources.files import gaps, limits
 from leakline.sources.files.encoding import WINDOWS_FALLBACK
 from leakline.sources.files.files import Input, stream_of
+from leakline.sources.files.json_scanner import FENCE
 from leakline.sources.files.record import Record
 
 _DELIMITERS = ",\t;|"
 _TITLE_ROWS = 30
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})[ \w-]*")
 _STRAY_NULS = 8
 """Fixed-width exports leave a few in their cells. More mean that the file is binary."""
 
@@ -58,7 +58,7 @@ def _top_rows(text: str, delimiter: str) -> Iterator[Header]:
 
 
 def _is_fence(row: list[str]) -> bool:
-    return len(row) == 1 and bool(_FENCE.fullmatch(row[0]))
+    return len(row) == 1 and bool(FENCE.fullmatch(row[0].strip()))
 
 
 def table_records(input: Input, header: Header) -> Iterator[Record | Gap]:
