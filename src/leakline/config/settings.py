@@ -110,8 +110,13 @@ class StateSettings(Section, frozen=True, kw_only=True):
 
     dir: str | None = None
     retention_days: Annotated[float, Meta(gt=0)] = 30.0
-    max_facts: Annotated[int, Meta(ge=1)] = 200_000
+    """How long to remember whose each text, row and session was."""
+    trace_days: Annotated[float, Meta(gt=0)] = 7.0
+    """How long to keep span trees and reads, so that they can be judged again."""
+    max_facts: Annotated[int, Meta(ge=1)] | None = None
     """The most spans, reads and observed writes to keep. A store's rows do not count."""
+    max_megabytes: Annotated[float, Meta(gt=0)] | None = None
+    """The most disk that facts and indexes may take."""
     trace_timeout: Annotated[float, Meta(ge=0)] = 30.0
     """Seconds without a new span before a live trace is judged without its root."""
     key: str | None = None

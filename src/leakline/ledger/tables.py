@@ -39,6 +39,13 @@ class Table(Generic[Value]):
         distinct = tuple(dict.fromkeys(values))
         return tuple(self.keep(distinct)) if self.keep and len(distinct) > 1 else distinct
 
+    def is_changed(self, old: tuple[Value, ...], more: tuple[Value, ...]) -> bool:
+        """Whether the facts that need a key must be judged again when it gets `more` values."""
+        if not old:
+            return True
+        new = set(self.reduced((*old, *more))).difference(old)
+        return any(self.matters(old, value) for value in new) if self.matters else bool(new)
+
     def build(self, facts: Facts) -> dict[Hashable, tuple[Value, ...]]:
         """The table for these facts alone."""
         built: dict[Hashable, tuple[Value, ...]] = {}

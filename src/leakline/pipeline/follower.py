@@ -1,87 +1,71 @@
-"""Follows the log: judges new facts at once, and has the whole reviewed now and then."""
+"""Paces a monitor's work on its state: new facts at once, and catching up as time allows."""
 
 import logging
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from enum import Enum, auto
-from hashlib import sha256
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from leakline.alerts import events
-from leakline.config.settings import Settings
-from leakline.model.coverage import Coverage, Gap, added_up
-from leakline.model.facts import Facts
+from leakline.model.coverage import Coverage, Gap
 from leakline.model.findings import Finding
-from leakline.model.report import Report
-from leakline.pipeline import retention
-from leakline.pipeline.arrivals import Arrivals, Ready
-from leakline.pipeline.grounds import Grounds
-from leakline.pipeline.mirror import Mirror
-from leakline.pipeline.recording import Judgement, record
-from leakline.pipeline.review import SMALL_LOG, Pace, Review
-from leakline.pipeline.running import RunningJudge
-from leakline.rules.ruleset import RuleSet
-from leakline.storage import log
-from leakline.storage.database import Database
-from leakline.storage.errors import StateError
+from leakline.pipeline import consumer, maintenance
+from leakline.pipeline.consumer import Consumer
+from leakline.pipeline.recording import record_coverage
+from leakline.pipeline.units import Units
+from leakline.storage import log, retention
+from leakline.storage.catalog import Part
+from leakline.storage.errors import BusyError, StateError
+from leakline.storage.locks import writer_lock
 
 _logger = logging.getLogger("leakline")
 
+_LARGEST_MERGE = 96 << 20
+"""A merge of this size holds up judging for about a second, and takes under 50 MB."""
 _TIDY_SECONDS = 60.0
-_COUNTS = ("spans", "traces", "items", "reads", "judged_traces", "judged_items", "judged_reads")
+_REST = 8
+"""Catching up rests for this many times as long as its last slice took."""
+_LEAST_REST_SECONDS = 1.0
+_SMALL_STATE = 2_000
+"""With so few facts, catching up is quick enough to do for every report."""
 
 
 class Effort(Enum):
-    """When to review the log, if it has changed."""
-
     STEP = auto()
-    """When that is due."""
+    """One batch of new facts, and a slice of catching up if that is due."""
     REPORT = auto()
-    """Also when it is small."""
+    """The same, but on a small state all that there is to do."""
     FLUSH = auto()
-    """Now, and with the traces that still lack their root."""
+    """All that there is to do, with the traces that still lack their root."""
 
 
-class Step(Struct, frozen=True):
-    """What is taken from the mirror at one moment, to be judged without the lock."""
-
-    facts: Facts
-    ready: Ready
-    position: int
-    doomed: dict[int, int]
-    """The batches to evict afterwards, with the number of facts that each takes along."""
+_LOCK_PATIENCE = {Effort.STEP: 0.0, Effort.REPORT: 2.0, Effort.FLUSH: 600.0}
 
 
 class Follower:
     """One thread at a time may `advance`. Any may read the rest."""
 
-    def __init__(
-        self, database: Database, mirror: Mirror, settings: Settings, rules: RuleSet
-    ) -> None:
-        self._database = database
-        self._mirror = mirror
-        self._settings = settings
-        self._rules = rules
-        self._signature = _signature(settings, rules)
-        self._arrivals = Arrivals(mirror, settings.state.trace_timeout)
-        self._judge = RunningJudge(settings, rules)
-        self._review: Review | None = None
-        self._pace = Pace(settings.state.max_facts)
-        self._erasures: int | None = None
-        """How often someone had been forgotten when the judge last started from nothing."""
+    def __init__(self, units: Units) -> None:
+        self._units = units
+        self._store, self._database = units.store, units.store.database
+        self._settings = units.settings.state
+        self._consumer = Consumer(units)
         self._covered = Coverage()
         self._trouble: tuple[Gap, ...] = ()
         self._unlogged: tuple[Gap, ...] = ()
-        self._tidied_at = 0.0
-        self.excerpts: dict[str, str] = {}
-        self.in_hand = 0
+        self._revision = -1
+        self._tidy_at = 0.0
+        self._catch_up_at = time.monotonic() + _LEAST_REST_SECONDS
+        self.stored_facts = 0
+        self.backlog = 0
+        self.waiting_traces = 0
         self.failures = 0
 
     @property
-    def waiting_traces(self) -> int:
-        return len(self._arrivals.waiting)
+    def excerpts(self) -> dict[str, str]:
+        return self._consumer.excerpts
 
     @property
     def coverage(self) -> Coverage:
@@ -92,146 +76,103 @@ class Follower:
             self.waiting_traces,
             "trace",
         )
-        gaps = (*self._trouble, *self._covered.gaps, *self._unlogged, waiting)
+        queued = Gap(
+            "unjudged", "had been received, but not judged yet", "wait", self.backlog, "fact"
+        )
+        queued = structs.replace(queued, incomplete=True)
+        gaps = (*self._trouble, *self._covered.gaps, *self._unlogged, waiting, queued)
         return structs.replace(self._covered, gaps=tuple(gap for gap in gaps if gap.count))
 
     def advance(self, effort: Effort) -> list[Finding]:
         """Returns the findings that this process was the first to store. Never raises."""
-        new: list[Finding] = []
         with self._guarded():
-            step = self._take(effort)
-            with self._guarded():
-                new += self._add(step.facts, step.ready, step.position)
-            with self._guarded():
-                new += self._adopt_review(step.position)
-            self._tidy(step.doomed)
-        self.in_hand = 0
+            if self._has_work(effort):
+                # If another process has the lock, it is doing this very work.
+                with suppress(BusyError), writer_lock(self._database, _LOCK_PATIENCE[effort]):
+                    self._work(effort)
+                self._unlogged = events.try_flush(self._database)
+            self._take_stock()
+        new, self._consumer.new = self._consumer.new, []
         return new
 
-    def _take(self, effort: Effort) -> Step:
-        """Also begins a review if one is called for, and finishes it if it is urgent."""
-        mirror, arrivals = self._mirror, self._arrivals
-        with self._database.reading():
-            mirror.catch_up()
-            doomed = mirror.losses(retention.due(self._database, self._settings.state))
-            backlog, position = mirror.backlog, mirror.position
-            ready = arrivals.take(doomed, flush=effort is Effort.FLUSH)
-            self._pace.changes += max(backlog, len(ready.traces))
-            urgent = self._start_over() or self._is_urgent(effort)
-            step = Step(Facts() if urgent else arrivals.facts(ready), ready, position, doomed)
-            self.in_hand = 0 if urgent else backlog
-            if self._review and not urgent:
-                self._review.missed.extend(ready)
-                return step
-            if not (urgent or self._pace.due(mirror.size)):
-                return step
-            judge = RunningJudge(self._settings, self._rules)
-            self._review, self._pace.changes = Review(judge, arrivals.all_facts(), position), 0
-        if urgent:
-            self._review.run()
+    def _has_work(self, effort: Effort) -> bool:
+        now = time.monotonic()
+        may_catch_up = effort is not Effort.STEP or now >= self._catch_up_at
+        return (
+            now >= self._tidy_at
+            or bool(self._trouble or self._unlogged)
+            or self._consumer.has_work(flush=effort is Effort.FLUSH)
+            or (may_catch_up and consumer.pending(self._database) is not None)
+        )
+
+    def _work(self, effort: Effort) -> None:
+        self._store.refresh()
+        size = self._count_stored() + log.count_facts(self._database)
+        if effort is Effort.FLUSH or (effort is Effort.REPORT and size <= _SMALL_STATE):
+            self._finish(flush=effort is Effort.FLUSH)
         else:
-            self._review.start()
-        return step
+            if self._consumer.has_work():
+                self._consumer.step()
+            if time.monotonic() >= self._catch_up_at and consumer.pending(self._database):
+                started = time.thread_time()
+                self._consumer.catch_up()
+                rest = max(_LEAST_REST_SECONDS, _REST * (time.thread_time() - started))
+                self._catch_up_at = time.monotonic() + rest
+        self._tidy()
+        self._trouble = ()
 
-    def _start_over(self) -> bool:
-        """At first, and after someone was forgotten, what the judge remembers is of no use."""
-        erasures = self._database.counter("erasures")
-        if erasures == self._erasures:
-            return False
-        self._erasures, self._judge = erasures, RunningJudge(self._settings, self._rules)
-        return True
+    def _finish(self, *, flush: bool) -> None:
+        for _ in self._consumer.drain(flush=flush):
+            maintenance.compact(self._store, self._settings, _LARGEST_MERGE)
+        while consumer.pending(self._database):
+            self._consumer.catch_up()
 
-    def _is_urgent(self, effort: Effort) -> bool:
-        size = self._mirror.size
-        if not (self._pace.changes or self._review):
-            return False
-        if effort is Effort.FLUSH:
-            return True
-        return size <= SMALL_LOG and (effort is Effort.REPORT or self._pace.due(size))
+    def _tidy(self) -> None:
+        store, settings = self._store, self._settings
+        going = retention.over_limits(store.parts, settings)
+        going += retention.expired(store.parts, settings)
+        if (going or time.monotonic() >= self._tidy_at) and self._is_judged(going):
+            with store.committing():
+                maintenance.expire(store, settings)
+                if going:
+                    record_coverage(self._units, self._consumer.coverage())
+            maintenance.sweep(store)
+            self._tidy_at = time.monotonic() + _TIDY_SECONDS
+        maintenance.compact(store, settings, _LARGEST_MERGE)
 
-    def _add(self, facts: Facts, ready: Ready, position: int) -> list[Finding]:
-        if not log.entries(facts):
-            return []
-        report = self._judge.add(facts)
-        self._covered = _extended(self._covered, report.coverage, ready, self._rules)
-        return self._record(report, position)
+    def _is_judged(self, going: list[Part]) -> bool:
+        """Nothing is dropped before it was judged. A waiting trace in `going` is judged now."""
+        newest = max((part.contents.stored for part in going), default=0)
+        while self._database.number("SELECT 1 FROM waiting WHERE stored <= ? LIMIT 1", newest):
+            self._consumer.step(flush=True)
+        return not self._database.number("SELECT 1 FROM due LIMIT 1")
 
-    def _adopt_review(self, position: int) -> Iterator[Finding]:
-        """Once it is done, its word replaces what was said piecemeal and its judge takes over."""
-        if not (self._review and self._review.done):
-            return
-        review, self._review = self._review, None
-        self._pace.ended(review.seconds, self._mirror.size)
-        report = review.report()
-        grounds = Grounds(review.facts, evictions=self._database.counter("deletions") > 0)
-        self._covered, self.excerpts = retention.with_evictions(self._database, report.coverage), {}
-        yield from self._record(report, review.position, grounds.cover)
-        with self._database.lock:
-            missed = self._arrivals.facts(review.missed)
-        self._judge, self._trouble = review.judge, ()
-        yield from self._add(missed, review.missed, position)
+    def _take_stock(self) -> None:
+        database = self._database
+        self.backlog = log.count_facts(database)
+        if (revision := database.counter("catalog") + database.counter("steps")) != self._revision:
+            self._store.refresh()
+            self._covered, self.stored_facts = self._consumer.coverage(), self._count_stored()
+            self.waiting_traces = database.number("SELECT count(*) FROM waiting")
+            self._revision = revision
 
-    def _record(
-        self, report: Report, position: int, covers: Callable[[Finding], bool] | None = None
-    ) -> list[Finding]:
-        shown = {f.id: f.evidence.excerpt for f in report.findings if f.evidence}
-        self.excerpts = self.excerpts | {key: excerpt for key, excerpt in shown.items() if excerpt}
-        with self._database.writing():
-            if self._database.counter("erasures") != self._erasures:
-                return []  # it may name someone who was forgotten meanwhile
-            judgement = Judgement(
-                report=structs.replace(report, coverage=self._covered),
-                traces=self._mirror.traces,
-                judge=self._signature,
-                position=position,
-                covers=covers,
-            )
-            return record(self._database, self._settings, judgement)
-
-    def _tidy(self, doomed: dict[int, int]) -> None:
-        if doomed or time.monotonic() - self._tidied_at > _TIDY_SECONDS:
-            with self._database.writing():
-                retention.evict(self._database, self._settings.state, doomed)
-            self._covered = retention.with_evictions(self._database, self._covered)
-            self._tidied_at = time.monotonic()
-            self._pace.changes += sum(doomed.values())
-        self._unlogged = events.try_flush(self._database)
+    def _count_stored(self) -> int:
+        return sum(part.contents.facts for part in self._store.parts if part.contents.kind != "traffic")
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
-        """The facts are safe in the log, so the next review makes up for any failure."""
+        """The facts are safe in the log, so a later step makes up for any failure."""
         try:
             yield
         except Exception as error:
+            self._store.rollback()
             # The text of any other exception may quote content.
             cause = str(error) if isinstance(error, StateError) else type(error).__name__
             gap = Gap("judging_failed", f"Judging failed: {cause}", "it is tried again", error=True)
             if self._trouble != (gap,):
                 _logger.warning("%s", gap.message)
             self._trouble = (gap,)
-            self._pace.changes += 1
             self.failures += 1
-
-
-def _signature(settings: Settings, rules: RuleSet) -> bytes:
-    """Equal for two monitors that would find the same in the same facts."""
-    judging = (settings.strict, settings.content, settings.similarity_threshold, settings.identity)
-    versions = sorted((rule.id, rule.version) for rule in rules.infos.values())
-    return sha256(ascii((judging, versions)).encode()).digest()
-
-
-def _extended(covered: Coverage, more: Coverage, ready: Ready, rules: RuleSet) -> Coverage:
-    """An estimate until the next review. Gaps about the whole wait for that."""
-    counts = {
-        name: getattr(covered, name) + max(0, getattr(more, name) - ready.recounted[name])
-        for name in _COUNTS
-    }
-    gaps = (gap for gap in more.gaps if (gap.unit or gap.error) and gap not in rules.skipped)
-    return structs.replace(
-        covered,
-        **counts,
-        principals=more.principals,
-        complete=min(more.complete, covered.complete if covered.share else 1.0),
-        gaps=added_up([*covered.gaps, *gaps]),
-        probes=tuple({p.target: p for p in (*covered.probes, *more.probes)}.values()),
-    )
+        except BaseException:
+            self._store.rollback()
+            raise

@@ -1,6 +1,6 @@
 """Puts hits in their traces: which call it was, under which agents, in what tree."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from msgspec import structs
@@ -40,8 +40,9 @@ def locate(hits: Iterable[Hit], trees: Mapping[str, Tree]) -> Iterator[Hit]:
         yield structs.replace(hit, exposure=exposure, span_kind=route.kind, agent=route.agent)
 
 
-def shown_traces(findings: Iterable[Finding]) -> list[str]:
-    named = (place.trace_id for finding in findings for place in finding.exposures)
+def shown_traces(findings: Iterable[Finding], among: Container[str] | None = None) -> list[str]:
+    exposed = (place.trace_id for finding in findings for place in finding.exposures)
+    named = (trace_id for trace_id in exposed if among is None or trace_id in among)
     return [*dict.fromkeys(filter(None, named))][:_MOST_TREES]
 
 

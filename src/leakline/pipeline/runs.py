@@ -1,90 +1,228 @@
-"""`scan` and `audit` with a state: judged in the light of earlier runs, and kept whole or not."""
+"""`scan` and `audit` on a store: a state, or a temporary one for an input too large for memory.
 
-from collections.abc import Callable, Container
+A run appends all of its input, judges it, and only then commits. So it is kept whole or not at all.
+"""
 
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+
+import numpy as np
 from msgspec import structs
 
 from leakline.alerts import decisions, events, webhook
 from leakline.alerts.courier import Courier
-from leakline.config.settings import Settings
-from leakline.model.facts import Digest, Facts, Span
+from leakline.config.settings import Settings, StateSettings
+from leakline.model.coverage import Gap
+from leakline.model.facts import Facts
 from leakline.model.report import Report
-from leakline.pipeline import retention
-from leakline.pipeline.judge import judge
+from leakline.model.time import FIRST_REAL_TIME
+from leakline.pipeline import consumer, findings, locating, maintenance, tallies
+from leakline.pipeline.evaluation import Evaluation, trees_of
+from leakline.pipeline.ingest import Ingestor, stamped
+from leakline.pipeline.judge import report
 from leakline.pipeline.losses import with_losses
-from leakline.pipeline.mirror import Mirror
-from leakline.pipeline.recording import Judgement, record
+from leakline.pipeline.plain import SpilledTexts
+from leakline.pipeline.recording import record, record_coverage
+from leakline.pipeline.tallies import Tally
+from leakline.pipeline.units import Batch, Units, as_array, in_slices
 from leakline.rules.ruleset import RuleSet
-from leakline.storage import log
+from leakline.signals.hit import Hit
+from leakline.storage import log, retention
 from leakline.storage.database import Database
-from leakline.storage.turns import alone
+from leakline.storage.errors import StateError
+from leakline.storage.locks import run_lock, writer_lock
+from leakline.storage.outcomes import NOTHING
+from leakline.storage.store import Store
+from leakline.text.times import NEVER
+
+LARGEST_MERGE = 512 << 20
 
 
-def judge_with_state(
-    collect: Callable[[Container[Digest]], Facts], settings: Settings, rules: RuleSet
-) -> Report:
-    """Reports on what `collect` returns. It need not fingerprint the texts that it is given."""
+def judge_on_store(batches: Iterable[Facts], settings: Settings, rules: RuleSet) -> Report:
+    """Reports on `batches`, in the light of the state if there is one."""
+
+    def work(run: Run) -> None:
+        for facts in batches:
+            run.append(facts)
+            del facts  # or two batches would be in memory while the next is read
+        run.evaluate()
+
+    return with_run(work, settings, rules)
+
+
+def with_run(work: Callable[["Run"], None], settings: Settings, rules: RuleSet) -> Report:
+    """`work` appends to the run and evaluates it."""
     webhook.check(settings.alerts)
-    with Database(settings.state) as state:
-        log.keep_to(state, settings.boundary)
-        with alone(state):
-            report = with_losses(state, _run(state, collect, settings, rules))
-        courier = Courier(state, settings)
+    with Database(settings.state) as database:
+        log.keep_to(database, settings.boundary)
+        with run_lock(database), _opened(database, settings, rules) as units:
+            work(run := Run(units))
+            if database.directory is None:
+                return run.report()
+            result = with_losses(database, run.commit())
+            gaps = run.tidy()
+        courier = Courier(database, settings)
         courier.finish()
-        gaps = (*report.coverage.gaps, *events.try_flush(state), *courier.gaps)
-    return structs.replace(report, coverage=structs.replace(report.coverage, gaps=gaps))
+        gaps = (*result.coverage.gaps, *gaps, *events.try_flush(database), *courier.gaps)
+    return structs.replace(result, coverage=structs.replace(result.coverage, gaps=gaps))
 
 
-def _run(
-    state: Database,
-    collect: Callable[[Container[Digest]], Facts],
-    settings: Settings,
-    rules: RuleSet,
-) -> Report:
-    mirror = Mirror(state, settings.state)
-    mirror.catch_up()
-    collected = collect(() if settings.semantic else mirror)  # the log lacks the text to embed
-    mirror.catch_up()  # a monitor may have gone on meanwhile
-    now, texts = mirror.now(), mirror.texts_with(collected)
-    stamped = mirror.stamped(collected, now)
-    facts = log.gathered([*_earlier_spans(stamped, mirror), *log.entries(stamped)], texts)
-    report = judge(facts, settings, rules, _history(facts, mirror) if mirror.size else None)
-    # Gaps belong to this run's input, and would only mislead a later one.
-    news = mirror.news(structs.replace(stamped, gaps=[], probes=[]), now)
-    with state.writing():
-        report = structs.replace(report, coverage=retention.with_evictions(state, report.coverage))
-        record(state, settings, Judgement(report=report, traces=_exposed(facts, report)))
-        log.append(state, news, texts, now)
-        # Last, so that a run always sees the one before it, however long ago that was.
-        if doomed := retention.due(state, settings.state):
-            mirror.catch_up()
-        retention.evict(state, settings.state, mirror.losses(doomed))
-        return report.decided(decisions.in_force(state, settings))
+@contextmanager
+def _opened(database: Database, settings: Settings, rules: RuleSet) -> Iterator[Units]:
+    """First finishes what servers and sensors, or a migration, have left to do."""
+    store = Store(database, maintenance.RUN_FILES)
+    try:
+        with SpilledTexts(Database(StateSettings())) as plain:
+            units = Units(store, settings, rules, plain)
+            with writer_lock(database):
+                store.refresh()
+                maintenance.sweep(store)
+                leftovers = consumer.Consumer(units)
+                for _ in leftovers.drain():
+                    maintenance.compact(store, settings.state, LARGEST_MERGE)
+                while consumer.pending(database):
+                    leftovers.catch_up()
+            yield units
+    finally:
+        store.rollback()
 
 
-def _earlier_spans(facts: Facts, mirror: Mirror) -> list[Span]:
-    """The rest of the traces that an earlier run had a part of, as when a file was rotated."""
-    continued = [span for span in facts.spans if span.trace_id in mirror.traces]
-    present = {(span.trace_id, span.span_id) for span in continued if not span.log_record}
-    return [
-        span
-        for trace_id in dict.fromkeys(span.trace_id for span in continued)
-        for span in mirror.traces[trace_id]
-        if span.log_record or (trace_id, span.span_id) not in present
-    ]
+class Run:
+    def __init__(self, units: Units) -> None:
+        self.units = units
+        self._store, self._database = units.store, units.store.database
+        self._is_kept = self._database.directory is not None
+        self._now = log.next_time(self._database)
+        self._ingestor = Ingestor(units, self._database.counter("position"), counting=self._is_kept)
+        self._history = bool(self._store.parts)
+        self.evaluation = Evaluation(units)
+        self._own: list[np.ndarray] = []
+        """The ids of each batch's units."""
+        self._only_batch: Batch | None = None
+        self._waiting, self._dependents = set[int](), set[int]()
+        self._earliest = NEVER
+        self._retracted: list[Facts] = []
+        self._counts = defaultdict[int, Counter[str]](Counter)
+        self._tally = Tally()
+
+    def append(self, facts: Facts, release: Iterable[int] = (), *, wait: bool = True) -> None:
+        self._only_batch = None
+        self.units.plain.remember(facts.texts)
+        if self._is_kept:
+            facts = stamped(facts, self._now)
+        self.add_tally(Tally(gaps=tuple(facts.gaps), probes=tuple(facts.probes)))
+        appended = self._ingestor.append(facts, self._now, set(release), wait=wait)
+        changed = appended.changed.ids.values()
+        self._own.append(as_array([*changed, *appended.repeated]))
+        self._waiting = self._waiting.difference(changed) | appended.waiting
+        if len(self._own) == 1 and not appended.repeated:
+            self._only_batch = appended.changed
+        if self._history:
+            self._dependents |= appended.dependents
+            self._earliest = min(self._earliest, appended.earliest)
+            self._retracted += filter(None, [appended.retracted])
+        for stored, counts in appended.counts.items():
+            self._counts[stored].update(counts)
+        del facts, appended, changed
+        maintenance.compact_uncommitted(self._store, self.units.settings.state, LARGEST_MERGE)
+
+    def add_tally(self, more: Tally) -> None:
+        self._tally = tallies.total([self._tally, more])
+
+    def evaluate(self) -> None:
+        """Judges the input, and then the stored units that it bears on."""
+        at_hand, evaluation = self._only_batch, self.evaluation
+        for some in in_slices([*self._waiting]):
+            self.append(Facts(), some, wait=False)
+        own, ids = self._own_units(), set(at_hand.ids.values() if at_hand else ())
+        is_all = not self._history and len(own) == len(ids)
+        if at_hand:
+            self.add_tally(evaluation.judge(at_hand, together=is_all))
+        self._only_batch = at_hand = None
+        for some in in_slices(unit for unit in map(int, own) if unit not in ids):
+            self.add_tally(evaluation.judge(self.units.load(some)))
+        if not is_all:
+            self.evaluate_affected(own)
+
+    def evaluate_affected(self, own: np.ndarray) -> None:
+        evaluation, since = self.evaluation, consumer.later_than(self._earliest, self.units)
+        later = self.units.between(since, NEVER) if self._earliest < NEVER else ()
+        affected = np.fromiter(chain(self._dependents, (unit for unit, _ in later)), np.uint64)
+        evaluation.judge_stored(map(int, affected[_firsts(affected) & ~np.isin(affected, own)]))
+        evaluation.judge_suspects()
+        evaluation.judge_readers_of_copies()
+
+    def report(self) -> Report:
+        units, (found, notes) = self.units, findings.merge(self._hits())
+        shown = locating.shown_traces((*found, *notes))
+        tally = tallies.total([self._tally, Tally(gaps=tuple(retention.gaps(self._database)))])
+        principals = units.ledger().count_principals()
+        covered = tallies.as_coverage(tally, principals, units.settings, units.rules)
+        trees = locating.span_trees(shown, trees_of(units, shown))
+        return report(found, notes, trees, covered, units.settings, units.rules)
+
+    def commit(self) -> Report:
+        database, store, settings = self._database, self._store, self.units.settings
+        result = self.report()
+        with writer_lock(database):
+            self._reconcile()
+            with store.committing():
+                log.note_time(database, self._now)
+                database.set_counter("position", self._ingestor.position % FIRST_REAL_TIME)
+                for stored, counts in self._counts.items():
+                    tallies.add(database, settings.state, stored, Tally(counts))
+                tallies.add(database, settings.state, self._now, Tally(latest=self._tally.latest))
+                record(self.evaluation, self._own_with_outcomes())
+                record_coverage(self.units, result.coverage)
+                # Last, so that a run always sees the one before it, however long ago that was.
+                maintenance.expire(store, settings.state)
+                return result.decided(decisions.in_force(database, settings))
+
+    def tidy(self) -> tuple[Gap, ...]:
+        """The run is committed by now, so a failure here loses nothing and is only mentioned."""
+        try:
+            with writer_lock(self._database):
+                self._store.refresh()
+                maintenance.compact(self._store, self.units.settings.state, LARGEST_MERGE)
+        except StateError as error:
+            return (Gap("not_compacted", f"The state was not compacted: {error}", "mend that"),)
+        return ()
+
+    def _reconcile(self) -> None:
+        """A monitor may have gone on meanwhile. Its next catch-up compares the two sides."""
+        own = [part for part in self._store.parts if not part.version]
+        theirs = self._store.refresh()
+        if not (own and theirs):
+            return
+        for facts in self._retracted:
+            self._ingestor.retract(facts, among=theirs)
+        earliest = min(part.contents.earliest for part in (*own, *theirs))
+        with self._database.writing():
+            stretch = consumer.later_than(earliest, self.units), NEVER
+            consumer.schedule(self._database, stretch, suspects=True)
+
+    def _own_units(self) -> np.ndarray:
+        """In the order of the input."""
+        own = np.concatenate([np.empty(0, np.uint64), *self._own])
+        return own[_firsts(own)]
+
+    def _own_with_outcomes(self) -> set[int]:
+        judged = as_array(self.evaluation.outcomes)
+        return set(judged[np.isin(judged, self._own_units())].tolist())
+
+    def _hits(self) -> Iterator[Hit]:
+        """Those in the input, and those in earlier traffic that only this input brought to light."""
+        own, evaluation = self._own_with_outcomes(), self.evaluation
+        for unit, outcome in evaluation.outcomes.items():
+            known = () if unit in own else evaluation.before.get(unit, NOTHING).hits
+            earlier = {(hit.owner, hit.exposed_to, hit.note) for hit in known}
+            yield from (h for h in outcome.hits if (h.owner, h.exposed_to, h.note) not in earlier)
 
 
-def _history(facts: Facts, mirror: Mirror) -> Facts:
-    traced = {span.trace_id for span in facts.spans}
-    present = {*facts.holdings, *facts.reads, *facts.sessions, *facts.faults}
-    spans = (span for key, trace in mirror.traces.items() if key not in traced for span in trace)
-    loose = (fact for fact in mirror.loose if fact not in present)
-    return log.gathered([*spans, *loose], {**mirror.texts, **facts.texts})
-
-
-def _exposed(facts: Facts, report: Report) -> dict[str, list[Span]]:
-    traces: dict[str, list[Span]] = {trace_id: [] for trace_id in report.traces}
-    for span in facts.spans:
-        if span.trace_id in traces:
-            traces[span.trace_id].append(span)
-    return traces
+def _firsts(values: np.ndarray) -> np.ndarray:
+    """Marks where each value first occurs."""
+    firsts = np.zeros(len(values), bool)
+    firsts[np.unique(values, return_index=True)[1]] = True
+    return firsts

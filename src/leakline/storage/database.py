@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -14,7 +14,7 @@ from cryptography.exceptions import InvalidTag
 
 from leakline.config.settings import StateSettings
 from leakline.storage import files, schema
-from leakline.storage.errors import StateError, explained
+from leakline.storage.errors import DamagedPartError, StateError, explained
 from leakline.storage.sealing import Seal
 
 PATIENCE_SECONDS = 10.0
@@ -28,7 +28,7 @@ class Database:
 
     def __init__(self, settings: StateSettings, *, create: bool = True) -> None:
         self.directory = Path(settings.dir).expanduser().absolute() if settings.dir else None
-        self.name = settings.dir or "the state"
+        self.name = settings.dir or "the temporary store"
         self.lock = threading.RLock()
         """Held throughout each transaction."""
         self._connection: sqlite3.Connection | None = None
@@ -63,16 +63,25 @@ class Database:
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
-        """Holds the lock, and turns what the disk or the database raises into a `StateError`."""
-        with self.lock:
-            try:
-                yield
-            except (sqlite3.Error, OSError, InvalidTag) as error:
-                raise StateError(f"{self.name}: {explained(error)}") from None
+        """Holds the lock, and explains failures."""
+        with self.lock, self.explaining():
+            yield
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Turns what the disk or the database raises into a `StateError`."""
+        try:
+            yield
+        except (sqlite3.Error, OSError, InvalidTag, DamagedPartError) as error:
+            raise StateError(f"{self.name}: {explained(error)}") from None
 
     def execute(self, statement: str, *parameters: object) -> list[Any]:
         with self.guarded():
             return self._connected().execute(statement, parameters).fetchall()
+
+    def execute_many(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
+        with self.guarded():
+            self._connected().executemany(statement, rows)
 
     def number(self, query: str, *parameters: object) -> int:
         """The first column of the first row, or 0 for none."""
@@ -130,6 +139,7 @@ class Database:
                 path, timeout=PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
             )
             self._connection.execute("PRAGMA synchronous = FULL")
+            self._connection.execute("PRAGMA foreign_keys = ON")
             self._connection.execute("PRAGMA journal_size_limit = 33554432")
         return self._connection
 

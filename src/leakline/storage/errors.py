@@ -22,6 +22,14 @@ class StateError(LeaklineError):
     """The state cannot be read or written. Nothing of the failed change was kept."""
 
 
+class BusyError(StateError):
+    """Another process holds a lock on the state."""
+
+
+class DamagedPartError(Exception):
+    """A part is missing, cut short or changed. `Database.explaining` makes it a `StateError`."""
+
+
 class NotFoundError(LeaklineError):
     """The state holds no such finding, incident or quarantine."""
 

@@ -5,6 +5,7 @@ import secrets
 from pathlib import Path
 
 DATABASE, KEY, EVENTS, RUN_LOCK = "state.db", "key", "events.jsonl", "run.lock"
+PARTS, WRITER_LOCK, NEXT_KEY = "parts", "writer.lock", "key.next"
 
 
 def make_directory(directory: Path) -> None:
@@ -41,8 +42,13 @@ def replace(path: Path, data: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-    if os.name == "posix":  # the new name must be on disk before what depends on it
-        descriptor = os.open(path.parent, os.O_RDONLY)
+    sync_directory(path.parent)
+
+
+def sync_directory(directory: Path) -> None:
+    """A new name must be on disk before what depends on it."""
+    if os.name == "posix":
+        descriptor = os.open(directory, os.O_RDONLY)
         try:
             os.fsync(descriptor)
         finally:

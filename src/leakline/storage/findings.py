@@ -7,6 +7,7 @@ from msgspec import Struct, structs
 from leakline.model.coverage import Coverage
 from leakline.model.findings import Decision, Finding, Place, RuleInfo, worst_first
 from leakline.model.report import Report, SpanNode
+from leakline.signals.hit import Hit
 from leakline.storage.database import Database
 from leakline.storage.records import Records
 
@@ -15,10 +16,10 @@ class Stored(Struct, frozen=True, gc=False):
     finding: Finding
     """Without its excerpt or decision."""
     note: bool
-    judge: bytes
-    """A hash of the settings and rules that found it. No other judge may withdraw it."""
-    position: int
-    """How much of the log that judge had read."""
+    rebuilt: bool = False
+    """It was made from stored hits. One from format 1 was not, and so is never withdrawn."""
+    inherited: "Stored | None" = None
+    """What format 1 had of it."""
 
 
 FINDINGS = Records("findings", Stored)
@@ -51,6 +52,13 @@ def places(finding: Finding) -> list[Place]:
     """Everywhere that the finding points to."""
     hops = (hop.place for hop in finding.path)
     return [place for place in (finding.origin, *hops, *finding.exposures) if place]
+
+
+def without_text(hit: Hit) -> Hit:
+    """The hit as it may be stored."""
+    if hit.evidence is None or not hit.evidence.excerpt:
+        return hit
+    return structs.replace(hit, evidence=structs.replace(hit.evidence, excerpt=""))
 
 
 def with_excerpt(finding: Finding, excerpt: str) -> Finding:

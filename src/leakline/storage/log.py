@@ -1,117 +1,83 @@
-"""The log of facts. A batch is one sealed row, and carries every fingerprint that it refers to."""
+"""The log of facts that were acknowledged, and are not yet in a part.
 
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
-from typing import Any, TypeAlias
+A batch is one sealed row, and carries every fingerprint that it refers to.
+"""
+
+import time
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct, structs
 
 from leakline.config.settings import Boundary
-from leakline.model.coverage import Gap, Probing
-from leakline.model.facts import Digest, Facts, Fault, Holding, Read, SessionUse, Span, Text
+from leakline.model.coverage import Gap
+from leakline.model.facts import Facts
 from leakline.storage.database import Database
 from leakline.storage.errors import StateError
 from leakline.storage.records import Records
 
-Entry: TypeAlias = Span | Holding | Read | SessionUse | Fault | Gap | Probing
-
-_LARGEST_BATCH = 2000
-"""Facts are evicted a batch at a time, so this is how exact the limit on them is."""
 _BOUNDARY = Records("boundary", str)
 
 
 class Batch(Struct, frozen=True):
     id: int
     stored: int
-    facts: Facts
+    """The same for all the batches of one submission."""
+    size: int
 
 
-def entries(facts: Facts) -> list[Entry]:
-    return [
-        *facts.spans,
-        *facts.holdings,
-        *facts.reads,
-        *facts.sessions,
-        *facts.faults,
-        *facts.gaps,
-        *facts.probes,
-    ]
+def next_time(database: Database) -> int:
+    """Now, but later than anything stored even if the clock was set back: it orders row versions."""
+    return max(time.time_ns(), database.counter("latest") + 1)
 
 
-def gathered(found: Iterable[Entry], texts: Mapping[Digest, Text]) -> Facts:
-    """These entries as `Facts`, with those of `texts` that they refer to."""
-    facts = Facts()
-    lists: dict[type, list[Any]] = {
-        Span: facts.spans,
-        Holding: facts.holdings,
-        Read: facts.reads,
-        SessionUse: facts.sessions,
-        Fault: facts.faults,
-        Gap: facts.gaps,
-        Probing: facts.probes,
-    }
-    for entry in found:
-        lists[type(entry)].append(entry)
-    digests = {passage.text for span in facts.spans for passage in span.passages}
-    digests.update((row.text for row in facts.holdings), (read.text for read in facts.reads))
-    facts.texts = {digest: texts[digest] for digest in digests if digest and digest in texts}
-    return facts
+def note_time(database: Database, now: int) -> None:
+    database.set_counter("latest", max(now, database.counter("latest")))
 
 
-def is_traffic(entry: Entry) -> bool:
-    """Whether it happened once. The rest is how a store stands, and is seen again and again."""
-    if isinstance(entry, Holding):
-        return entry.basis != "row"
-    if isinstance(entry, SessionUse):
-        return entry.trace_id is not None
-    return not isinstance(entry, Fault)
+def append(database: Database, facts: Facts, size: int, stored: int) -> None:
+    statement = "INSERT INTO batches (stored, size, traffic, body) VALUES (?, ?, 0, ?)"
+    database.execute(statement, stored, size, _sealed(database, facts))
+    note_time(database, stored)
 
 
-def append(
-    database: Database, new: Iterable[Entry], texts: Mapping[Digest, Text], stored: int
-) -> list[Batch]:
-    traffic: list[Entry] = []
-    standing: list[Entry] = []
-    for entry in new:
-        (traffic if is_traffic(entry) else standing).append(entry)
-    batches = []
-    for group in (standing, traffic):
-        remaining = iter(group)
-        while part := list(islice(remaining, _LARGEST_BATCH)):
-            facts = gathered(part, texts)
-            database.execute(
-                "INSERT INTO batches (stored, size, traffic, body) VALUES (?, ?, ?, ?)",
-                stored,
-                len(part),
-                group is traffic,
-                database.seal.close(_without_content(facts)),
-            )
-            number = database.number("SELECT last_insert_rowid()")
-            batches.append(Batch(number, stored, facts))
-    if traffic:
-        database.count("traffic", len(traffic))
-    return batches
+def oldest(database: Database, most: int) -> list[Batch]:
+    query = "SELECT id, stored, size FROM batches ORDER BY id LIMIT ?"
+    return [Batch(*row) for row in database.execute(query, most)]
 
 
-def read(database: Database, after: int = 0) -> Iterator[Batch]:
-    """Call it inside a transaction."""
-    for (number,) in database.execute("SELECT id FROM batches WHERE id > ? ORDER BY id", after):
-        [(stored, body)] = database.execute("SELECT stored, body FROM batches WHERE id = ?", number)
-        yield Batch(number, stored, database.seal.open(body, Facts))
+def read(database: Database, batches: Iterable[Batch]) -> Iterator[Facts]:
+    for batch in batches:
+        [(body,)] = database.execute("SELECT body FROM batches WHERE id = ?", batch.id)
+        with database.explaining():
+            facts = database.seal.open(body, Facts)
+        yield facts
 
 
-def ids(database: Database) -> set[int]:
-    return {number for (number,) in database.execute("SELECT id FROM batches")}
+def rewrite(database: Database, batch: Batch, facts: Facts, size: int) -> None:
+    statement = "UPDATE batches SET body = ?, size = ? WHERE id = ?"
+    database.execute(statement, _sealed(database, facts), size, batch.id)
 
 
-def delete(database: Database, number: int) -> bool:
-    """Whether it was still there. The counter tells every mirror to look for what is missing."""
-    found = database.execute("SELECT size * traffic FROM batches WHERE id = ?", number)
-    if found:
-        database.execute("DELETE FROM batches WHERE id = ?", number)
-        database.count("traffic", -found[0][0])
-        database.count("deletions")
-    return bool(found)
+def delete_through(database: Database, batch: Batch) -> None:
+    database.execute("DELETE FROM batches WHERE id <= ?", batch.id)
+
+
+def last_id(database: Database) -> int:
+    return database.number("SELECT max(id) FROM batches")
+
+
+def count_facts(database: Database) -> int:
+    return database.number("SELECT sum(size) FROM batches")
+
+
+def unjudged(database: Database) -> tuple[Gap, ...]:
+    """For a reader of the state: what a server or a sensor acknowledged and has not judged."""
+    query = """SELECT (SELECT coalesce(sum(size), 0) FROM batches WHERE id > ?)
+                    + (SELECT count(*) FROM waiting) + (SELECT count(*) FROM due)"""
+    count = database.number(query, database.counter("migrated"))
+    remedy = "if no server or sensor is at work on this state, start one, or run a scan with it"
+    gap = Gap("unjudged", "had been received, but not judged yet", remedy, count, "fact", error=True)
+    return (gap,) if count else ()
 
 
 def boundary_of(database: Database) -> str | None:
@@ -119,7 +85,7 @@ def boundary_of(database: Database) -> str | None:
 
 
 def keep_to(database: Database, boundary: Boundary) -> None:
-    """Facts name principals, so a log of users cannot be continued with tenants."""
+    """Facts name principals, so a state of users cannot be continued with tenants."""
     kept = boundary_of(database)
     if kept is None:
         with database.writing():
@@ -132,6 +98,6 @@ def keep_to(database: Database, boundary: Boundary) -> None:
         )
 
 
-def _without_content(facts: Facts) -> Facts:
+def _sealed(database: Database, facts: Facts) -> bytes:
     texts = {digest: structs.replace(text, plain="") for digest, text in facts.texts.items()}
-    return structs.replace(facts, texts=texts)
+    return database.seal.close(structs.replace(facts, texts=texts))

@@ -32,6 +32,42 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             leased INTEGER NOT NULL DEFAULT 0,
             body BLOB NOT NULL)""",
     ),
+    (
+        # `batches` now holds only what is not yet in a part. So format 1's facts are moved into
+        # parts as any others are, a few batches in each transaction.
+        # migrated: the last of its batches. catalog, removals: rise when the parts change, and
+        # when facts are evicted or erased.
+        "INSERT INTO counters SELECT 'migrated', coalesce(max(id), 0) FROM batches",
+        "INSERT INTO counters SELECT 'latest', coalesce(max(stored), 0) FROM batches",
+        "DELETE FROM counters WHERE name IN ('traffic', 'deletions', 'erasures')",
+        # `data` is the part itself if it is small. Otherwise it is a file of this name.
+        """CREATE TABLE parts (
+            name TEXT PRIMARY KEY,
+            version INTEGER NOT NULL,
+            body BLOB NOT NULL,
+            data BLOB)""",
+        # Traces that are stored but lack their root, with when their latest span arrived.
+        "CREATE TABLE waiting (unit INTEGER PRIMARY KEY, stored INTEGER NOT NULL)",
+        # Units that are stored, and are judged once all of their submission is.
+        "CREATE TABLE due (unit INTEGER PRIMARY KEY)",
+        """CREATE TABLE outcomes (
+            id INTEGER PRIMARY KEY,
+            unit INTEGER NOT NULL,
+            judge INTEGER NOT NULL,
+            audience INTEGER,
+            has_copies INTEGER NOT NULL,
+            touched INTEGER NOT NULL,
+            body BLOB NOT NULL,
+            UNIQUE (unit, judge))""",
+        "CREATE INDEX outcomes_by_age ON outcomes (touched)",
+        "CREATE INDEX suspects ON outcomes (judge, audience, unit) WHERE audience IS NOT NULL",
+        "CREATE INDEX copied_rows ON outcomes (judge) WHERE has_copies",
+        """CREATE TABLE outcome_pairs (
+            pair INTEGER NOT NULL,
+            outcome INTEGER NOT NULL REFERENCES outcomes ON DELETE CASCADE,
+            PRIMARY KEY (pair, outcome)) WITHOUT ROWID""",
+        "CREATE INDEX pairs_by_outcome ON outcome_pairs (outcome)",
+    ),
 )
 """The statements that lead to each version from the one before. Only ever add to the end."""
 

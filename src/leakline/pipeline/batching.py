@@ -1,0 +1,71 @@
+"""Cuts an input of any size into batches of facts that fit in memory."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from leakline.config.settings import Settings
+from leakline.model.facts import Digest, Facts, Text
+from leakline.model.observations import Observation
+from leakline.pipeline.intake import Intake, Progress
+from leakline.rules.ruleset import RuleSet
+
+BATCH_BYTES = 500_000_000
+"""About how much memory judging one batch takes. A smaller input is never written to disk."""
+_OBSERVATIONS_AT_ONCE = 4_000
+_BATCHES_IN_A_LIMIT = 8
+
+
+class Batches:
+    """Yields at least one batch. `is_finished` is set before the last one is yielded."""
+
+    def __init__(
+        self,
+        observations: Iterable[Observation],
+        settings: Settings,
+        rules: RuleSet,
+        progress: Progress | None = None,
+    ) -> None:
+        self._observations = iter(observations)
+        self._progress = progress
+        self._known: dict[Digest, Text] = {}
+        self._intake = Intake(settings, rules, self._known)
+        # Eviction drops a batch at a time, so a limit on facts needs batches well below it.
+        limit = settings.state.max_facts if settings.state.dir else None
+        self._most = max(250, limit // _BATCHES_IN_A_LIMIT) if limit else None
+        self._count = 0
+        self.is_finished = False
+
+    def __iter__(self) -> Iterator[Facts]:
+        return self
+
+    def __next__(self) -> Facts:
+        if self.is_finished:
+            raise StopIteration
+        batch, weight, first = Facts(), 0, self._count
+        size = min(_OBSERVATIONS_AT_ONCE, self._most or _OBSERVATIONS_AT_ONCE)
+        while weight < BATCH_BYTES and self._count - first < (self._most or float("inf")):
+            before = self._count
+            more = self._intake.take_all(self._counted(size))
+            batch.extend(more)
+            self._known.update(more.texts)
+            weight += weigh(more)
+            if self._count - before < size:
+                self.is_finished = True
+                break
+            if self._progress:
+                self._progress(self._count)
+        self._known.clear()
+        return batch
+
+    def _counted(self, size: int) -> Iterator[Observation]:
+        for observation in islice(self._observations, size):
+            self._count += 1
+            yield observation
+
+
+def weigh(facts: Facts) -> int:
+    """About how many bytes these facts take while they are judged. Fitted to measured peaks."""
+    passages = sum([len(span.passages) for span in facts.spans])
+    words = sum([len(text.words) + len(text.plain) // 4 for text in facts.texts.values()])
+    others = len(facts.holdings) + len(facts.reads) + len(facts.sessions)
+    return 600 * len(facts.spans) + 150 * passages + 900 * others + 10 * words

@@ -1,0 +1,215 @@
+"""Consumes the log: moves acknowledged facts into the store, and judges what they affect.
+
+Each step is one transaction, so after a crash it has either happened or is still to do. Call these
+methods with the writer lock.
+"""
+
+import time
+from collections.abc import Iterable
+from itertools import takewhile
+from typing import TypeAlias
+
+from msgspec import Struct, structs
+
+from leakline.model.coverage import Coverage
+from leakline.model.facts import Facts
+from leakline.model.findings import Finding
+from leakline.model.time import FIRST_REAL_TIME, SECOND
+from leakline.pipeline import tallies
+from leakline.pipeline.evaluation import Evaluation
+from leakline.pipeline.ingest import Appended, Ingestor
+from leakline.pipeline.recording import record, record_coverage
+from leakline.pipeline.tallies import Tally
+from leakline.pipeline.units import UNITS_AT_ONCE, Units, in_slices
+from leakline.storage import log, retention
+from leakline.storage.database import Database
+from leakline.storage.records import Records
+from leakline.text.times import ALWAYS, NEVER
+
+Stretch: TypeAlias = tuple[int, int]
+"""From one time to another, inclusive."""
+
+_FACTS_AT_ONCE = 6_000
+"""A step then needs about 50 MB, which a sensor's host can spare."""
+_UNITS_AT_ONCE = 1_000
+
+
+class CatchUp(Struct, frozen=True):
+    """The stored units that newer facts may bear on, and that have not been judged since."""
+
+    stretch: Stretch | None = None
+    """Of the later units that are being judged now."""
+    next_stretch: Stretch | None = None
+    """Collects what comes up meanwhile, so that no stretch keeps starting over."""
+    audience: int | None = None
+    """The last one whose suspects were judged, while a pass over them is under way."""
+    suspects: bool = False
+    """Whether another such pass is needed."""
+
+
+_CATCH_UP = Records("catch_up", CatchUp)
+
+
+def pending(database: Database) -> CatchUp | None:
+    return _CATCH_UP.get(database, "")
+
+
+def schedule(database: Database, stretch: Stretch | None, *, suspects: bool) -> None:
+    """Call it inside a transaction."""
+    work = pending(database) or CatchUp()
+    if stretch and work.next_stretch:
+        stretch = min(stretch[0], work.next_stretch[0]), max(stretch[1], work.next_stretch[1])
+    stretch, suspects = stretch or work.next_stretch, suspects or work.suspects
+    _save(database, structs.replace(work, next_stretch=stretch, suspects=suspects))
+
+
+def later_than(earliest: int, units: Units) -> int:
+    """From when a unit may have been judged differently, had a text of this time been known."""
+    return max(ALWAYS, earliest - int(units.settings.clock_tolerance * SECOND))
+
+
+class Consumer:
+    def __init__(self, units: Units) -> None:
+        self.units = units
+        self._store = units.store
+        self._database = units.store.database
+        self._settings = units.settings.state
+        self.new: list[Finding] = []
+        """The findings that this consumer was the first to store. Its owner takes them."""
+        self.excerpts: dict[str, str] = {}
+
+    def ripe(self, *, flush: bool = False) -> list[int]:
+        """Waiting traces that have had no new span for the timeout, or with `flush` any."""
+        cutoff = NEVER if flush else time.time_ns() - int(self._settings.trace_timeout * SECOND)
+        query = "SELECT unit FROM waiting WHERE stored <= ? LIMIT ?"
+        return [unit for (unit,) in self._database.execute(query, cutoff, _UNITS_AT_ONCE)]
+
+    def has_work(self, *, flush: bool = False) -> bool:
+        query = "SELECT EXISTS (SELECT 1 FROM batches) OR EXISTS (SELECT 1 FROM due)"
+        return bool(self._database.number(query) or self.ripe(flush=flush))
+
+    def drain(self, *, flush: bool = False) -> Iterable[None]:
+        """Steps through all that the log holds now. With `flush`, no trace waits for its root."""
+        last = log.last_id(self._database)
+        while any(batch.id <= last for batch in log.oldest(self._database, 1)):
+            yield self.step()
+        while self.ripe(flush=flush) or self._due():
+            yield self.step(flush=flush)
+
+    def step(self, *, flush: bool = False) -> None:
+        """Appends and judges the oldest batches, and the waiting traces that are ripe."""
+        database, units = self._database, self.units
+        batches, is_whole = self._next_batches()
+        facts = Facts()
+        for more in log.read(database, batches):
+            facts.extend(more)
+        units.restore_plain(facts)
+        now = batches[-1].stored if batches else log.next_time(database)
+        until = max((part.contents.latest for part in self._store.parts), default=ALWAYS)
+        ingestor = Ingestor(units, database.counter("position"), counting=True)
+        appended = ingestor.append(facts, now, released := self.ripe(flush=flush))
+
+        evaluation, changed = Evaluation(units), set(appended.changed.ids.values())
+        tally = Tally(gaps=tuple(facts.gaps), probes=tuple(facts.probes))
+        due, judged = changed | appended.dependents, self._due()
+        # Half of a store can make a template look like one user's text, so judging waits for all.
+        if is_whole and not judged:
+            tally = tallies.total([tally, _uncounted(evaluation.judge(appended.changed))])
+            evaluation.judge_stored(appended.dependents)
+            due = set()
+        elif is_whole:
+            for some in in_slices(judged, _UNITS_AT_ONCE):
+                tally = tallies.total([tally, _uncounted(evaluation.judge(units.load(some)))])
+        evaluation.judge_readers_of_copies()
+        since = later_than(appended.earliest, units)
+
+        with self._store.committing():
+            if batches:
+                log.delete_through(database, batches[-1])
+            if is_whole:
+                database.execute_many("DELETE FROM due WHERE unit = ?", zip(judged))
+            database.execute_many("INSERT OR IGNORE INTO due VALUES (?)", zip(due))
+            database.execute_many("DELETE FROM waiting WHERE unit = ?", zip({*released, *changed}))
+            rows = ((unit, now) for unit in appended.waiting)
+            database.execute_many("INSERT OR REPLACE INTO waiting VALUES (?, ?)", rows)
+            database.set_counter("position", ingestor.position % FIRST_REAL_TIME)
+            database.count("steps")
+            stretch = (since, until) if appended.earliest < NEVER and since <= until else None
+            schedule(database, stretch, suspects=bool(changed or judged) and evaluation.has_suspects())
+            tallies.add(database, self._settings, now, tally)
+            add_counts(units, appended)
+            record_coverage(units, self.coverage())
+            recorded = record(evaluation, changed)
+        self._note(*recorded)
+
+    def catch_up(self) -> None:
+        """Does one slice of what is `pending`."""
+        work, evaluation = pending(self._database) or CatchUp(), Evaluation(self.units)
+        if work.stretch is None and work.audience is None:  # a round is over, so begin the next
+            work = CatchUp(work.next_stretch, None, -1 if work.suspects else None)
+        if work.stretch:
+            work = structs.replace(work, stretch=self._judge_later(evaluation, *work.stretch))
+            if any(outcome.audience is not None for outcome in evaluation.outcomes.values()):
+                work = structs.replace(work, audience=-1)
+        elif work.audience is not None:
+            audience = evaluation.judge_suspects(work.audience, _UNITS_AT_ONCE)
+            work = structs.replace(work, audience=audience)
+        evaluation.judge_readers_of_copies()
+        with self._database.writing():
+            _save(self._database, work)
+            recorded = record(evaluation)
+        self._note(*recorded)
+
+    def coverage(self) -> Coverage:
+        units, tally = self.units, tallies.of_state(self._database)
+        tally = structs.replace(tally, gaps=(*tally.gaps, *retention.gaps(self._database)))
+        principals = units.ledger().count_principals()
+        return tallies.as_coverage(tally, principals, units.settings, units.rules)
+
+    def _next_batches(self) -> tuple[list[log.Batch], bool]:
+        """Those for one step, and whether the last of them ends a submission."""
+        oldest, size = log.oldest(self._database, _FACTS_AT_ONCE + 1), 0
+        partitions = [retention.partition(self._settings, batch.stored) for batch in oldest]
+        for count, batch in enumerate(oldest):
+            is_new = count > 0 and batch.stored != oldest[count - 1].stored
+            is_full = size + batch.size > _FACTS_AT_ONCE or count == _FACTS_AT_ONCE
+            if count and (is_full or partitions[count] != partitions[0]):
+                return oldest[:count], is_new
+            size += batch.size
+        return oldest, True
+
+    def _due(self) -> list[int]:
+        return [unit for (unit,) in self._database.execute("SELECT unit FROM due LIMIT ?", UNITS_AT_ONCE)]
+
+    def _judge_later(self, evaluation: Evaluation, since: int, until: int) -> Stretch | None:
+        """Judges the earliest units of a stretch, and returns the rest of it."""
+        later = self.units.between(since, until)
+        some = [next(later, None) for _ in range(_UNITS_AT_ONCE)]
+        last = some[-1][1] if some[-1] else until
+        some += takewhile(lambda each: each[1] == last, later)  # a stretch cannot end among equals
+        for units in in_slices({each[0] for each in some if each}, _UNITS_AT_ONCE):
+            evaluation.judge(self.units.load(units))
+        return (last + 1, until) if last < until else None
+
+    def _note(self, new: list[Finding], excerpts: dict[str, str]) -> None:
+        self.new += new
+        if excerpts:
+            self.excerpts = self.excerpts | excerpts
+
+
+def add_counts(units: Units, appended: Appended) -> None:
+    """Call it inside a transaction."""
+    for stored, counts in appended.counts.items():
+        tallies.add(units.store.database, units.settings.state, stored, Tally(counts))
+
+
+def _uncounted(tally: Tally) -> Tally:
+    """What is left to add for newly judged units, which `append` has counted already."""
+    return structs.replace(tally, counts={})
+
+
+def _save(database: Database, work: CatchUp) -> None:
+    if work == CatchUp():
+        _CATCH_UP.delete(database, "")
+    else:
+        _CATCH_UP.put(database, "", work, expires=False)

@@ -1,0 +1,205 @@
+"""`append`: adds facts to a store, and works out which units they can affect."""
+
+from collections import ChainMap, Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterable
+from itertools import chain, islice
+from typing import Any
+
+from msgspec import Struct, structs
+
+from leakline.ledger.labels import ITEMS
+from leakline.ledger.ledger import MemoryLedger
+from leakline.model.facts import Facts, Span
+from leakline.pipeline import coverage
+from leakline.pipeline.arrivals import Arrivals
+from leakline.pipeline.detection import TABLES
+from leakline.pipeline.indexing import Indexer, text_times
+from leakline.pipeline.tracing import Traced
+from leakline.pipeline.units import Batch, Units, each_fact, gathered, in_slices, unit_key
+from leakline.storage.catalog import Part
+from leakline.storage.history import delete_index
+from leakline.text.times import NEVER
+
+_REINDEXED_UNITS = 2_000
+"""How many later units are indexed again when a late span takes back a holding or a read.
+
+An index keeps only the first few holders of a key, so the entry that is taken back may have hidden
+theirs. Spans are late by seconds or minutes; this bounds the cost of one that is days late.
+"""
+
+
+class Appended(Struct, frozen=True, kw_only=True):
+    changed: Batch
+    """The units that have new facts, with all their facts."""
+    repeated: set[int]
+    """The other units of the input, which the store had already."""
+    waiting: set[int]
+    """Traces that were stored, but are not indexed until they have a root or are released."""
+    dependents: set[int]
+    """Other units, which look up a key whose values changed."""
+    earliest: int
+    """The time of the earliest text that was added or taken back, or NEVER."""
+    retracted: Facts | None
+    """What the changed units said before, if they no longer say all of it."""
+    counts: dict[int, Counter[str]]
+    """How the coverage of the whole store changed, by when the facts concerned were stored."""
+
+
+class Ingestor:
+    """`position` is how many spans came before. With `counting` off, no coverage is counted."""
+
+    def __init__(self, units: Units, position: int, *, counting: bool) -> None:
+        self.position = position
+        self._units = units
+        self._counting = counting
+
+    def append(
+        self, facts: Facts, now: int, release: Collection[int] = (), *, wait: bool = True
+    ) -> Appended:
+        """Adds parts to the store, without committing them. A repeated fact adds nothing.
+
+        With `wait`, a new trace that lacks its root is left waiting. `release` ends that for some.
+        """
+        units = self._units
+        arrivals = Arrivals(units, facts, release, now)
+        ids, positions = arrivals.ids, units.positions(arrivals.ids)
+        whole = [*(f for f in arrivals.stored if f not in arrivals.replaced), *arrivals.fresh]
+        unindexed = {key for key in ids if isinstance(key, str) and key not in positions}
+        touched = {*map(unit_key, arrivals.fresh), *unindexed}
+        waiting = _rootless(whole) & unindexed if wait else set()
+        waiting = {key for key in waiting if ids[key] not in release}
+        changed = {key: ids[key] for key in touched - waiting}
+
+        ready = gathered((fact for fact in whole if unit_key(fact) in changed), facts.texts)
+        numbered = self._number(ready.spans, unindexed)
+        batch = units.batch(ready, changed, positions | numbered)
+        units.fetch_texts(batch.traced.facts)
+        indexed = changed.keys() - unindexed
+        before = gathered(fact for fact in arrivals.stored if unit_key(fact) in indexed)
+        old = units.batch(before, changed, positions).traced
+        added, retracted = _differences(old.facts, batch.traced.facts)
+
+        texts = ChainMap(batch.traced.facts.texts, facts.texts)
+        indexer = Indexer(units, arrivals.fresh, batch.traced, ids, texts)
+        dependents = self._dependents(indexer, retracted) - set(changed.values())
+        context = self._context(added)
+        counts = defaultdict[int, Counter[str]](Counter)
+        counts[now].subtract(self._count(old, context, dependents))
+        if stale := any(each_fact(retracted)):
+            units.fetch_texts(old.facts)
+            self.retract(old.facts, units.store.parts)
+        indexer.write(now, numbered)
+        for stored, rows in arrivals.renewed.items():
+            renewed = Traced(facts=gathered(rows))
+            Indexer(units, rows, renewed, ids, texts).write(now, {})
+            counts[stored].subtract(moved := self._count(renewed, Facts(), set()))
+            counts[now].update(moved)
+        if stale and not _supersedes(added, retracted):
+            self.reindex(_earliest(retracted), dependents, now)
+        counts[now].update(self._count(batch.traced, context, dependents))
+        return Appended(
+            changed=batch,
+            repeated={ids[key] for key in ids.keys() - touched},
+            waiting={ids[key] for key in waiting},
+            dependents=dependents,
+            earliest=min(_earliest(added), _earliest(retracted)),
+            retracted=old.facts if stale else None,
+            counts=counts,
+        )
+
+    def retract(self, facts: Facts, among: Collection[Part]) -> None:
+        """Takes what some traces said out of the index."""
+        batch = MemoryLedger(facts, self._units.directory)
+        delete_index(self._units.store, among, facts, batch, TABLES)
+
+    def reindex(self, since: int, also: Iterable[int], now: int) -> None:
+        later = islice(self._units.between(since, NEVER), _REINDEXED_UNITS)
+        for some in in_slices({*(unit for unit, _ in later), *islice(also, _REINDEXED_UNITS)}):
+            batch = self._units.load(some)
+            texts = batch.traced.facts.texts
+            Indexer(self._units, [], batch.traced, batch.ids, texts).write(now, {})
+
+    def _number(self, spans: list[Span], unindexed: Collection[Hashable]) -> dict[str, int]:
+        """The positions of new traces, which stand in for the times of spans that have none."""
+        numbered = {}
+        for trace_id, size in Counter(span.trace_id for span in spans).items():
+            if trace_id in unindexed:
+                numbered[trace_id] = self.position
+                self.position += size
+        return numbered
+
+    def _dependents(self, indexer: Indexer, retracted: Facts) -> set[int]:
+        """Call it before the new facts are written."""
+        if not self._units.store.parts:
+            return set()
+        ledger, changed = self._units.ledger(), defaultdict[str, set[Hashable]](set)
+        for table in (table for table in TABLES if table.needs):
+            changed[table.name].update(key for key, _ in table.entries(retracted))
+            entries = [*indexer.entries(table)]
+            ledger.prefetch(table, (key for key, _ in entries))
+            stored = ledger.table(table)
+            changed[table.name].update(
+                key for key, values in entries if table.is_changed(stored.get(key, ()), values)
+            )
+        return self._units.downstream(self._units.dependents(changed))
+
+    def _context(self, added: Facts) -> Facts:
+        """Stored facts that new ones may only be versions of, and that are counted once."""
+        if not self._counting:
+            return Facts()
+        ledger = self._units.ledger_for(structs.replace(added, reads=[], callers=[]))
+        items = {row.item_id for row in added.holdings if not row.trace_id}
+        sessions = {use.session_id for use in added.sessions if not use.trace_id}
+        versions = (row for item_id in items for row in ledger.table(ITEMS).get(item_id, ()))
+        return gathered(chain(versions, filter(None, map(ledger.first_use, sessions))))
+
+    def _count(self, traced: Traced, context: Facts, dependents: set[int]) -> Counter[str]:
+        counts, units = Counter[str](), self._units
+        if self._counting:
+            counts.update(traced.counts)
+            own = gathered(chain(each_fact(traced.facts), each_fact(context)))
+            others = (units.load(some, texts=False).traced.facts for some in in_slices(dependents))
+            for facts in chain([own], others):
+                counts.update(coverage.count(facts, units.ledger(), units.directory))
+        return counts
+
+
+def stamped(facts: Facts, now: int) -> Facts:
+    """`facts`, with each holding saying that it was seen now. That orders a row's versions."""
+    holdings = [structs.replace(holding, seen=now) for holding in facts.holdings]
+    return structs.replace(facts, holdings=holdings)
+
+
+def _rootless(facts: list[Any]) -> set[Hashable]:
+    spans = [fact for fact in facts if type(fact) is Span]
+    rooted = {span.trace_id for span in spans if not (span.parent_id or span.log_record)}
+    return {span.trace_id for span in spans if span.trace_id not in rooted}
+
+
+def _differences(old: Facts, new: Facts) -> tuple[Facts, Facts]:
+    """What is only in `new`, and what is only in `old`."""
+    if not (before := set(each_fact(old))):
+        return new, Facts()
+    after = set(each_fact(new))
+    return gathered(after - before), gathered(before - after)
+
+
+def _supersedes(added: Facts, retracted: Facts) -> bool:
+    """Whether each fact that is taken back only moved to an earlier span, and so hid nothing."""
+
+    def essence(fact: Any) -> Hashable:
+        moved = {"time", "span_id"}.intersection(fact.__struct_fields__)
+        return structs.replace(fact, **dict.fromkeys(moved))
+
+    times: dict[Hashable, int] = {}
+    for fact in each_fact(added):
+        time = getattr(fact, "time", None) or 0
+        times[essence(fact)] = min(time, times.get(essence(fact), time))
+    return all(
+        times.get(essence(fact), NEVER) <= (getattr(fact, "time", None) or 0)
+        for fact in each_fact(retracted)
+    )
+
+
+def _earliest(facts: Facts) -> int:
+    return min((time for time, _ in text_times(facts)), default=NEVER)

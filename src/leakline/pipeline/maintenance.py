@@ -1,0 +1,62 @@
+"""Keeps a store small and quick: merges its parts, and drops what has expired."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from leakline.alerts import quarantine
+from leakline.config.settings import StateSettings
+from leakline.pipeline import tallies
+from leakline.pipeline.detection import TABLES
+from leakline.storage import retention
+from leakline.storage.catalog import Part
+from leakline.storage.errors import BusyError
+from leakline.storage.history import reducers
+from leakline.storage.locks import run_lock
+from leakline.storage.merging import Filter, merge
+from leakline.storage.store import Store
+
+RUN_FILES, LIVE_FILES = "run", "live"
+"""How the names of parts start that are written under the run lock, and under the writer lock."""
+
+
+def merge_parts(store: Store, parts: Sequence[Part], keep: Filter | None = None) -> None:
+    merge(store, parts, reducers(TABLES), keep)
+
+
+def compact(store: Store, settings: StateSettings, most_bytes: int) -> None:
+    """Commits each merge by itself. Call it with the writer lock."""
+    while parts := retention.next_merge(store.parts, settings, most_bytes):
+        merge_parts(store, parts)
+        store.commit()
+
+
+def compact_uncommitted(store: Store, settings: StateSettings, most_bytes: int) -> None:
+    """Needs no lock, since no other process knows of these parts."""
+    while parts := retention.next_merge(
+        [part for part in store.parts if not part.version], settings, most_bytes
+    ):
+        merge_parts(store, parts)
+
+
+def expire(store: Store, settings: StateSettings) -> None:
+    """Call it inside `store.committing`."""
+    database, cutoff = store.database, time.time_ns() - retention.period(settings)
+    retention.evict(store, settings)
+    tallies.expire(database, retention.partition(settings, cutoff))
+    database.execute("DELETE FROM outcomes WHERE touched < ?", cutoff)
+    if expired := database.execute("SELECT DISTINCT kind FROM records WHERE touched < ?", cutoff):
+        database.execute("DELETE FROM records WHERE touched < ?", cutoff)
+        database.count("revision")
+        if (quarantine.CASES.kind,) in expired:
+            quarantine.drop_unclaimed_graphs(database)
+
+
+def sweep(store: Store) -> None:
+    """Deletes the files that crashes left. Call it with the writer lock."""
+    store.sweep(LIVE_FILES)
+    if store.prefix == RUN_FILES:
+        store.sweep(RUN_FILES)
+    elif store.unlisted(RUN_FILES):
+        with suppress(BusyError), run_lock(store.database, timeout=0):
+            store.sweep(RUN_FILES)

@@ -1,0 +1,82 @@
+"""Encryption for part files, where values must be found and read without decrypting the rest."""
+
+import os
+from collections.abc import Hashable, Iterable
+from hashlib import blake2b
+
+import numpy as np
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from numpy.typing import NDArray
+
+from leakline.storage.packing import pack
+
+Keys = NDArray[np.uint64]
+
+BLOCK = 16
+"""Bytes in an AES block."""
+_BLOCKS_AT_ONCE = 1 << 16
+"""A megabyte, which stays in the cache."""
+
+
+def new_key() -> bytes:
+    """Two 256-bit keys, one for each job of `KeyHasher` or `PartCipher`."""
+    return os.urandom(64)
+
+
+class KeyHasher:
+    """Keyed 64-bit hashes. Without the key, a guessed name or word cannot be checked."""
+
+    def __init__(self, key: bytes) -> None:
+        self._fingerprint_key = key[:32]
+        self._names = blake2b(key=key[32:], digest_size=8)
+
+    def names(self, names: Iterable[Hashable]) -> Keys:
+        hashes = bytearray()
+        for name in names:
+            state = self._names.copy()
+            state.update(pack(name))
+            hashes += state.digest()
+        return np.frombuffer(hashes, "<u8")
+
+    def fingerprints(self, fingerprints: Keys) -> Keys:
+        hashes = np.empty(len(fingerprints), np.uint64)
+        for start in range(0, len(fingerprints), _BLOCKS_AT_ONCE):
+            some = slice(start, start + _BLOCKS_AT_ONCE)
+            hashes[some] = _encrypt_numbers(self._fingerprint_key, fingerprints[some])[:, 0]
+        return hashes
+
+
+class PartCipher:
+    """Each part has a key of its own, so a position in its file is a nonce that never repeats."""
+
+    def __init__(self, key: bytes) -> None:
+        self._blocks = AESGCM(key[:32])
+        self._rows_key = key[32:]
+
+    def encrypt(self, position: int, plain: bytes) -> bytes:
+        return self._blocks.encrypt(position.to_bytes(12), plain, None)
+
+    def decrypt(self, position: int, encrypted: bytes) -> bytes:
+        """Raises `InvalidTag` if a bit was changed."""
+        return self._blocks.decrypt(position.to_bytes(12), encrypted, None)
+
+    def crypt_rows(
+        self, position: int, numbers: NDArray[np.integer], rows: NDArray[np.uint8]
+    ) -> NDArray[np.uint8]:
+        """Encrypts or decrypts some rows of the array at `position`, with AES in counter mode.
+
+        `numbers` says which rows they are. A row is a whole number of blocks.
+        """
+        starts = position + numbers.astype(np.int64) * rows.shape[1]
+        counters = starts[:, None] + np.arange(0, rows.shape[1], BLOCK)
+        stream = _encrypt_numbers(self._rows_key, counters.ravel())
+        return rows ^ stream.view(np.uint8).reshape(rows.shape)
+
+
+def _encrypt_numbers(key: bytes, numbers: NDArray[np.integer]) -> Keys:
+    """AES as a pseudorandom function: two 64-bit words for each number."""
+    blocks = np.zeros((len(numbers), 2), "<u8")
+    blocks[:, 0] = numbers
+    encryptor = Cipher(algorithms.AES(key), modes.ECB()).encryptor()
+    return np.frombuffer(encryptor.update(blocks.tobytes()), "<u8").reshape(-1, 2)

@@ -1,0 +1,220 @@
+"""The signals' tables and indexes as sections of parts: how they are written, and looked up."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any, Generic, TypeAlias
+
+import numpy as np
+from msgspec import structs
+from numpy.typing import NDArray
+
+from leakline.ledger.labels import ITEMS, PRINCIPALS
+from leakline.ledger.ledger import Ledger, MemoryLedger
+from leakline.ledger.tables import Lookup, Table, Value
+from leakline.model.facts import Digest, Facts, Holding, Text
+from leakline.storage.catalog import Part
+from leakline.storage.ciphers import KeyHasher, Keys
+from leakline.storage.merging import LEAST, Reducer
+from leakline.storage.packing import pack, unpack
+from leakline.storage.parts import Entries, PartWriter
+from leakline.storage.store import Store
+from leakline.text.indexing import LIMITS, IndexName, earliest
+from leakline.text.postings import Postings, text_code
+from leakline.text.times import held_since, served_at
+
+Recall: TypeAlias = Callable[[Collection[Digest]], Mapping[Digest, str]]
+"""The `Text.plain` of those of some texts that this process has seen. No state holds it."""
+
+
+def _earliest_holding(holdings: Sequence[Holding]) -> list[Holding]:
+    first, *others = holdings
+    for other in others:
+        first = earliest(first, other)
+    return [first]
+
+
+# `index_texts` gives the entries of these two.
+TEXTS = Table("texts", Text, lambda _: (), keep=lambda texts: texts[-1:])
+ORIGINS = Table("origins", Holding, lambda _: (), keep=_earliest_holding)
+
+ARRIVALS = f"{LEAST}arrivals"
+"""Pairs of a principal and when they appeared."""
+_SIGN = np.uint64(1 << 63)
+
+
+def section_of(table: Table[Any]) -> str:
+    return f"table.{table.name}"
+
+
+def as_keys(times: Iterable[int] | NDArray[np.int64]) -> Keys:
+    """Times as unsigned numbers in the same order."""
+    signed = times if isinstance(times, np.ndarray) else np.fromiter(times, np.int64)
+    return signed.astype(np.int64).view(np.uint64) ^ _SIGN
+
+
+def reducers(tables: Iterable[Table[Any]]) -> dict[str, Reducer]:
+    """What merges need to know of these tables."""
+
+    def reduce(table: Table[Any], records: list[bytes]) -> list[bytes]:
+        by_value = {unpack(record, table.value_type): record for record in records}
+        return [by_value[value] for value in table.reduced(by_value)]
+
+    return {section_of(t): partial(reduce, t) for t in (*tables, TEXTS, ORIGINS) if t.keep}
+
+
+def write_index(
+    writer: PartWriter,
+    hasher: KeyHasher,
+    batch: MemoryLedger,
+    tables: Iterable[Table[Any]],
+    texts: Mapping[Digest, Text],
+) -> None:
+    """Writes all that `StoredLedger` needs of one batch."""
+
+    def write(table: Table[Any], keys: Iterable[Hashable], values: Iterable[object]) -> None:
+        writer.add_records(section_of(table), hasher.names(keys), map(pack, values))
+
+    for table in tables:
+        built = batch.table(table)
+        keys = (key for key, values in built.items() for _ in values)
+        write(table, keys, (value for values in built.values() for value in values))
+    principals = batch.table(PRINCIPALS)
+    firsts = (min(caller.time for caller in callers) for callers in principals.values())
+    writer.add_pairs(ARRIVALS, hasher.names(principals), as_keys(firsts))
+    if not texts:
+        return
+    write(TEXTS, map(text_code, texts), (structs.replace(t, plain="") for t in texts.values()))
+    indexes = batch.text_indexes
+    write(ORIGINS, indexes.origins, indexes.origins.values())
+    for name, found in indexes.postings.items():
+        keys = hasher.fingerprints(found.keys)
+        writer.add_postings(f"postings.{name}", found.limit, keys, found.ranks, found.entries)
+
+
+def delete_index(
+    store: Store,
+    parts: Collection[Part],
+    facts: Facts,
+    batch: MemoryLedger,
+    tables: Iterable[Table[Any]],
+) -> None:
+    """Deletes from `parts` what was written for these whole traces. `batch` holds only them."""
+    traces = {caller.trace_id for caller in facts.callers} - {None}
+    keys: dict[Table[Any], Iterable[Hashable]] = {table: batch.table(table) for table in tables}
+    if facts.texts:
+        keys[ORIGINS] = batch.text_indexes.origins
+    for table, some in keys.items():
+        section = section_of(table)
+        for _, part, number, record in store.records(section, store.hasher.names(some)):
+            value = unpack(record, table.value_type)
+            if getattr(value, "trace_id", None) in traces and part in parts:
+                store.delete(part, section, [number])
+                if table is PRINCIPALS and ARRIVALS in part.manifest.sections:
+                    store.delete(part, ARRIVALS, as_keys([value.time]))
+    _delete_postings(store, parts, facts)
+
+
+def _delete_postings(store: Store, parts: Collection[Part], facts: Facts) -> None:
+    """An entry is known by its text and its time, to the nanosecond."""
+    had = [(held_since(holding), holding.text) for holding in facts.holdings if holding.text]
+    had += ((served_at(read), read.text) for read in facts.reads if read.text)
+    if not had:
+        return
+    times = np.array([time for time, _ in had], np.int64)
+    marks = times.view(np.uint64) ^ np.array([text_code(digest) for _, digest in had], np.uint64)
+
+    def chosen(entries: Entries) -> NDArray[np.bool_]:
+        return np.isin(entries["time"].astype(np.uint64) ^ entries["text"], marks)
+
+    for name in LIMITS:
+        for part in store.having(f"postings.{name}"):
+            within = (part.contents.earliest <= times) & (times <= part.contents.latest)
+            if within.any() and part in parts:
+                store.delete_entries(part, f"postings.{name}", chosen)
+
+
+class StoredLedger(Ledger):
+    """The history in a store. It keeps what it has fetched, so use it for one batch only."""
+
+    def __init__(self, store: Store, plain: Recall, at_hand: Mapping[Digest, Text]) -> None:
+        self._store = store
+        self._plain = plain
+        self._texts = {text_code(digest): text for digest, text in at_hand.items()}
+        self._tables: dict[str, _StoredTable[Any]] = {}
+
+    def table(self, table: Table[Value]) -> Lookup[tuple[Value, ...]]:
+        return self._table(table)
+
+    def prefetch(self, table: Table[Any], keys: Iterable[Hashable]) -> None:
+        self._table(table).fetch(keys)
+
+    def prefetch_for(self, facts: Facts, tables: Iterable[Table[Any]]) -> None:
+        """Fetches what judging these facts is known to need."""
+        for table in tables:
+            if table.needs:
+                self.prefetch(table, (key for key, _ in table.needs(facts)))
+        self.prefetch(PRINCIPALS, (read.principal for read in facts.reads))
+        served = {read.item_id for read in facts.reads if read.item_id}
+        rows = [row for item_id in served for row in self.table(ITEMS).get(item_id, ())]
+        self.prefetch(PRINCIPALS, (row.principal for row in rows))
+        self.texts({text_code(row.text) for row in rows if row.text})
+
+    def text(self, digest: Digest | None) -> Text | None:
+        return self.texts([code := text_code(digest)]).get(code) if digest else None
+
+    def texts(self, codes: Collection[int]) -> Mapping[int, Text]:
+        missing = [code for code in map(int, codes) if code not in self._texts]
+        found = [texts[0] for texts in self._table(TEXTS).fetch(missing).values()]
+        plain = self._plain([text.digest for text in found]) if found else {}
+        for text in found:
+            known = structs.replace(text, plain=plain.get(text.digest, ""))
+            self._texts[text_code(text.digest)] = known
+        return self._texts
+
+    def origins(self, codes: Collection[int]) -> Mapping[int, Holding]:
+        table, wanted = self._table(ORIGINS), [*map(int, codes)]
+        table.fetch(wanted)
+        return {code: found[0] for code in wanted if (found := table.get(code))}
+
+    def postings(self, name: IndexName, keys: Keys) -> Postings:
+        return self._store.postings(f"postings.{name}", LIMITS[name], keys)
+
+    def population(self, times: NDArray[np.int64]) -> NDArray[np.intp]:
+        return self._store.minima(ARRIVALS).searchsorted(as_keys(times), "right")
+
+    def count_principals(self) -> int:
+        return len(self._store.minima(ARRIVALS))
+
+    def _table(self, table: Table[Value]) -> "_StoredTable[Value]":
+        if table.name not in self._tables:
+            self._tables[table.name] = _StoredTable(self._store, table)
+        return self._tables[table.name]
+
+
+class _StoredTable(Generic[Value]):
+    def __init__(self, store: Store, table: Table[Value]) -> None:
+        self._store = store
+        self._table = table
+        self._is_empty = not store.having(section_of(table))
+        self._fetched: dict[Hashable, tuple[Value, ...]] = {}
+
+    def get(self, key: Hashable, default: Any = None, /) -> Any:
+        if key not in self._fetched:
+            self.fetch([key])
+        return self._fetched.get(key) or default
+
+    def fetch(self, keys: Iterable[Hashable]) -> dict[Hashable, tuple[Value, ...]]:
+        """Returns the values of those keys that were not fetched before, and have any."""
+        wanted = [] if self._is_empty else [*{key for key in keys if key not in self._fetched}]
+        if not wanted:
+            return {}
+        hashed, table = self._store.hasher.names(wanted), self._table
+        by_hash = dict(zip(hashed.tolist(), wanted, strict=True))
+        values = defaultdict[Hashable, list[Value]](list)
+        for key, _, _, record in self._store.records(section_of(table), hashed):
+            values[by_hash[key]].append(unpack(record, table.value_type))
+        found = {key: table.reduced(some) for key, some in values.items()}
+        self._fetched |= dict.fromkeys(wanted, ())
+        self._fetched |= found
+        return found

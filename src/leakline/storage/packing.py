@@ -1,0 +1,29 @@
+"""Values as bytes."""
+
+import json
+from functools import cache
+from typing import Any
+
+import msgspec
+
+_JSON = b"\xc1"
+"""Starts a value that MessagePack cannot hold. No MessagePack value starts with this byte."""
+_encode = msgspec.msgpack.Encoder().encode
+
+
+def pack(value: object) -> bytes:
+    try:
+        return _encode(value)
+    except UnicodeEncodeError:  # a lone surrogate in an id, which only JSON can escape
+        return _JSON + json.dumps(msgspec.to_builtins(value)).encode()
+
+
+def unpack(packed: bytes, value_type: Any) -> Any:
+    if packed.startswith(_JSON):
+        return msgspec.convert(json.loads(packed[1:]), value_type)
+    return _decoder(value_type).decode(packed)
+
+
+@cache
+def _decoder(value_type: Any) -> msgspec.msgpack.Decoder[Any]:
+    return msgspec.msgpack.Decoder(value_type)

@@ -1,0 +1,296 @@
+"""The format of a part: an immutable file of named sections, each sorted by a 64-bit key.
+
+Every section maps keys to numbers. What the numbers stand for depends on its kind:
+
+- In a section of *pairs* they are the values themselves.
+- In a section of *records* they number values that lie in compressed, encrypted blocks.
+- In a section of *postings* they number the rows of an encrypted table of entries.
+
+The file has no header. Its key and its layout are in a `Manifest`, which the catalog keeps.
+"""
+
+import mmap
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import zstandard
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from leakline.storage.ciphers import BLOCK, Keys, PartCipher, new_key
+from leakline.storage.errors import DamagedPartError
+
+Numbers: TypeAlias = NDArray[np.integer]
+Entries: TypeAlias = NDArray[np.void]
+
+CHUNK_ROWS = 1 << 18
+"""Keys are searched and merged a chunk at a time, which bounds the memory that either takes."""
+_BLOCK_BYTES = 1 << 14
+"""Large enough to compress well, and small enough to decompress for one record."""
+_RESIDENT_BYTES = 1 << 19
+"""The pages of a larger part are released after each use."""
+_BLOCK_INDEX = np.dtype([("first_record", "<u8"), ("start", "<u8"), ("end", "<u8")])
+
+
+class Extent(Struct, frozen=True, array_like=True):
+    """Where an array is in the file."""
+
+    position: int
+    size: int
+    checksum: int
+
+
+class Chunk(Struct, frozen=True, array_like=True):
+    """Consecutive keys with their numbers. No key is in two chunks."""
+
+    first_key: int
+    keys: Extent
+    numbers: Extent
+
+
+class Section(Struct, omit_defaults=True):
+    kind: Literal["pairs", "records", "postings"]
+    chunks: list[Chunk] = []
+    count: int = 0
+    """How many records or entries there are."""
+    payload: Extent | None = None
+    """The index of the records' blocks, or the table of entries."""
+    fields: list[tuple[str, str]] = []
+    """The name and NumPy type of each field of an entry."""
+    limit: int = 0
+    """How many principals the postings keep for a key."""
+    deleted: set[int] = set()
+    """Numbers that look-ups skip, and that the next merge leaves out."""
+
+    @property
+    def number_type(self) -> np.dtype[np.integer]:
+        return np.dtype("<u8" if self.kind == "pairs" else "<u4")
+
+
+class Manifest(Struct):
+    key: bytes
+    size: int = 0
+    sections: dict[str, Section] = {}
+
+
+class PartWriter:
+    def __init__(self, write: Callable[[bytes], None]) -> None:
+        self._output = write
+        self.manifest = Manifest(new_key())
+        self._cipher = PartCipher(self.manifest.key)
+
+    def add_pairs(self, name: str, keys: Keys, numbers: Numbers) -> None:
+        if len(keys):
+            self.add_keys(self.add_section(name, Section("pairs")), keys, numbers)
+
+    def add_records(self, name: str, keys: Keys, records: Iterable[bytes]) -> None:
+        if len(keys):
+            section = self.add_section(name, Section("records"))
+            self.write_blocks(section, records)
+            self.add_keys(section, keys, np.arange(len(keys)))
+
+    def add_postings(
+        self, name: str, limit: int, keys: Keys, numbers: Numbers, entries: Entries
+    ) -> None:
+        if len(keys):
+            section = self.add_section(name, Section("postings", limit=limit))
+            self.write_entries(section, entries)
+            self.add_keys(section, keys, numbers)
+
+    def copy(self, manifest: Manifest, data: bytes) -> None:
+        """Writes a whole part as it is, in place of any section."""
+        self._output(data)
+        self.manifest = manifest
+
+    def add_section(self, name: str, section: Section) -> Section:
+        self.manifest.sections[name] = section
+        return section
+
+    def add_keys(self, section: Section, keys: Keys, numbers: Numbers) -> None:
+        """The keys may be in any order, but must all be above those that were added before."""
+        order = np.argsort(keys)
+        keys, numbers = keys[order], numbers[order].astype(section.number_type)
+        cuts = np.unique(np.searchsorted(keys, keys[::CHUNK_ROWS])).tolist()
+        for start, end in pairwise([*cuts, len(keys)]):
+            extents = self._write(keys[start:end]), self._write(numbers[start:end])
+            section.chunks.append(Chunk(int(keys[start]), *extents))
+
+    def write_blocks(self, section: Section, records: Iterable[bytes]) -> None:
+        """A block is the number of its records, their sizes, and the records."""
+        compress, index = zstandard.ZstdCompressor(level=1).compress, []
+        for block in _blocks_of(records):
+            header = np.array([len(block), *map(len, block)], "<u4")
+            start = self.manifest.size
+            self._append(self._cipher.encrypt(start, compress(b"".join([header.data, *block]))))
+            index.append((section.count, start, self.manifest.size))
+            section.count += len(block)
+        section.payload = self._write(np.array(index, _BLOCK_INDEX))
+
+    def write_entries(self, section: Section, entries: Entries) -> None:
+        section.count = len(entries)
+        section.fields = [(name, entries.dtype[name].str) for name in entries.dtype.names or ()]
+        size = np.dtype(section.fields).itemsize
+        rows = np.zeros((len(entries), _padded(size)), np.uint8)
+        rows[:, :size] = entries.astype(section.fields).view(np.uint8).reshape(-1, size)
+        position = _padded(self.manifest.size)
+        for start in range(0, len(rows), CHUNK_ROWS):
+            some = rows[start : start + CHUNK_ROWS]
+            some[:] = self._cipher.crypt_rows(position, start + np.arange(len(some)), some)
+        section.payload = self._write(rows)
+
+    def _write(self, array: NDArray[Any]) -> Extent:
+        self._append(bytes(_padded(self.manifest.size) - self.manifest.size))
+        data = array.tobytes()
+        extent = Extent(self.manifest.size, len(data), zlib.crc32(data))
+        self._append(data)
+        return extent
+
+    def _append(self, data: bytes) -> None:
+        self._output(data)
+        self.manifest.size += len(data)
+
+
+class PartReader:
+    def __init__(self, manifest: Manifest, data: bytes | mmap.mmap) -> None:
+        if len(data) != manifest.size:
+            raise DamagedPartError
+        self.sections = manifest.sections
+        self.data = data
+        self._cipher = PartCipher(manifest.key)
+
+    def find(self, name: str, sought: Keys) -> tuple[Numbers, Numbers]:
+        """Each match of these sorted, distinct keys: its place in `sought`, and its number."""
+        section = self.sections[name]
+        firsts = np.array([chunk.first_key for chunk in section.chunks], np.uint64)
+        bounds = pairwise([*np.searchsorted(sought, firsts).tolist(), len(sought)])
+        places, numbers = [np.empty(0, np.intp)], [np.empty(0, section.number_type)]
+        for chunk, (start, end) in zip(section.chunks, bounds, strict=False):
+            if start < end:
+                found, rows = _matches(self._array(chunk.keys, "<u8"), sought[start:end])
+                places.append(found + start)
+                numbers.append(self._array(chunk.numbers, section.number_type)[rows])
+                self._release()
+        return _without_deleted(section, np.concatenate(places), np.concatenate(numbers))
+
+    def between(self, name: str, low: int, high: int) -> tuple[Keys, Numbers]:
+        """The keys from `low` to `high` inclusive, in order, and their numbers."""
+        section = self.sections[name]
+        keys, numbers = [np.empty(0, np.uint64)], [np.empty(0, section.number_type)]
+        for chunk, following in pairwise([*section.chunks, None]):
+            if chunk and chunk.first_key <= high and not (following and following.first_key <= low):
+                some = self._array(chunk.keys, "<u8")
+                start = np.searchsorted(some, np.uint64(low))
+                rows = slice(start, np.searchsorted(some, np.uint64(high), "right"))
+                keys.append(some[rows])
+                numbers.append(self._array(chunk.numbers, section.number_type)[rows])
+        found = _without_deleted(section, np.concatenate(keys), np.concatenate(numbers))
+        self._release()
+        return found
+
+    def sample(self, name: str, step: int) -> Keys:
+        """Every `step`th key."""
+        chunks = self.sections[name].chunks
+        keys = [self._array(chunk.keys, "<u8")[::step] for chunk in chunks]
+        sample = np.concatenate([np.empty(0, np.uint64), *keys])
+        self._release()
+        return sample
+
+    def records(self, name: str, numbers: Numbers) -> Iterator[bytes]:
+        """The records with these numbers, which must be in rising order."""
+        index = self._array(self.sections[name].payload, _BLOCK_INDEX)
+        blocks = np.searchsorted(index["first_record"], numbers.astype(np.uint64), "right") - 1
+        decompress = zstandard.ZstdDecompressor().decompress
+        current, first, block, ends = -1, 0, b"", [0]
+        for number, wanted in zip(numbers.tolist(), blocks.tolist(), strict=True):
+            if wanted != current:
+                current, (first, start, end) = wanted, index[wanted].tolist()
+                block = decompress(self._cipher.decrypt(start, self.data[start:end]))
+                count = int.from_bytes(block[:4], "little")
+                sizes = np.frombuffer(block, "<u4", count + 1).copy()
+                sizes[0] = sizes.nbytes
+                ends = sizes.cumsum().tolist()
+                if not wanted % 64:
+                    self._release()
+            yield block[ends[number - first] : ends[number - first + 1]]
+        self._release()
+
+    def live_numbers(self, name: str) -> Numbers:
+        """The numbers of the records or entries that were not deleted."""
+        section = self.sections[name]
+        return np.delete(np.arange(section.count), [*section.deleted])
+
+    def entries(self, name: str, numbers: Numbers) -> Entries:
+        section = self.sections[name]
+        assert section.payload
+        entry = np.dtype(section.fields)
+        table = self._array(section.payload, np.uint8).reshape(-1, _padded(entry.itemsize))
+        entries = np.empty((len(numbers), entry.itemsize), np.uint8)
+        for start in range(0, len(numbers), CHUNK_ROWS):
+            some = numbers[start : start + CHUNK_ROWS]
+            rows = self._cipher.crypt_rows(section.payload.position, some, table[some])
+            entries[start : start + CHUNK_ROWS] = rows[:, : entry.itemsize]
+            self._release()
+        return entries.reshape(-1).view(entry)
+
+    def verify(self) -> None:
+        """Checks the arrays, which unlike the blocks are not authenticated when they are read."""
+        for section in self.sections.values():
+            chunks = (extent for c in section.chunks for extent in (c.keys, c.numbers))
+            for extent in filter(None, (*chunks, section.payload)):
+                if zlib.crc32(self._array(extent, np.uint8).data) != extent.checksum:
+                    raise DamagedPartError
+                self._release()
+
+    def _array(self, extent: Extent | None, item_type: Any) -> NDArray[Any]:
+        assert extent
+        count = extent.size // np.dtype(item_type).itemsize
+        return np.frombuffer(self.data, item_type, count, extent.position)
+
+    def _release(self) -> None:
+        """Mapped pages count as this process's memory. Released, they stay in the file cache."""
+        large = len(self.data) > _RESIDENT_BYTES and hasattr(mmap, "MADV_DONTNEED")
+        if large and isinstance(self.data, mmap.mmap):
+            self.data.madvise(mmap.MADV_DONTNEED)
+
+
+def _padded(size: int) -> int:
+    return -(-size // BLOCK) * BLOCK
+
+
+def _blocks_of(records: Iterable[bytes]) -> Iterator[list[bytes]]:
+    block: list[bytes] = []
+    size = 0
+    for record in records:
+        block.append(record)
+        size += len(record)
+        if size >= _BLOCK_BYTES:
+            yield block
+            block, size = [], 0
+    if block:
+        yield block
+
+
+def _matches(keys: Keys, sought: Keys) -> tuple[Numbers, Numbers]:
+    """The places in `sought` and in `keys` that are equal. The shorter is sought in the longer."""
+    if len(keys) <= len(sought):
+        places = np.searchsorted(sought, keys).clip(max=len(sought) - 1)
+        rows = np.flatnonzero(sought[places] == keys)
+        return places[rows], rows
+    starts = np.searchsorted(keys, sought).clip(max=len(keys) - 1)
+    places = np.flatnonzero(keys[starts] == sought)
+    starts = starts[places]
+    counts = np.searchsorted(keys, sought[places], "right") - starts
+    rows = np.repeat(starts - (counts.cumsum() - counts), counts) + np.arange(counts.sum())
+    return np.repeat(places, counts), rows
+
+
+def _without_deleted(
+    section: Section, keys: NDArray[Any], numbers: Numbers
+) -> tuple[NDArray[Any], Numbers]:
+    if not section.deleted:
+        return keys, numbers
+    live = ~np.isin(numbers, np.array([*section.deleted], numbers.dtype))
+    return keys[live], numbers[live]

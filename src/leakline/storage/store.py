@@ -1,0 +1,163 @@
+"""Look-ups over all the parts of a state, as if they were one."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leakline.storage.catalog import Catalog, Part
+from leakline.storage.ciphers import KeyHasher, Keys, new_key
+from leakline.storage.database import Database
+from leakline.storage.parts import Entries, Numbers
+from leakline.storage.records import Records
+from leakline.text.postings import ENTRY, Postings, run_starts
+from leakline.text.times import NEVER
+
+HASH_KEY = Records("hash_key", bytes)
+"""The key under which names and fingerprints are hashed. It is random, and outlives a rotation."""
+
+
+class Store(Catalog):
+    def __init__(self, database: Database, prefix: str, hash_key: bytes | None = None) -> None:
+        super().__init__(database, prefix)
+        self.hash_key = hash_key or _hash_key(database)
+        self.hasher = KeyHasher(self.hash_key)
+        self._minima: dict[str, _Minima] = {}
+
+    def having(self, name: str) -> list[Part]:
+        """The parts with a section of this name, oldest first."""
+        return [part for part in self.parts if name in part.manifest.sections]
+
+    def records(self, name: str, keys: Keys) -> Iterator[tuple[int, Part, int, bytes]]:
+        """Each record under these keys, oldest first: its key, part, number there, and bytes."""
+        sought = distinct(keys)
+        with self.database.explaining():
+            for part in self.having(name):
+                places, numbers = part.reader.find(name, sought)
+                if len(places):
+                    order = np.argsort(numbers)
+                    found, numbers = sought[places[order]].tolist(), numbers[order]
+                    records = part.reader.records(name, numbers)
+                    for key, number, record in zip(found, numbers.tolist(), records, strict=True):
+                        yield key, part, number, record
+
+    def pairs(self, name: str, keys: Keys) -> tuple[Keys, Keys]:
+        """The pairs under these keys, as their keys and their values."""
+        sought = distinct(keys)
+        found = [part.reader.find(name, sought) for part in self.having(name)]
+        return _joined([(sought[places], values) for places, values in found])
+
+    def pairs_between(self, name: str, low: int, high: int) -> tuple[Keys, Keys]:
+        return _joined([part.reader.between(name, low, high) for part in self.having(name)])
+
+    def postings(self, name: str, limit: int, fingerprints: Keys) -> Postings:
+        """The postings of these fingerprints."""
+        plain = distinct(fingerprints)
+        hashed = self.hasher.fingerprints(plain)
+        order = np.argsort(hashed)
+        plain, hashed = plain[order], hashed[order]
+        full_by = np.full(len(plain), NEVER)  # when each key is known to have had `limit` principals
+        keys, rows, entries = [plain[:0]], [np.empty(0, np.intp)], [np.empty(0, ENTRY)]
+        for part in sorted(self.having(name), key=lambda part: part.contents.earliest):
+            asked = np.flatnonzero(full_by >= part.contents.earliest)
+            places, numbers = part.reader.find(name, hashed[asked])
+            if len(places):
+                used, renumbered = _renumbered(numbers, part.manifest.sections[name].count)
+                keys.append(plain[asked[places]])
+                rows.append(renumbered + sum(map(len, entries)))
+                entries.append(as_entries(part.reader.entries(name, used)))
+                full = asked[np.bincount(places, minlength=len(asked)) >= limit]
+                full_by[full] = np.minimum(full_by[full], part.contents.latest)
+        return Postings.of(limit, *map(np.concatenate, (keys, rows, entries)))
+
+    def minima(self, name: str) -> Keys:
+        """The least value of each key in a section of pairs, in rising order."""
+        parts = self.having(name)
+        deleted = [len(part.manifest.sections[name].deleted) for part in parts]
+        basis = self.database.counter("removals"), sum(deleted)
+        known = self._minima.get(name)
+        if known is None or known.basis != basis:
+            known = self._minima[name] = _Minima(basis)
+        if new := [part for part in parts if part.name not in known.parts]:
+            known.add(*_joined([part.reader.between(name, 0, 2**64 - 1) for part in new]))
+        known.parts = {part.name for part in parts}
+        return known.rising
+
+    def delete(self, part: Part, name: str, numbers: Numbers | list[int]) -> None:
+        """Hides records, entries or the pairs with these values, until a merge leaves them out."""
+        if len(numbers):
+            part.manifest.sections[name].deleted.update(map(int, numbers))
+            part.changed = True
+
+    def delete_entries(
+        self, part: Part, name: str, chosen: Callable[[Entries], NDArray[np.bool_]]
+    ) -> None:
+        numbers = part.reader.live_numbers(name)
+        self.delete(part, name, numbers[chosen(part.reader.entries(name, numbers))])
+
+    def rollback(self) -> None:
+        super().rollback()
+        self._minima.clear()
+
+
+class _Minima:
+    """Kept up to date part by part. Merging parts changes no minimum, but removing pairs does."""
+
+    def __init__(self, basis: tuple[int, int]) -> None:
+        self.basis = basis
+        self.parts: set[str] = set()
+        self._keys = self._values = self.rising = np.empty(0, np.uint64)
+
+    def add(self, keys: Keys, values: Keys) -> None:
+        order = np.lexsort((values, keys))
+        order = order[run_starts(keys[order])]
+        keys, values = keys[order], values[order]
+        places = np.searchsorted(self._keys, keys)
+        known = places < len(self._keys)
+        known[known] = self._keys[places[known]] == keys[known]
+        if known.all() and (self._values[places] <= values).all():
+            return
+        np.minimum.at(self._values, places[known], values[known])
+        self._keys = np.insert(self._keys, places[~known], keys[~known])
+        self._values = np.insert(self._values, places[~known], values[~known])
+        self.rising = np.sort(self._values)
+
+
+def distinct(keys: Keys) -> Keys:
+    """Sorted. On keys that are mostly different, `np.unique` is ten times slower."""
+    keys = np.sort(keys)
+    return keys[run_starts(keys)]
+
+
+def as_entries(stored: Entries) -> Entries:
+    """Entries of today's type. A field that was added since they were written is zero."""
+    if stored.dtype == ENTRY:
+        return stored
+    entries = np.zeros(len(stored), ENTRY)
+    for field in set(stored.dtype.names or ()) & set(ENTRY.names or ()):
+        entries[field] = stored[field]
+    return entries
+
+
+def _renumbered(numbers: Numbers, count: int) -> tuple[Numbers, Numbers]:
+    """The distinct numbers, which are below `count`, and the place of each number among them."""
+    if 16 * len(numbers) < count:
+        return np.unique(numbers, return_inverse=True)
+    used = np.zeros(count, bool)
+    used[numbers] = True
+    return np.flatnonzero(used), (used.cumsum() - 1)[numbers]
+
+
+def _joined(found: list[tuple[Keys, Numbers]]) -> tuple[Keys, Keys]:
+    none = np.empty(0, np.uint64)
+    keys, values = zip((none, none), *found, strict=True)
+    return np.concatenate(keys), np.concatenate(values)
+
+
+def _hash_key(database: Database) -> bytes:
+    if key := HASH_KEY.get(database, ""):
+        return key
+    with database.writing():
+        key = HASH_KEY.get(database, "") or new_key()  # another process may have been quicker
+        HASH_KEY.put(database, "", key, expires=False)
+    return key
