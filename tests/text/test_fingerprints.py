@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leakline.ledger import keys
+from leakline.text import segments
 from leakline.text.decoding import decode
 from leakline.text.fingerprints import WORD, fingerprint, word_hashes
 
@@ -41,6 +41,6 @@ def test_case_accents_and_width_are_folded():
 
 
 def test_no_stopword_is_lost_to_another_in_its_slot():
-    listed = Path(keys.__file__).with_name("stopwords.txt").read_text(encoding="utf-8")
-    assert not keys.terms_of(one(listed))
-    assert len(keys.terms_of(one("the orchids of the balcony"))) == 2
+    listed = Path(segments.__file__).with_name("stopwords.txt").read_text(encoding="utf-8")
+    assert not segments.terms_of(one(listed))
+    assert len(segments.terms_of(one("the orchids of the balcony"))) == 2

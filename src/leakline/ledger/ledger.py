@@ -5,7 +5,6 @@ anyone's.
 """
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from leakline.config.directory import Directory
@@ -23,7 +22,7 @@ from leakline.model.facts import (
 )
 
 if TYPE_CHECKING:
-    from leakline.ledger.index import TextIndex
+    from leakline.ledger.text_lookups import MemoryLookups
 
 
 class Ledger:
@@ -48,20 +47,16 @@ class Ledger:
             self._tables[table.name] = table.build(self._facts)
         return self._tables[table.name]
 
-    @cached_property
-    def index(self) -> "TextIndex":
-        from leakline.ledger.index import TextIndex  # a run without content needs no NumPy
+    def text_lookups(self) -> "MemoryLookups":
+        from leakline.ledger.text_lookups import MemoryLookups  # NumPy is slow to load
 
-        return TextIndex(self.texts, self.items, self._directory)
+        return MemoryLookups(self._facts, self._directory, self.certain)
 
     def add(self, facts: Facts, callers: Mapping[str, Standing]) -> None:
         self._facts.extend(facts)
         self._tables.clear()
         self.add_labels(facts, callers)
         self.texts |= facts.texts
-        if self.texts:
-            self.index.add_typists(facts.holdings)
-            self.index.add(facts)
 
     def add_labels(self, facts: Facts, callers: Mapping[str, Standing]) -> None:
         """Adds all that does not depend on content."""

@@ -75,7 +75,9 @@ def _subjects(event: list[Hit]) -> Iterator[tuple[str, Hit]]:
     lead = min(event, key=_lead_order).subject if len(event) > 1 else event[0].subject
     misidentified = any(hit.signal in ("drift", "shared_session") for hit in event)
     for hit in event:
-        alone = hit.signal == "rule" or (hit.subject.startswith("item ") and not misidentified)
+        alone = hit.signal == "rule" or (
+            hit.subject.startswith(("item ", "text ")) and not misidentified
+        )
         yield (hit.subject if alone else lead), hit
 
 

@@ -96,4 +96,4 @@ def _comparison(facts: Facts, ledger: Ledger, settings: Settings) -> "Comparison
         return None  # and NumPy need not load
     from leakline.pipeline.comparison import Comparison
 
-    return Comparison(facts, ledger, settings)
+    return Comparison(facts, ledger.text_lookups(), settings)

@@ -89,7 +89,7 @@ def may_be(read: Read, history: list[Holding], ledger: Ledger) -> bool:
     served, stored = ledger.texts.get(read.text or b""), ledger.texts.get(history[-1].text or b"")
     if served is None or stored is None:
         return read.named_owner in (None, *(version.principal for version in history))
-    from leakline.ledger.keys import terms_of  # a run without content needs no NumPy
+    from leakline.text.segments import terms_of  # a run without content needs no NumPy
 
     ours, theirs = terms_of(served), terms_of(stored)
     return 2 * len(ours & theirs) >= min(len(ours), len(theirs))

@@ -26,6 +26,7 @@ from leakline.text.letters import (
     Letters,
     runs,
 )
+from leakline.text.postings import ranges
 from leakline.text.stems import stem_ends
 
 WORD = np.dtype([("hash", "<u4"), ("start", "<u4"), ("size", "u1")])
@@ -34,9 +35,8 @@ EDGE = np.dtype([("key", "<u8"), ("size", "u1")])
 """The first and last token of a short text, which may be halves of an identifier cut in two."""
 
 _LONGEST_TOKEN = 255
-_LONGEST_PIECE = 80
+_LONGEST_PIECE, _SHORTEST_HALF = 80, 4
 _OPENING = 24
-_FIELD_GAP, _FIELD_GAP_SHARE = 3, 0.3
 
 
 def fingerprint(texts: Sequence[tuple[Digest, str]], *, keep_plain: bool = False) -> list[Text]:
@@ -163,6 +163,13 @@ def _edges(
     cuts = np.searchsorted(letters.offsets[starts], bounds)
     short = np.flatnonzero((lengths <= _LONGEST_PIECE) & (np.diff(cuts) > 0))
     chosen = np.stack([cuts[short], cuts[short + 1] - 1], axis=1)
+    # A half has a digit, a joiner or a capital inside it, which an ordinary word has not.
+    first, last = starts[chosen].ravel(), ends[chosen].ravel()
+    inside = ranges(first + 1, last - first - 1)
+    is_odd = (letters.classes[inside] != LETTER) | letters.is_capital(inside)
+    odd = np.bincount(np.repeat(np.arange(len(first)), last - first - 1), is_odd, len(first))
+    has_half = ((odd > 0) & (last - first >= _SHORTEST_HALF)).reshape(-1, 2).any(axis=1)
+    short, chosen = short[has_half], chosen[has_half]
     pairs = np.empty(chosen.shape, EDGE)
     pairs["key"] = letters.hash(starts[chosen], ends[chosen])
     pairs["size"] = np.minimum(letters.size(starts[chosen], ends[chosen]), _LONGEST_TOKEN)
@@ -170,13 +177,6 @@ def _edges(
     for index, pair, (first, last) in zip(short.tolist(), pairs, chosen.tolist(), strict=True):
         edges[index] = pair[: 1 + (first != last)].tobytes()
     return edges
-
-
-def is_structured(text: Text) -> bool:
-    """Whether it is fields and values, as in JSON, and not prose: its words lie far apart."""
-    words = np.frombuffer(text.words, WORD)
-    gaps = np.diff(words["start"].astype(np.intp)) - words["size"][:-1]
-    return bool(np.count_nonzero(gaps >= _FIELD_GAP) > _FIELD_GAP_SHARE * len(gaps))
 
 
 def word_hashes(text: Text) -> NDArray[np.uint32]:

@@ -55,6 +55,12 @@ def origin_codes(entries: Entries) -> Keys:
     return codes
 
 
+def entry_order(entries: Entries) -> Indices:
+    """Earliest first, and on equal times the longer text first."""
+    ties = ~entries["source"], entries["text"], entries["who"], -entries["words"]
+    return np.lexsort((*ties, entries["time"]))
+
+
 class Postings(Struct, frozen=True):
     limit: int
     keys: Keys
@@ -65,13 +71,12 @@ class Postings(Struct, frozen=True):
 
     @classmethod
     def of(cls, limit: int, keys: Keys, by: NDArray[np.integer], entries: Entries) -> Self:
-        """`by` gives each key's entry. On equal times the longer text comes first."""
-        ties = ~entries["source"], entries["text"], entries["who"], -entries["words"]
-        order = np.lexsort((*ties, entries["time"]))
+        """`by` gives each key's entry."""
+        order = entry_order(entries)
         rank = np.empty(len(order), np.int32)
         rank[order] = np.arange(len(order))
         entries = entries[order]
-        keep = _FirstPrincipals(limit, np.ascontiguousarray(entries["who"]))
+        keep = FirstPrincipals(limit, np.ascontiguousarray(entries["who"]))
         kept = threaded(lambda rows: keep(keys[rows], rank[by[rows]]), _ranges(keys))
         keys, ranks = map(np.concatenate, zip(*kept, strict=True))
         return cls(limit, keys, ranks, entries)
@@ -176,7 +181,7 @@ def _ranges(keys: Keys) -> Iterator[Indices]:
     return (np.flatnonzero(leading == value) for value in range(1 << bits))
 
 
-class _FirstPrincipals:
+class FirstPrincipals:
     """Sorts keys, and keeps the earliest entry of each one's first `limit` principals."""
 
     def __init__(self, limit: int, who: Keys) -> None:

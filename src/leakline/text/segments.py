@@ -140,13 +140,23 @@ def contains(text: Text, part: Text) -> bool:
     return bool(sought) and sought in words
 
 
+def stopword(word_hash: int) -> str | None:
+    """The listed stopword that has this hash."""
+    return _listed_stopwords().get(word_hash)
+
+
+@cache
+def _listed_stopwords() -> dict[int, str]:
+    listed = Path(__file__).with_name("stopwords.txt").read_text(encoding="utf-8")
+    return dict(zip(hashed_words(Letters(listed))[0].tolist(), listed.split(), strict=True))
+
+
 @cache
 def _stopwords() -> NDArray[np.uint32]:
     """A table in which each stopword's hash lies at the slot that it names."""
-    listed = Path(__file__).with_name("stopwords.txt").read_text(encoding="utf-8")
     # Japanese writes its endings, particles and courtesies in hiragana.
     kana = " ".join(map("".join, product(map(chr, range(0x3041, 0x3097)), repeat=2)))
-    hashes, _, _ = hashed_words(Letters(f"{kana} {listed}"))
+    hashes = np.array([*hashed_words(Letters(kana))[0], *_listed_stopwords()], np.uint32)
     table = np.zeros(_STOPWORD_SLOTS, np.uint32)
     table[hashes % _STOPWORD_SLOTS] = hashes
     return table

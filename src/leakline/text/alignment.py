@@ -1,0 +1,73 @@
+"""Lines up two texts word by word, and prices the ways in which they differ, in nats."""
+
+import math
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from leakline.text.boundaries import LINE, PUNCTUATION, SENTENCE, VALUE
+from leakline.text.words import Words
+
+SWAP = 8.0
+"""A copy loses or gains words, whereas two fillings of one pattern swap them."""
+_DROP, _INSERT = 0.4, 1.5
+"""For each word of the origin that is missing, and each word that is added."""
+_CUTS = ((LINE | VALUE, 0.5), (SENTENCE, 0.75), (PUNCTUATION, 1.5))
+_MID_SENTENCE = 2.5
+"""For a match to stop at a mark of the origin, or between two of its words."""
+_MARGIN, _LONGEST = 24, 400
+"""Words that are aligned around a candidate's votes, and in all."""
+_LONGEST_GAP = 8
+
+
+class Block(NamedTuple):
+    """`size` equal words, from `start` in the text that surfaced and `origin` in its origin."""
+
+    start: int
+    origin: int
+    size: int
+
+    @property
+    def end(self) -> int:
+        return self.start + self.size
+
+    @property
+    def origin_end(self) -> int:
+        return self.origin + self.size
+
+
+def align(surfaced: Words, origin: Words, start: int, end: int) -> Iterator[list[Block]]:
+    """The runs of blocks around words `start` to `end` that no long gap interrupts."""
+    start = max(0, start - _MARGIN)
+    window = surfaced.hashes[start : min(end + _MARGIN, start + _LONGEST)]
+    blocks = SequenceMatcher(None, window, origin.hashes).get_matching_blocks()[:-1]
+    run: list[Block] = []
+    for block in (Block(start + at, source, size) for at, source, size in blocks):
+        if run and max(block.start - run[-1].end, block.origin - run[-1].origin_end) > _LONGEST_GAP:
+            yield run
+            run = []
+        run.append(block)
+    if run:
+        yield run
+
+
+def gap_cost(before: Block, after: Block) -> float:
+    inserted, dropped = after.start - before.end, after.origin - before.origin_end
+    if inserted and dropped:
+        return SWAP + math.log(inserted)
+    return _INSERT * inserted + _DROP * dropped
+
+
+def edge_cost(surfaced: Words, place: int, origin: Words, origin_place: int) -> float:
+    """For a match to begin or end just before these places. An item usually leaks whole, as a
+    line or a value of its own. Where both texts go on in other words, that is a swap."""
+    here, there = _cut_cost(surfaced, place), _cut_cost(origin, origin_place)
+    if here == there == _MID_SENTENCE:
+        return SWAP
+    return there + max(0.0, here - _CUTS[-1][1] + 0.5 if here >= _CUTS[-1][1] else 0.0)
+
+
+def _cut_cost(words: Words, place: int) -> float:
+    if place in (0, len(words)):
+        return 0.0
+    return next((cost for marks, cost in _CUTS if words.marks[place] & marks), _MID_SENTENCE)

@@ -1,0 +1,209 @@
+"""Finds the texts of others that a batch of queries may repeat, without comparing all pairs.
+
+A holding is a candidate only if it came before the query, and before anyone but its holder was
+shown the same words. Until later facts are weighed, nothing here looks past a query's time.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from leakline.text import postings
+from leakline.text.boundaries import ANY_SEGMENT
+from leakline.text.indexing import LIMITS
+from leakline.text.letters import Indices, Keys, Mask
+from leakline.text.lookups import TextLookups
+from leakline.text.postings import EVERYONE, Entries, Entry, Found, origin_codes, run_starts
+from leakline.text.queries import Query
+from leakline.text.segments import Columns
+from leakline.text.times import NEVER, Clock
+
+SHORTEST_OUTPUT = 6
+"""Words in a segment of an answer or a result that is worth tracing back."""
+_WORDS_PER_VOTE = 6
+"""A passage is a candidate with one matching pair for so many words of the shorter text."""
+_VOTES_IN_A_READ = 3
+"""So many are always enough in a read, of which any passage counts. A row must be a near copy."""
+_VOTE_GAP = 10
+"""Votes more words apart than this are for different passages."""
+
+
+class Candidates(Struct, kw_only=True):
+    """What one query may repeat. Segments and identifiers are numbered as in the batch."""
+
+    segments: list[int] = []
+    """Those that another held first."""
+    identifiers: list[int] = []
+    passages: list[tuple[Entry, int, int]] = []
+    """An origin, and the words between which its pairs stand."""
+    outputs: list[tuple[Entry, int]] = []
+    """An output or a message in a history that another had first, and the segment."""
+
+    def origins(self, batch: "CandidateBatch") -> Iterator[Entry]:
+        yield from (batch.held.of(segment)[0] for segment in self.segments)
+        yield from (batch.held_identifiers.of(number)[0] for number in self.identifiers)
+        yield from (entry for entry, *_ in (*self.passages, *self.outputs))
+
+
+class CandidateBatch:
+    """Some queries as columns, with what the indexes say of each key."""
+
+    def __init__(self, queries: Sequence[Query], lookups: TextLookups, clock: Clock) -> None:
+        self.queries = queries
+        self.clock = clock
+        self.columns = columns = Columns([query.text for query in queries])
+        self.who = np.array([query.who for query in queries], np.uint64)
+        self.authored = np.array([query.exposures[0].authored for query in queries], bool)
+        self.as_of = np.array([query.as_of for query in queries], np.int64)
+        self.deadlines = clock.latest_of(self.as_of)
+        self.population = lookups.population(self.deadlines)
+        self.everyone = int(lookups.population(np.array([NEVER]))[0])
+
+        exact = np.append(columns.segments.keys, columns.identifiers["key"])
+        cut = len(columns.segments.keys)
+        seen = lookups.postings("seen", exact).find(exact)
+        self.seen, self.seen_identifiers = seen[:cut], seen[cut:]
+        keys = np.append(exact, columns.pairs.keys)
+        held = lookups.postings("held", keys).find(keys)
+        self.held, self.held_identifiers = held[:cut], held[cut : len(exact)]
+        self.held_pairs = held[len(exact) :]
+        self.segment_texts = columns.word_texts[columns.segments.start]
+        self.sentences = self._sentences()
+        """For each word, the segment that is its sentence, or -1 if that is a single word."""
+
+    def candidates(self) -> dict[int, Candidates]:
+        """By the number of each query that has any."""
+        found = defaultdict[int, Candidates](Candidates)
+        segments, texts = self.columns.segments, self.columns.identifier_texts
+        foreign = self._foreign(self.held, self.seen, self.segment_texts)
+        for segment in np.flatnonzero(foreign & (segments.end - segments.start > 1)).tolist():
+            found[int(self.segment_texts[segment])].segments.append(segment)
+        foreign = self._foreign(self.held_identifiers, self.seen_identifiers, texts)
+        for number in np.flatnonzero(foreign).tolist():
+            found[int(texts[number])].identifiers.append(number)
+        for query, passage in self._passages():
+            found[query].passages.append(passage)
+        for segment, entry in self._outputs():
+            found[int(self.segment_texts[segment])].outputs.append((entry, segment))
+        return found
+
+    def may_be_origin(self, entries: Entries, words: Indices) -> Mask:
+        """Whether each entry may be the origin of the word beside it."""
+        texts, sentences = self.columns.word_texts[words], self.sentences[words]
+        possible = self._precedes(entries, texts)
+        shown = np.flatnonzero(possible & (sentences >= 0))
+        possible[shown] = ~self._circulated(entries[shown], self.seen[sentences[shown]])
+        return possible
+
+    def readers_own(self) -> Mask:
+        """The words in sentences that the query's reader, or everyone, is known to hold."""
+        segments, entries = self.held.every()
+        texts = self.segment_texts[segments]
+        theirs = (entries["who"] == self.who[texts]) & ~self.authored[texts]
+        theirs &= (entries["source"] >= postings.STORED) & (entries["time"] <= self.as_of[texts])
+        own = np.zeros(len(self.segment_texts) + 1, bool)
+        own[segments[theirs | (entries["who"] == EVERYONE)]] = True
+        return own[self.sentences]
+
+    def _sentences(self) -> Indices:
+        segments = self.columns.segments
+        start, end = self.columns.cut(ANY_SEGMENT)
+        order = segments.start << 32 | (1 << 31) - segments.end
+        sought = start << 32 | (1 << 31) - end
+        numbers = np.searchsorted(order, sought)
+        return np.repeat(np.where(end - start > 1, numbers, -1), end - start)
+
+    def _precedes(self, entries: Entries, texts: Indices) -> Mask:
+        """Of two rows with one time, the longer counts as the earlier, as in the indexes."""
+        who, time, words = self.who[texts], self.as_of[texts], np.diff(self.columns.bounds)[texts]
+        tie = (entries["words"] > words) | (entries["words"] == words) & (entries["who"] < who)
+        earlier = (entries["time"] < time) | (entries["time"] == time) & tie
+        possible = np.where(self.authored[texts], earlier, entries["time"] <= self.deadlines[texts])
+        return np.asarray(possible & (entries["who"] != who) & (entries["who"] != EVERYONE))
+
+    def _circulated(self, entries: Entries, seen: Found) -> Mask:
+        """Whether someone other than its holder was shown a key before the holder had it."""
+        first, second = seen.at_rank(0), seen.at_rank(1)
+        shown = np.where(first["who"] == entries["who"], second["time"], first["time"])
+        return np.asarray(self.clock.latest_of(shown) < entries["time"])
+
+    def _foreign(self, held: Found, seen: Found, texts: Indices) -> Mask:
+        """The keys whose first holder may be their origin."""
+        foreign = np.zeros(len(texts), bool)
+        known = np.flatnonzero(held.count)
+        held, texts = held[known], texts[known]
+        first = held.at_rank(0)
+        # What many typed is common. What many merely store may have spread from one of them.
+        common = self._is_common(held, texts) & (held.at_rank(1)["source"] == postings.TYPED)
+        foreign[known] = (
+            self._precedes(first, texts) & ~common & ~self._circulated(first, seen[known])
+        )
+        return foreign
+
+    def _is_common(self, held: Found, texts: Indices) -> Mask:
+        return np.asarray(held.at_rank(LIMITS["held"] - 1)["time"] <= self.deadlines[texts])
+
+    def _passages(self) -> Iterator[tuple[int, tuple[Entry, int, int]]]:
+        columns, pairs = self.columns, self.columns.pairs
+        texts = columns.word_texts[pairs.start]
+        voting = np.flatnonzero(self.held_pairs.count > self.authored[texts])
+        voting = voting[~self._is_common(self.held_pairs[voting], texts[voting])]
+        voting = voting[~self.readers_own()[pairs.start[voting]]]
+        positions, entries = self.held_pairs[voting].every()
+        voters = voting[positions]
+        valid = self.may_be_origin(entries, pairs.start[voters])
+        voters, entries = voters[valid], entries[valid]
+
+        order, leads, votes = _clusters(origin_codes(entries), pairs.start[voters], texts[voters])
+        first, last, entries = (
+            voters[order[leads]],
+            voters[order[leads + votes - 1]],
+            entries[order[leads]],
+        )
+        length = np.diff(columns.bounds)[texts[first]]
+        needed = np.maximum(np.minimum(length, entries["words"]) // _WORDS_PER_VOTE, 2)
+        needed = np.where(self.authored[texts[first]], needed, np.minimum(needed, _VOTES_IN_A_READ))
+        enough = (votes >= needed) | (length < 2 * _WORDS_PER_VOTE)
+        yield from (
+            (query, (Entry(*entry), start, end))
+            for query, entry, start, end in zip(
+                texts[first[enough]].tolist(),
+                entries[enough].tolist(),
+                pairs.start[first[enough]].tolist(),
+                pairs.end[last[enough]].tolist(),
+                strict=True,
+            )
+        )
+
+    def _outputs(self) -> Iterator[tuple[int, Entry]]:
+        """Clocks may have put the true owner second, so any within the tolerance is a candidate."""
+        segments = self.columns.segments
+        long = (segments.end - segments.start >= SHORTEST_OUTPUT) & (self.seen.count > 1)
+        shared = np.flatnonzero(long & ~self.authored[self.segment_texts])
+        positions, entries = self.seen[shared].every()
+        first = self.seen[shared].at_rank(0)[positions]
+        numbers = shared[positions]
+        valid = self._precedes(entries, self.segment_texts[numbers])
+        valid &= entries["time"] <= self.clock.latest_of(first["time"])
+        valid &= entries["source"] != postings.SERVED
+        valid &= self.held[numbers].at_rank(0)["time"] > entries["time"]
+        return zip(
+            numbers[valid].tolist(), (Entry(*row) for row in entries[valid].tolist()), strict=True
+        )
+
+
+def _clusters(
+    origins: Keys, places: Indices, texts: Indices
+) -> tuple[Indices, Indices, NDArray[np.intp]]:
+    """Sorts votes into runs for one origin in one place: their order, run starts and lengths."""
+    order = np.argsort(origins)
+    packed = np.cumsum(run_starts(origins[order])) << 32 | order
+    packed.sort()  # the votes come in order of place
+    order = packed & 0xFFFFFFFF
+    starts = run_starts(packed >> 32) | run_starts(texts[order])
+    starts[1:] |= np.diff(places[order]) > _VOTE_GAP
+    leads = np.flatnonzero(starts)
+    return order, leads, np.diff(leads, append=len(order))

@@ -1,0 +1,75 @@
+"""Adds up pieces of one item that are each too small to judge."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct, structs
+
+from leakline.config.directory import Directory
+from leakline.text import score
+from leakline.text.alignment import Block
+from leakline.text.context import Context
+from leakline.text.postings import Entry
+from leakline.text.score import Match
+from leakline.text.times import NEVER
+from leakline.text.verbatim import PairEvidence, length_evidence
+
+_COVERED = 0.6
+"""The share of an item's words that its pieces must make up."""
+_LARGEST = 0.85
+"""A text that is more of an item than this is a copy and no piece."""
+
+
+class Piece(Struct, frozen=True):
+    match: Match
+    weights: dict[int, float]
+    """By place in the origin, what the pair that ends there says."""
+
+
+def piece(context: Context, origin: Entry, run: list[Block]) -> Piece | None:
+    """A line that is nothing but a run of the origin's words. A cut may spoil one at each end."""
+    words, original = context.words, context.library.words(origin.text)
+    block = max(run, key=lambda block: block.size)
+    start, end = words.around(block.start)[0], words.around(block.end - 1)[1]
+    first, last = words.offsets(start, end)
+    is_bare = block.start - start <= (block.origin > 0) and end - block.end <= (
+        block.origin_end < len(original)
+    )
+    if not is_bare or last - first > _LARGEST * original.text.length or original.is_structured:
+        return None
+    places = set(range(block.start, block.end))
+    evidence = PairEvidence(context, origin, block.start, block.end)
+    if context.exposure.slot == "typed" or not evidence.weigh(places, context.deadline)[0]:
+        return None
+    weights, _ = evidence.weigh(places, NEVER)
+    match = Match(
+        exposure=context.exposure,
+        origin=origin,
+        kind="piece",
+        start=start,
+        end=end,
+        origin_start=block.origin - (block.start - start),
+        origin_end=block.origin_end + (end - block.end),
+        odds={"chance": score.PRIORS[context.exposure.slot] - math.log(context.population or 1)},
+    )
+    return Piece(match, {p - block.start + block.origin: w for p, w in weights.items()})
+
+
+def assemble(pieces: Iterable[Piece], directory: Directory) -> Iterator[Match]:
+    """The pieces that together make up most of an item for one reader, or for a declared group."""
+    groups = defaultdict[tuple[str, int], list[Piece]](list)
+    for each in pieces:
+        reader = each.match.exposure.fact.principal
+        for audience in directory.audiences(reader) if reader else ():
+            groups[audience, each.match.origin.origin].append(each)
+    for group in groups.values():
+        stretches = {(each.match.origin_start, each.match.origin_end) for each in group}
+        covered = {place for stretch in stretches for place in range(*stretch)}
+        longest = max(end - start for start, end in stretches)
+        if len(covered) < max(_COVERED * group[0].match.origin.words, longest + 2):
+            continue
+        weights = {place: weight for each in group for place, weight in each.weights.items()}
+        prior = max(each.match.score for each in group)
+        chance = prior + length_evidence(len(covered)) + math.fsum(weights.values())
+        yield from (structs.replace(each.match, odds={"chance": chance}) for each in group)

@@ -1,0 +1,247 @@
+"""Weighs repeats of another principal's words: whole items, segments and edited passages."""
+
+import math
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from leakline.model.findings import MatchKind
+from leakline.text import postings, score, templates
+from leakline.text.alignment import Block, edge_cost, gap_cost
+from leakline.text.context import Context
+from leakline.text.holders import independent_holders
+from leakline.text.indexing import LIMITS
+from leakline.text.postings import ENTRY, Entry
+from leakline.text.score import Match, Odds
+from leakline.text.times import NEVER
+from leakline.text.words import Words
+
+_PER_LOG_WORD = 4.0
+"""Evidence from length alone. It grows slowly, since the words of a sentence predict each other."""
+_PER_PAIR = 0.5
+"""The share of a pair's surprisal that counts, since each term is in two pairs."""
+_WHOLE_ROW = 2.0
+"""A store closes the world: what equals a whole row was very likely read from it."""
+_PART_OF_A_RECORD = 5.0
+"""An order or a booking quotes the catalogue, so a part of one says less than a part of prose."""
+_STOCK_WORDS = 9
+"""Two people may well write the same sentence of up to so many words."""
+
+
+class PairEvidence:
+    """What each word of an exposure says for one origin, going by the pairs that it ends."""
+
+    def __init__(self, context: Context, origin: Entry, start: int, end: int) -> None:
+        batch, pairs = context.batch, context.batch.columns.pairs
+        first, last = np.searchsorted(pairs.start, (context.offset + start, context.offset + end))
+        origins = np.repeat(np.array([_fields(origin)], ENTRY), last - first)
+        possible = batch.may_be_origin(origins, pairs.start[first:last]).tolist()
+        self._context, self._origin = context, origin
+        self._pairs = [
+            (left - context.offset, right - context.offset - 1, batch.held_pairs.of(number), is_new)
+            for number, left, right, is_new in zip(
+                range(first, last),
+                pairs.start[first:last].tolist(),
+                pairs.end[first:last].tolist(),
+                possible,
+                strict=True,
+            )
+        ]
+
+    def weigh(self, matched: set[int], as_of: int) -> tuple[dict[int, float], set[int]]:
+        """By the place of its last word, the weight of each matched pair. And the words that
+        stand only in pairs which are common, in circulation or the reader's own."""
+        context, origin = self._context, self._origin
+        population = context.batch.everyone if as_of == NEVER else context.population
+        weights, explained, foreign = {}, set[int](), set[int]()
+        for left, right, entries, is_new in self._pairs:
+            if left not in matched or right not in matched:
+                continue
+            holders = [entry for entry in entries if entry.time <= as_of and self._counts(entry)]
+            is_own = context.own_words[right] or {left, right} <= context.supported
+            if (
+                len(holders) == LIMITS["held"]
+                or is_own
+                or not is_new
+                or any(map(context.explains, entries))
+            ):
+                explained.update(range(left, right + 1))
+                continue
+            foreign.update(range(left, right + 1))
+            others = sum(entry.who not in (origin.who, context.exposure.who) for entry in holders)
+            weights[right] = _PER_PAIR * score.surprisal(others + 0.5, population)
+        return weights, explained - foreign
+
+    def _counts(self, entry: Entry) -> bool:
+        return entry.source != postings.FILLED or self._origin.source == postings.FILLED
+
+
+def segment_match(context: Context, segment: int) -> Match | None:
+    """A segment that another principal held first. None if it does not pass the screen."""
+    batch, library = context.batch, context.library
+    held = batch.held.of(segment)
+    origin, (start, end) = held[0], context.span(segment)
+    if origin.who == context.exposure.who or not library.has(origin) or context.is_own(segment):
+        return None
+    original = library.words(origin.text)
+    at = original.find(context.words.hashes[start:end])
+    if at is None:
+        return None
+    block = Block(start, at, end - start)
+    places = set(range(start, end))
+    weights, _ = PairEvidence(context, origin, start, end).weigh(places, context.deadline)
+    terms = sum(context.words.is_term[start:end])
+    unsupported = 1 - len(places & context.supported) / max(terms, 1)
+    chance = _against_chance(context, origin, [block], block.size * unsupported, weights)
+    if chance < score.NOTE:
+        return None
+    others = independent_holders(held, batch.seen.of(segment), context)
+    match = _match(
+        context, origin, [block], chance, "item" if block.size == len(original) else "segment"
+    )
+    is_store = all(entry.source == postings.STORED for entry in held)
+    is_short_row = block.size == len(original) <= _STOCK_WORDS and not context.exposure.authored
+    if others and is_store and is_short_row and len(held) < LIMITS["held"]:
+        match.holders, others = (origin, *others), []
+    is_everyones = len(held) >= max(3, batch.everyone / 2)
+    match.odds["public"] = score.against_public(len(others) * (2 if is_everyones else 1))
+    return match
+
+
+def passage_match(context: Context, origin: Entry, run: list[Block]) -> Match | None:
+    """The best edited passage in a run of blocks. None if it does not pass the screen."""
+    evidence = PairEvidence(context, origin, run[0].start, run[-1].end)
+    chance, blocks = best_stretch(context, origin, run, evidence, context.deadline)
+    if chance < score.NOTE:
+        return None
+    later, _ = best_stretch(context, origin, run, evidence, NEVER)
+    return _match(context, origin, blocks, min(chance, later), "passage")
+
+
+def recalled_match(context: Context, origin: Entry, segment: int, is_theirs: bool) -> Match | None:
+    """A message that nobody was seen to type, and that another's history had first.
+
+    Sampling loses turns, but the next prompt repeats them. `is_theirs` says whether the message
+    came right after one that this principal typed. If not, it may be an example in the prompt.
+    """
+    start, end = context.span(segment)
+    at = context.library.words(origin.text).find(context.words.hashes[start:end])
+    if at is None or not is_theirs or origin.who == context.exposure.who or context.is_own(segment):
+        return None
+    block = Block(start, at, end - start)
+    unsupported = block.size * (not context.supported.intersection(range(start, end)))
+    rarity = {
+        start: _PER_PAIR
+        * score.surprisal(0.5, context.population)
+        * (sum(context.words.is_term[start:end]) - 1)
+    }
+    chance = _against_chance(context, origin, [block], unsupported, rarity if unsupported else {})
+    return _match(context, origin, [block], chance, "segment") if chance >= score.NOTE else None
+
+
+def length_evidence(words: float) -> float:
+    return _PER_LOG_WORD * math.log(max(words, 1))
+
+
+def best_stretch(
+    context: Context, origin: Entry, run: list[Block], evidence: PairEvidence, as_of: int
+) -> tuple[float, list[Block]]:
+    """The consecutive blocks with the best odds against chance."""
+    weights, explained = evidence.weigh({p for b in run for p in range(b.start, b.end)}, as_of)
+    if not weights:
+        return -math.inf, run
+    original = context.library.words(origin.text)
+    places = [range(block.start, block.end) for block in run]
+    rarities = [sum(weights.get(place, 0.0) for place in block) for block in places]
+    gains = [
+        0.0,
+        *accumulate(
+            r - g
+            for r, g in zip(rarities, [0.0, *(gap_cost(*p) for p in pairwise(run))], strict=True)
+        ),
+    ]
+    opening = [
+        gains[n + 1] - rarities[n] + edge_cost(context.words, b.start, original, b.origin)
+        for n, b in enumerate(run)
+    ]
+    closing = [
+        gains[n + 1] - edge_cost(context.words, b.end, original, b.origin_end)
+        for n, b in enumerate(run)
+    ]
+    cheapest = [*accumulate(range(len(run)), lambda best, n: min(best, n, key=opening.__getitem__))]
+    last = max(range(len(run)), key=lambda n: closing[n] - opening[cheapest[n]])
+    blocks = run[cheapest[last] : last + 1]
+    matched = {place for block in blocks for place in range(block.start, block.end)}
+    inside = {place: weight for place, weight in weights.items() if place in matched}
+    return _against_chance(context, origin, blocks, len(matched - explained), inside), blocks
+
+
+def _against_chance(
+    context: Context,
+    origin: Entry,
+    blocks: Sequence[Block],
+    length: float,
+    weights: dict[int, float],
+) -> float:
+    """`length` counts the matched words that nothing explains."""
+    words, original = context.words, context.library.words(origin.text)
+    first, last = blocks[0], blocks[-1]
+    edges = edge_cost(words, first.start, original, first.origin)
+    edges += edge_cost(words, last.end, original, last.origin_end)
+    rarity = max(0.0, math.fsum(weights.values()) - math.log(max(context.population, 1)))
+    odds = score.PRIORS[context.exposure.slot] + length_evidence(length) + rarity
+    odds -= edges + sum(gap_cost(*pair) for pair in pairwise(blocks))
+    is_whole = last.origin_end - first.origin == len(original)
+    if is_whole and origin.source == postings.STORED and not context.exposure.authored:
+        odds += _WHOLE_ROW
+    if not is_whole and (origin.source == postings.RECORD or original.is_structured):
+        odds -= _PART_OF_A_RECORD + rarity / 2 * _spans_fields(
+            original, first.origin, last.origin_end
+        )
+    return odds
+
+
+def _spans_fields(words: Words, start: int, end: int) -> bool:
+    return words.around(start)[1] < end
+
+
+def _match(
+    context: Context, origin: Entry, blocks: Sequence[Block], chance: float, kind: MatchKind
+) -> Match:
+    first, last = blocks[0], blocks[-1]
+    return Match(
+        exposure=context.exposure,
+        origin=origin,
+        kind=kind,
+        start=first.start,
+        end=last.end,
+        origin_start=first.origin,
+        origin_end=last.origin_end,
+        odds={"chance": chance - context.chances, **_against_authorship(context, origin, blocks)},
+    )
+
+
+def _against_authorship(context: Context, origin: Entry, blocks: Sequence[Block]) -> Odds:
+    """The odds that the reader did not come by these words in the way that the owner did."""
+    exposure, words, original = context.exposure, context.words, context.library.words(origin.text)
+    first, size = blocks[0], sum(block.size for block in blocks)
+    in_template = templates.is_template(context, first.start, blocks[-1].end)
+    if origin.source == postings.FILLED and in_template:
+        moved = templates.has_moved(words, first.start, original, first.origin)
+        return {"typed": math.inf if moved else -math.inf}
+    if exposure.slot == "typed":
+        pasted = size == len(words) or size <= _STOCK_WORDS or size < len(original)
+        return {"typed": math.inf if in_template else -math.inf if pasted else score.UNDECIDED}
+    if exposure.slot == "row":
+        return {"stock": max(size - _STOCK_WORDS, score.UNDECIDED)}
+    if exposure.authored and origin.source == postings.RECORD:
+        # Records of one kind are alike, so only one that is also about the same thing counts.
+        if origin.text != context.code:
+            return {"alike": -math.inf}
+        return {} if exposure.text.identifiers else {"alike": score.UNDECIDED}
+    return {}
+
+
+def _fields(entry: Entry) -> tuple[int, int, int, int, int]:
+    return entry.time, entry.words, entry.who, entry.text, entry.source

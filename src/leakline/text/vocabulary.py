@@ -1,0 +1,32 @@
+"""Who has used each of some terms, in what they hold or in what was made for them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from leakline.text.indexing import LIMITS
+from leakline.text.letters import Keys
+from leakline.text.lookups import TextLookups
+from leakline.text.postings import Entry
+
+
+class Vocabulary:
+    def __init__(self, stems: Keys, lookups: TextLookups) -> None:
+        self.stems = np.unique(stems)
+        self.held = lookups.postings("terms", self.stems).find(self.stems)
+        self.output = lookups.postings("output_terms", self.stems).find(self.stems)
+        self._entries: dict[int, tuple[list[Entry], list[Entry]]] = {}
+
+    def entries(self, stem: int) -> tuple[Sequence[Entry], Sequence[Entry]]:
+        """The first principals to hold the term, and the first to get it in an output."""
+        if stem not in self._entries:
+            position = int(np.searchsorted(self.stems, np.uint64(stem)))
+            self._entries[stem] = self.held.of(position), self.output.of(position)
+        return self._entries[stem]
+
+    def users(self, stem: int, as_of: int, *, without: int) -> set[int] | None:
+        """Those who had the term by some time in any text but one. None if too many did to list."""
+        both = self.entries(stem)
+        if any(len(each) == LIMITS["terms"] and each[-1].time <= as_of for each in both):
+            return None
+        return {e.who for each in both for e in each if e.time <= as_of and e.text != without}

@@ -1,0 +1,61 @@
+"""One text's fingerprints as lists, for the few comparisons that go word by word."""
+
+from functools import cached_property
+
+import numpy as np
+
+from leakline.model.facts import Text
+from leakline.text.boundaries import LINE, VALUE
+from leakline.text.fingerprints import WORD
+from leakline.text.segments import Columns, is_term
+
+_FIELD_SHARE = 0.25
+
+
+class Words:
+    def __init__(self, text: Text) -> None:
+        self.text = text
+        self._records = np.frombuffer(text.words, WORD)
+        self.hashes: list[int] = self._records["hash"].tolist()
+        self.marks = text.marks or bytes(len(self.hashes))
+
+    def __len__(self) -> int:
+        return len(self.hashes)
+
+    @cached_property
+    def is_term(self) -> list[bool]:
+        terms: list[bool] = is_term(self._records["hash"]).tolist()
+        return terms
+
+    @cached_property
+    def stems(self) -> dict[int, int]:
+        """By the place of each term, the key of its stem."""
+        columns = Columns([self.text])
+        return dict(zip(columns.term_places.tolist(), columns.stems.tolist(), strict=True))
+
+    @cached_property
+    def is_structured(self) -> bool:
+        """Whether it is fields and values, as in JSON, and not prose."""
+        return sum(bool(mark & VALUE) for mark in self.marks) > _FIELD_SHARE * len(self)
+
+    def offsets(self, start: int, end: int) -> tuple[int, int]:
+        """The characters that words `start` to `end` take up."""
+        (_, first, _), (_, last, size) = self._records[start].item(), self._records[end - 1].item()
+        return first, last + size
+
+    def size(self, place: int) -> int:
+        return int(self._records["size"][place])
+
+    def find(self, run: list[int]) -> int | None:
+        """Where these words first stand in a row."""
+        at = self._records["hash"].tobytes().find(np.array(run, "<u4").tobytes())
+        return None if at < 0 else at // 4
+
+    def around(self, place: int, marks: int = LINE | VALUE) -> tuple[int, int]:
+        """The start and end of the piece that holds a word, when the text is cut at `marks`."""
+        start, end = place, place + 1
+        while start and not self.marks[start] & marks:
+            start -= 1
+        while end < len(self) and not self.marks[end] & marks:
+            end += 1
+        return start, end
