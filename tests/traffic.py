@@ -9,6 +9,7 @@ from pathlib import Path
 
 import leakline
 from leakline.report.writers import write
+from tests.front_ends import through_every_front_end
 
 START = datetime(2026, 3, 1, 9, tzinfo=UTC)
 SURGERY = (
@@ -120,13 +121,13 @@ def scan(*roots, rows=None, **settings):
     """Call it from a scratch working directory, as are the functions below."""
     store = write_lines("store.jsonl", rows) if rows else None
     traces = write_spans("traces.jsonl", spans(*roots))
-    return leakline.scan(traces, store=store, **settings)
+    return through_every_front_end(leakline.scan, traces, store=store, **settings)
 
 
 def audit(rows, reads=(), **settings):
     log = write_lines("reads.jsonl", reads) if reads else None
     store = write_lines("store.jsonl", rows)
-    return leakline.audit(store, reads=log, **settings)
+    return through_every_front_end(leakline.audit, store, reads=log, **settings)
 
 
 def leaks(findings):

@@ -7,7 +7,7 @@ import pytest
 
 from leakline.alerts import stored_view
 from leakline.model.errors import LeaklineError
-from leakline.pipeline.forgetting import forget
+from leakline.pipeline.erasure import forget
 from leakline.storage.errors import NotFoundError, StaleError
 from tests.storage.make_fixture import SETTINGS
 from tests.storage.world import (

@@ -7,15 +7,13 @@ import pytest
 
 import leakline
 from leakline.config.settings import Settings
-from leakline.pipeline.intake import Intake
-from leakline.pipeline.running import RunningJudge
 from leakline.report.writers import write
-from leakline.rules.loading import load_rules
 from leakline.signals import semantic
 from leakline.sources.traces.formats import read_traces
 from leakline.text.embeddings import Embedder
 from tests.cli.running import leakline as command
 from tests.embedding import model_or_skip
+from tests.front_ends import monitored
 from tests.storage.world import all_bytes, unsealed
 from tests.traffic import (
     MORTGAGE,
@@ -121,10 +119,9 @@ def test_traces_in_one_batch_and_one_by_one():
     turns = turn("alice", SURGERY), turn("bob", "Any news?", answer=KNEE)
     whole = scan(*turns, semantic=True).findings
     assert leaks(whole) == FOUND
-    settings, rules = Settings(semantic=True), load_rules(())
-    judge, intake = RunningJudge(settings, rules), Intake(settings, rules)
     traces = groupby(read_traces(write_spans("traces.jsonl", spans(*turns))), lambda s: s.trace_id)
-    assert [judge.add(intake.take_all(trace)).findings for _, trace in traces] == [(), whole]
+    one_by_one = monitored([[*trace] for _, trace in traces], Settings(semantic=True))
+    assert one_by_one.findings == whole
 
 
 def test_text_that_only_the_state_knows_is_a_gap_but_still_explains():

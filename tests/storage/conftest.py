@@ -15,6 +15,17 @@ def state(tmp_path):
 
 
 @pytest.fixture
+def wait_days(monkeypatch):
+    """Sets the clock forward."""
+
+    def wait(days):
+        before = time.time_ns
+        monkeypatch.setattr(time, "time_ns", lambda: before() + int(days * 86_400e9))
+
+    return wait
+
+
+@pytest.fixture
 def watch(state):
     """Opens monitors on `state`, and closes them afterwards."""
     monitors = []

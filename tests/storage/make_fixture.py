@@ -37,7 +37,8 @@ def make(directory):
         quarantine.release(database, "s-erin", "not a leak")
         with database.writing():  # queued, and never sent
             outbox.put(database, webhook.alert("opened", incident, [found["bob"]], None))
-    (directory / "run.lock").unlink()
+    for lock in directory.glob("*.lock"):
+        lock.unlink()
 
 
 if __name__ == "__main__":

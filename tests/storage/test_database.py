@@ -56,7 +56,7 @@ def test_a_newer_format_is_refused_and_left_alone(state):
     sql(state, f"PRAGMA user_version = {schema.VERSION + 1}")
     before = all_bytes(state)
 
-    with pytest.raises(StateError, match=r"newer Leakline \(format 2.*upgrade"):
+    with pytest.raises(StateError, match=r"newer Leakline \(format 3.*upgrade"):
         run(state, *LEAK)
     assert all_bytes(state) == before
 
@@ -64,10 +64,10 @@ def test_a_newer_format_is_refused_and_left_alone(state):
 def test_an_older_format_is_migrated(state, monkeypatch):
     run(state, *LEAK)
     monkeypatch.setattr(schema, "MIGRATIONS", (*schema.MIGRATIONS, ("CREATE TABLE later (x)",)))
-    monkeypatch.setattr(schema, "VERSION", 2)
+    monkeypatch.setattr(schema, "VERSION", 3)
 
     assert pairs(stored(state)) == [("alice", "bob")]
-    assert sql(state, "PRAGMA user_version") == [(2,)]
+    assert sql(state, "PRAGMA user_version") == [(3,)]
     assert sql(state, "SELECT * FROM later") == []
 
 
@@ -75,7 +75,7 @@ def test_a_migration_that_fails_changes_nothing(state, monkeypatch):
     run(state, *LEAK)
     with monkeypatch.context() as patch:
         patch.setattr(schema, "MIGRATIONS", (*schema.MIGRATIONS, ("DELETE FROM records", "oops")))
-        patch.setattr(schema, "VERSION", 2)
+        patch.setattr(schema, "VERSION", 3)
         with pytest.raises(StateError):
             opened(state)
     assert pairs(stored(state)) == [("alice", "bob")]
@@ -100,7 +100,7 @@ def test_a_damaged_file_is_named_and_never_replaced(state, damage):
     assert (state / "state.db").read_bytes() == damaged
 
 
-@pytest.mark.parametrize("table", ["batches", "records"])
+@pytest.mark.parametrize("table", ["parts", "records"])
 @pytest.mark.parametrize("body", ["randomblob(80)", "x''", "'text'"])
 def test_an_altered_value_is_damage(state, table, body):
     run(state, *LEAK)

@@ -5,8 +5,8 @@ from msgspec import structs
 from leakline.alerts import quarantine
 from leakline.alerts.casebook import Casebook
 from leakline.config.settings import Settings
-from leakline.pipeline.forgetting import forget
-from leakline.storage import log
+from leakline.model.facts import Text
+from leakline.pipeline.erasure import forget
 from tests.storage.world import (
     ALLERGY,
     JAZZ,
@@ -17,6 +17,7 @@ from tests.storage.world import (
     opened,
     pairs,
     read,
+    records,
     row,
     run,
     settings_for,
@@ -62,9 +63,9 @@ def test_nothing_names_them_afterwards_even_under_the_key(state, webhook):
 
 def test_the_sealed_bytes_are_gone_from_the_files_while_a_monitor_runs(state, watch):
     feed(watch(), *LEAK[:1], *turn(1, "alice", runs_as="bob"))
-    query = "SELECT body FROM batches UNION SELECT body FROM records WHERE kind IN (?, ?, ?)"
+    query = "SELECT data AS body FROM parts UNION SELECT body FROM records WHERE kind IN (?, ?, ?)"
     openings = [body[:40] for (body,) in sql(state, query, "findings", "graphs", "trees")]
-    assert len(openings) == 5
+    assert len(openings) == 6
 
     erase(state, "alice")
 
@@ -74,8 +75,7 @@ def test_the_sealed_bytes_are_gone_from_the_files_while_a_monitor_runs(state, wa
 def test_their_fingerprints_go_even_from_the_reads_of_others(state):
     run(state, *LEAK, row("m4", "alice", JAZZ))
     erase(state, "alice")
-    with opened(state) as database, database.reading():
-        digests = {digest for batch in log.read(database) for digest in batch.facts.texts}
+    digests = {text.digest for text in records(state, "table.texts", Text)}
     assert sha256(ALLERGY.encode()).digest() not in digests
     assert sha256(JAZZ.encode()).digest() in digests  # bob holds it too
 
@@ -89,7 +89,7 @@ def test_their_records_go_from_the_traces_of_others(state):
     erase(state, "alice")
 
     assert "alice" not in unsealed(state)
-    assert sql(state, "SELECT size FROM batches") == [(3,)]
+    assert len(records(state, "facts.spans")) == 3
 
 
 def test_a_quarantine_stays_for_the_findings_of_others(state):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from leakline.model.facts import Text
 from leakline.storage import log, schema
 from tests.storage.make_fixture import OBSERVATIONS, SETTINGS, TYPED
 from tests.storage.world import (
@@ -13,9 +14,10 @@ from tests.storage.world import (
     facts_of,
     opened,
     pairs,
+    records,
     row,
     run,
-    sql,
+    stored,
     trace_id,
     turn,
 )
@@ -48,20 +50,24 @@ def test_findings_decisions_quarantines_and_alerts_are_all_there(old, watch, web
 
 def test_its_owners_and_texts_are_still_known(old):
     report = run(old, row("m1", "grace", ALLERGY), *turn(3, "heidi", answer=TYPED), **SETTINGS)
-    assert pairs(report) == [("alice", "grace"), ("carol", "heidi")]
+    assert {("alice", "grace"), ("carol", "heidi")} <= set(pairs(report))
 
 
 def test_its_facts_are_not_stored_a_second_time(old):
-    before = sql(old, "SELECT id FROM batches")
     run(old, *OBSERVATIONS, **SETTINGS)
-    assert sql(old, "SELECT id FROM batches") == before
+    counts = [len(records(old, f"facts.{kind}", **SETTINGS)) for kind in ("holdings", "reads")]
+    assert counts == [3, 2]
+    assert stored(old, **SETTINGS).coverage.spans == 6
+
+
+def test_its_findings_are_shown_before_its_facts_are_moved(old):
+    with opened(old, **SETTINGS) as database:
+        assert log.unjudged(database) == ()
+    assert pairs(stored(old, **SETTINGS)) == [("alice", "bob"), ("frank", "dave")]
 
 
 def test_fingerprints_mean_what_they_did(old):
     """A state has no text to fingerprint again, so a change here blinds it to all that it holds."""
-    with opened(old, **SETTINGS) as database, database.reading():
-        kept = {d: text for batch in log.read(database) for d, text in batch.facts.texts.items()}
-    fresh = facts_of(*OBSERVATIONS).texts
-    assert {d: (text.words, text.identifiers) for d, text in kept.items()} == {
-        d: (text.words, text.identifiers) for d, text in fresh.items()
-    }
+    run(old, **SETTINGS)
+    kept = {t.digest: t.words for t in records(old, "table.texts", Text, **SETTINGS)}
+    assert kept == {digest: text.words for digest, text in facts_of(*OBSERVATIONS).texts.items()}

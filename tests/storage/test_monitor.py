@@ -1,14 +1,14 @@
 import random
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from msgspec import structs
 
 from leakline.model.coverage import Gap
-from leakline.pipeline import follower, review
+from leakline.pipeline import consumer, follower
+from leakline.pipeline.evaluation import Evaluation
 from leakline.pipeline.judge import judge
-from leakline.pipeline.running import RunningJudge
+from leakline.storage import log
 from leakline.storage.errors import NotFoundError, StateError
 from tests.storage.world import (
     ALLERGY,
@@ -20,7 +20,9 @@ from tests.storage.world import (
     facts_of,
     feed,
     gap,
+    opened,
     pairs,
+    parts,
     read,
     row,
     rules,
@@ -73,9 +75,7 @@ def test_a_flush_does_not_wait_for_roots(watch):
     assert monitor.report(flush=True).findings
 
 
-def test_a_late_span_has_its_trace_judged_again_and_counted_once(watch, monkeypatch):
-    monkeypatch.setattr(follower, "SMALL_LOG", -1)
-    monkeypatch.setattr(review.Pace, "due", lambda *_: False)
+def test_a_late_span_has_its_trace_judged_again_and_counted_once(watch):
     monitor = watch()
     tool, agent, root = turn(1, "alice", runs_as="bob")
     feed(monitor, root)
@@ -125,12 +125,12 @@ def test_a_retried_batch_changes_nothing(state, watch):
     monitor = watch(found.append)
     batch = (*TRAFFIC, Gap("bad_span", "had no id", "fix the exporter", unit="span"))
     feed(monitor, *batch)
-    before = monitor.report(), sql(state, "SELECT * FROM batches"), events(state)
+    before = monitor.report(), sql(state, "SELECT * FROM parts"), events(state)
 
     feed(monitor, *batch)
     feed(watch(found.append), *batch)
 
-    assert (monitor.report(), sql(state, "SELECT * FROM batches"), events(state)) == before
+    assert (monitor.report(), sql(state, "SELECT * FROM parts"), events(state)) == before
     assert len(found) == 3
 
 
@@ -152,7 +152,7 @@ def test_reading_a_store_again_stores_only_what_changed(state, watch):
     feed(monitor, *STORE)
     feed(monitor, row("m1", "bob", ALLERGY), STORE[1])
 
-    assert sql(state, "SELECT size FROM batches") == [(2,), (1,)]
+    assert [part.contents.facts for part in parts(state)] == [2, 1]
     assert "relabel" in monitor.report().findings[0].signals
 
 
@@ -201,36 +201,57 @@ def test_threads_may_submit_while_it_runs(watch):
     assert len(found) == 24
 
 
-def test_new_facts_are_judged_while_a_review_is_under_way(watch, monkeypatch):
-    found, may_finish, settle = [], threading.Event(), RunningJudge.settle
-    monitor = watch(found.append)
-    feed(monitor, *turn(2, "bob", answer=ALLERGY))
-    monkeypatch.setattr(follower, "SMALL_LOG", -1)
-    monkeypatch.setattr(RunningJudge, "settle", lambda *args: may_finish.wait() and settle(*args))
-    with monkeypatch.context() as patch:
-        patch.setattr(review.Pace, "due", lambda *_: True)
-        feed(monitor, *turn(1, "alice", typed=ALLERGY))  # only hindsight shows this one
-    monkeypatch.setattr(review.Pace, "due", lambda *_: False)
-
-    feed(monitor, *turn(3, "carol", typed=JAZZ, runs_as="dave"))
+def test_catching_up_survives_a_restart_and_does_not_hold_up_new_facts(watch, monkeypatch):
+    found = []
+    monkeypatch.setattr(follower, "_LEAST_REST_SECONDS", 3600)
+    first = watch(found.append)
+    feed(first, *turn(2, "bob", answer=ALLERGY))
+    feed(first, *turn(1, "alice", typed=ALLERGY))  # only hindsight shows this one
+    feed(first, *turn(3, "carol", runs_as="dave"))
     assert [finding.signals for finding in found] == [("drift",)]
 
-    may_finish.set()
-    eventually(lambda: len(monitor.report().findings) == 2)
-    feed(monitor, *turn(4, "erin", answer=JAZZ))  # the new judge has caught up on carol
-    assert (found[-1].owner, found[-1].exposed_to) == ("carol", "erin")
-    assert (len(found), monitor.report().coverage.traces) == (3, 4)
+    assert pairs(watch().report()) == [("alice", "bob"), ("dave", "carol")]
+
+
+def test_traffic_in_order_leaves_nothing_to_catch_up_on(state, watch):
+    monitor = watch()
+    feed(monitor, *turn(1, "alice", typed=ALLERGY, answer="Noted"))
+    feed(monitor, *turn(2, "bob", typed=JAZZ, answer="How nice"))
+    with opened(state) as database:
+        assert consumer.pending(database) is None
+
+
+def test_a_store_is_judged_only_once_all_of_it_is_in(watch, monkeypatch):
+    monkeypatch.setattr(consumer, "_LARGEST_BATCH", 1)
+    monkeypatch.setattr(consumer, "_FACTS_AT_ONCE", 1)
+    found = []
+    monitor = watch(found.append)
+    monitor.submit(facts_of(row("m2", "bob", JAZZ, derived_from=("m1",)), STORE[0], STORE[1]))
+    monitor.step()
+    monitor.step()
+    assert not found
+
+    assert pairs(monitor.report()) == [("alice", "bob")]
+
+
+def test_what_was_acknowledged_and_not_judged_is_an_error_for_other_readers(state, watch):
+    monitor = watch()
+    monitor.submit(facts_of(*LEAK))
+    with opened(state) as database:
+        assert [(gap.count, gap.error) for gap in log.unjudged(database)] == [(3, True)]
+        monitor.step()
+        assert log.unjudged(database) == ()
 
 
 def test_a_failing_judge_is_a_gap_until_it_recovers(watch, monkeypatch, caplog):
     monitor = watch()
     feed(monitor, *STORE)
 
-    def fail(*_):
+    def fail(*_, **__):
         raise ValueError(ALLERGY)
 
     with monkeypatch.context() as patch:
-        patch.setattr(RunningJudge, "add", fail)
+        patch.setattr(Evaluation, "judge", fail)
         feed(monitor, read("bob", "m1"))
         report = monitor.report()
 

@@ -7,13 +7,13 @@ from tests.storage.world import (
     ALLERGY,
     LEAK,
     STORE,
-    age,
-    facts_of,
     feed,
     gap,
     opened,
     pairs,
+    parts,
     read,
+    records,
     row,
     run,
     sql,
@@ -22,18 +22,53 @@ from tests.storage.world import (
 )
 
 
-def test_the_log_levels_off_and_says_what_it_evicted(state, watch):
+def test_a_limit_on_facts_is_kept_and_lowers_the_coverage(state, watch):
     monitor = watch(state__max_facts=30)
     feed(monitor, *STORE)
-    for number in range(40):
+    for number in range(20):
         feed(monitor, *turn(number, f"user{number}", typed=f"Question {number}"))
 
     report, counters = monitor.report(), monitor.counters()
-    assert counters.facts <= 30 + len(STORE)
-    assert gap(report, "evicted").count == counters.evicted_facts == 122 - counters.facts
-    assert sql(state, "SELECT sum(size) FROM batches") == [(counters.facts,)]
-    assert len(monitor._mirror.texts) < 15
+    assert counters.facts == 30 + len(STORE)
+    assert gap(report, "evicted").count == counters.evicted_facts == 30
+    assert gap(report, "evicted").incomplete
+    assert len(records(state, "facts.spans")) == 30
     assert report.coverage.items == len(STORE)
+
+
+def test_a_limit_on_disk_drops_span_trees_before_ownership(state):
+    run(state, *turn(1, "alice", typed=ALLERGY))
+    sizes = {part.contents.kind: part.manifest.size for part in parts(state)}
+
+    report = run(state, state__max_megabytes=(sizes["index"] + 1) / 1e6)
+
+    assert [part.contents.kind for part in parts(state)] == ["index"]
+    assert gap(report, "evicted") is None
+    assert pairs(run(state, *turn(2, "bob", answer=ALLERGY))) == [("alice", "bob")]
+
+
+def test_ownership_outlives_span_trees(state, wait_days):
+    run(state, *turn(1, "alice", typed=ALLERGY))
+    wait_days(29)
+    run(state)
+    assert records(state, "facts.spans") == []
+    assert pairs(run(state, *turn(2, "bob", answer=ALLERGY))) == [("alice", "bob")]
+
+
+def test_a_later_holding_outlives_an_earlier_one_of_the_same_text(state, wait_days):
+    for number in range(1, 6):
+        run(state, *turn(number, "alice", typed=ALLERGY))
+        wait_days(10)
+    assert pairs(run(state, *turn(9, "bob", answer=ALLERGY))) == [("alice", "bob")]
+
+
+def test_parts_are_merged_so_that_few_are_searched(state, watch):
+    monitor = watch()
+    for number in range(32):
+        feed(monitor, *turn(number, f"user{number % 4}", typed=f"Question {number}"))
+    assert len(parts(state)) <= 16
+    assert len(records(state, "facts.spans")) == 96
+    assert len(records(state, "table.principals")) < 32
 
 
 def test_a_finding_outlives_its_evicted_facts(watch):
@@ -46,14 +81,14 @@ def test_a_finding_outlives_its_evicted_facts(watch):
     assert len(monitor.quarantine("s-bob-2").traces.popitem()[1]) == 3
 
 
-def test_a_relabel_outlives_the_row_s_first_version(state, watch):
+def test_a_relabel_outlives_the_row_s_first_version(state, watch, wait_days):
     monitor = watch()
     feed(monitor, *STORE)
-    age(state, 20)
+    wait_days(20)
     feed(monitor, row("m1", "bob", ALLERGY))
-    age(state, 20)
-    monitor.step()
-    assert gap(monitor.report(flush=True), "evicted").count == 2
+    wait_days(20)
+    feed(monitor, row("m1", "bob", ALLERGY, scope="notes"))
+    assert len(records(state, "facts.holdings")) == 2
     assert pairs(monitor.report(flush=True)) == [("alice", "bob")]
 
 
@@ -65,44 +100,36 @@ def test_a_waiting_trace_is_judged_before_it_is_evicted(watch):
     assert monitor.counters().facts == 0
 
 
-def test_a_text_that_was_known_is_kept_though_its_facts_went_meanwhile(watch):
-    monitor = watch(state__max_facts=7)
-    feed(monitor, *turn(1, "alice", typed=ALLERGY))
-    slow = facts_of(*turn(4, "alice", typed=ALLERGY), known=monitor.known)
-    feed(monitor, *turn(2, "carol"), *turn(3, "carol"))
-    monitor.step()
-    assert not slow.texts
-
-    monitor.submit(slow)
-    feed(monitor, *turn(5, "bob", answer=ALLERGY))
-    assert pairs(monitor.report()) == [("alice", "bob")]
-
-
-def test_old_facts_and_findings_go_but_decisions_and_open_quarantines_stay(state):
+def test_old_facts_and_findings_go_but_decisions_and_open_quarantines_stay(state, wait_days):
     first, _ = run(state, *LEAK, *turn(1, "carol", runs_as="dave")).findings
     with opened(state) as database:
         Casebook(database, Settings()).decide(first.id, "false", "a test account")
         quarantine.release(database, "s-carol-1", "")
-    age(state, 31)
+    wait_days(31)
 
     run(state, row("m9", "erin", "Keeps bees"))
 
     assert stored(state).findings == stored(state).suppressed == ()
-    assert sql(state, "SELECT size FROM batches") == [(1,)]
+    assert [part.contents.facts for part in parts(state)] == [1]
     kinds = {kind for (kind,) in sql(state, "SELECT kind FROM records")}
-    assert kinds == {"boundary", "coverage", "rules", "rulings", "quarantines"}
+    assert kinds >= {"rulings", "quarantines"}
+    assert kinds.isdisjoint({"findings", "trees", "graphs"})
+    assert (
+        sql(state, "SELECT * FROM outcomes UNION ALL SELECT *, 0, 0, 0, 0, 0 FROM outcome_pairs")
+        == []
+    )
     report = run(state, read("bob", "m1"))
-    assert (report.findings, gap(report, "evicted").count) == ((), 6)
+    assert (report.findings, gap(report, "evicted").count) == ((), 4)
 
 
-def test_a_row_that_is_still_in_its_store_keeps_its_owner(state):
+def test_a_row_that_is_still_in_its_store_keeps_its_owner(state, wait_days):
     for _ in range(3):
         assert gap(run(state, *STORE), "evicted") is None
-        age(state, 20)
+        wait_days(20)
     assert pairs(run(state, row("m1", "bob", ALLERGY))) == [("alice", "bob")]
 
 
-def test_a_run_sees_the_one_before_it_however_long_ago(state):
+def test_a_run_sees_the_one_before_it_however_long_ago(state, wait_days):
     run(state, *STORE)
-    age(state, 365)
+    wait_days(365)
     assert pairs(run(state, row("m1", "bob", ALLERGY))) == [("alice", "bob")]

@@ -13,6 +13,7 @@ from tests.storage.world import (
     STORE,
     events,
     facts_of,
+    feed,
     opened,
     pairs,
     read,
@@ -74,23 +75,36 @@ def test_a_trace_that_is_split_between_two_scans_is_judged_whole(state):
     assert run(state, root).findings[0].signals == ("drift",)
 
 
-def test_a_repeated_run_fingerprints_and_stores_nothing_again(state):
+def test_a_repeated_run_stores_nothing_again(state):
     observations = (*LEAK, *turn(1, "carol", runs_as="dave"))
     first = run(state, *observations)
-    before = sql(state, "SELECT * FROM batches"), events(state), stored(state)
-    collected = []
+    before = sql(state, "SELECT * FROM parts"), events(state), stored(state)
 
-    def collect(known):
-        collected.append(facts_of(*observations, known=known))
-        return collected[0]
+    assert run(state, *observations) == first
+    assert (sql(state, "SELECT * FROM parts"), events(state), stored(state)) == before
 
-    again = runs.judge_with_state(collect, settings_for(state), rules())
 
-    assert collected[0].texts == {}
-    assert [(f.id, f.signals) for f in again.findings] == [
-        (f.id, f.signals) for f in first.findings
-    ]
-    assert (sql(state, "SELECT * FROM batches"), events(state), stored(state)) == before
+def test_a_run_reports_an_earlier_leak_that_it_brings_to_light(state):
+    assert run(state, *turn(2, "bob", answer=ALLERGY)).verdict == "clean"
+    assert pairs(run(state, *turn(1, "alice", typed=ALLERGY))) == [("alice", "bob")]
+    assert run(state, *turn(0, "carol")).verdict == "clean"
+
+
+def test_a_row_that_was_corrected_fails_no_later_run(state):
+    assert run(state, STORE[0], row("m2", "bob", JAZZ, derived_from=("m1",))).findings
+    assert not run(state, STORE[0], row("m2", "bob", "Keeps bees")).findings
+    assert pairs(stored(state)) == [("alice", "bob")]
+
+
+def test_a_monitor_that_goes_on_during_a_run_is_compared_with_it(state, watch):
+    monitor = watch()
+
+    def batches():
+        yield facts_of(*turn(1, "alice", typed=ALLERGY))
+        feed(monitor, *turn(2, "bob", answer=ALLERGY))
+
+    runs.judge_on_store(batches(), settings_for(state), rules())
+    assert pairs(monitor.report()) == [("alice", "bob")]
 
 
 def test_a_run_reports_its_own_input_and_the_state_keeps_every_exposure(state):
@@ -126,7 +140,9 @@ def test_another_boundary_is_refused(state):
 
 
 def dump(state):
-    return [sql(state, f"SELECT * FROM {name}") for name in ("batches", "records", "counters")]
+    return [
+        sql(state, f"SELECT * FROM {name}") for name in ("parts", "records", "outcomes", "counters")
+    ]
 
 
 def test_ctrl_c_at_the_last_moment_keeps_nothing_of_the_run(state, monkeypatch):
@@ -137,7 +153,7 @@ def test_ctrl_c_at_the_last_moment_keeps_nothing_of_the_run(state, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(runs.retention, "evict", interrupt)
+        patch.setattr(runs.maintenance, "expire", interrupt)
         with pytest.raises(KeyboardInterrupt):
             run(state, *LEAK)
 
@@ -159,10 +175,10 @@ def test_a_full_disk_keeps_nothing_of_the_run(state, monkeypatch):
 def test_a_second_run_is_told_that_the_first_is_not_finished(state, monkeypatch):
     monkeypatch.setattr(database, "PATIENCE_SECONDS", 0.01)
 
-    def collect(_):
+    def batches():
         with pytest.raises(StateError, match="another run is using it"):
             run(state, read("carol", "m1"))
-        return facts_of(*LEAK)
+        yield facts_of(*LEAK)
 
-    runs.judge_with_state(collect, settings_for(state), rules())
+    runs.judge_on_store(batches(), settings_for(state), rules())
     assert pairs(stored(state)) == [("alice", "bob")]

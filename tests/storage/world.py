@@ -8,15 +8,18 @@ from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
-from leakline.alerts import decisions
+import numpy as np
+
+from leakline.alerts.stored_view import StoredView
 from leakline.config.loading import load_settings
 from leakline.model.observations import RawSpan, Row, Served
 from leakline.model.time import SECOND
 from leakline.pipeline.intake import Intake
-from leakline.pipeline.runs import judge_with_state
+from leakline.pipeline.runs import judge_on_store
 from leakline.rules.loading import load_rules
-from leakline.storage import findings
 from leakline.storage.database import Database
+from leakline.storage.packing import unpack
+from leakline.storage.store import Store
 
 START = 1_772_000_000 * SECOND
 ALLERGY = (
@@ -34,8 +37,8 @@ def settings_for(directory, **overrides):
     return load_settings(None, named | ({"state.dir": str(directory)} if directory else {}))
 
 
-def facts_of(*observations, known=(), settings=None):
-    intake = Intake(settings or settings_for(None), rules(), known)
+def facts_of(*observations, settings=None):
+    intake = Intake(settings or settings_for(None), rules())
     for observation in observations:
         intake.add(observation)
     return intake.take()
@@ -80,13 +83,11 @@ def turn(number, user, *, typed="Hello", answer="Hello to you", runs_as=None, ag
 
 def run(directory, *observations, **overrides):
     settings = settings_for(directory, **overrides)
-    return judge_with_state(
-        lambda known: facts_of(*observations, known=known, settings=settings), settings, rules()
-    )
+    return judge_on_store([facts_of(*observations, settings=settings)], settings, rules())
 
 
 def feed(monitor, *observations):
-    monitor.submit(facts_of(*observations, known=monitor.known))
+    monitor.submit(facts_of(*observations))
     monitor.step()
 
 
@@ -94,10 +95,9 @@ def opened(directory, **overrides):
     return Database(settings_for(directory, **overrides).state, create=False)
 
 
-def stored(directory):
-    with opened(directory) as database:
-        ruled = decisions.in_force(database, settings_for(directory))
-        return findings.stored_report(database, ruled)
+def stored(directory, **overrides):
+    with opened(directory, **overrides) as database:
+        return StoredView(database, settings_for(directory)).report()
 
 
 def pairs(report):
@@ -119,26 +119,37 @@ def sql(directory, statement, *parameters):
         return connection.execute(statement, parameters).fetchall()
 
 
-def age(directory, days):
-    """Make everything in the state this much older."""
-    sql(directory, "UPDATE batches SET stored = stored - ?", days * 86_400 * SECOND)
-    sql(directory, "UPDATE records SET touched = touched - ?", days * 86_400 * SECOND)
-
-
 def all_bytes(directory):
-    return b"".join(path.read_bytes() for path in Path(directory).iterdir())
+    return b"".join(path.read_bytes() for path in Path(directory).rglob("*") if path.is_file())
+
+
+def parts(directory, **overrides):
+    with opened(directory, **overrides) as database:
+        store = Store(database, "test")
+        store.refresh()
+        return store.parts
+
+
+def records(directory, section, value_type=object, **overrides):
+    """Also those that are marked as deleted."""
+    return [
+        unpack(record, value_type)
+        for part in parts(directory, **overrides)
+        if (found := part.manifest.sections.get(section)) and found.kind == "records"
+        for record in part.reader.records(section, np.arange(found.count))
+    ]
 
 
 def unsealed(directory):
     """Everything that someone who has the key could read."""
+    sections = {name for part in parts(directory) for name in part.manifest.sections}
     with opened(directory) as database:
-        return repr(
-            [
-                database.seal.open(body, object)
-                for table in ("batches", "records", "events", "outbox")
-                for (body,) in database.execute(f"SELECT body FROM {table}")
-            ]
-        )
+        rows = [
+            database.seal.open(body, object)
+            for table in ("batches", "records", "events", "outbox", "outcomes")
+            for (body,) in database.execute(f"SELECT body FROM {table}")
+        ]
+    return repr([rows, *(records(directory, name) for name in sections)])
 
 
 def eventually(condition):

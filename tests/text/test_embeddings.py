@@ -2,9 +2,9 @@ import os
 from hashlib import sha256
 
 import pytest
+from leakline.ledger.sentences import sentences
 
 from leakline import LeaklineError
-from leakline.ledger.sentences import sentences
 from leakline.text import embeddings
 from leakline.text.embeddings import embedder
 from leakline.text.fingerprints import fingerprint

@@ -13,6 +13,7 @@ import msgspec
 
 from leakline.model.coverage import Gap
 from leakline.model.findings import Finding
+from leakline.signals.hit import Hit
 from leakline.storage import files
 from leakline.storage.database import Database
 from leakline.storage.errors import StateError
@@ -33,7 +34,7 @@ def emit(
         database.execute("INSERT INTO events (body) VALUES (?)", database.seal.close(line))
 
 
-def involved(finding: Finding) -> set[str]:
+def involved(finding: Finding | Hit) -> set[str]:
     named = (finding.owner, finding.exposed_to, *(hop.principal for hop in finding.path))
     return {principal for principal in named if principal}
 

@@ -13,9 +13,7 @@ from pathlib import Path
 
 from leakline.api import sources
 from leakline.api.worker import Assignment, Worker
-from leakline.config.directory import Directory
 from leakline.config.settings import Settings
-from leakline.ledger.ledger import Ledger
 from leakline.model.errors import LeaklineError
 from leakline.model.observations import Observation, RawSpan
 from leakline.model.report import Report
@@ -77,9 +75,7 @@ def scan(
                 traces.add(worker.receive())
             return traces.trees(trace_ids)
 
-        ledger = Ledger(Directory(settings))
-        ledger.add(traced.facts, traced.callers)
-        return conclude(traced, trees_of, ledger, settings, rules)
+        return conclude(traced, trees_of, settings, rules)
 
 
 def _stretches(paths: Sequence[str], count: int) -> list[list[str | Part]]:

@@ -1,17 +1,16 @@
 """One run over some sources, under settings that are already loaded."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from leakline.api import parallel, sources, spark
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
 from leakline.model.errors import LeaklineError
-from leakline.model.facts import Digest, Facts
 from leakline.model.observations import Observation
 from leakline.model.report import Report
-from leakline.pipeline.intake import Intake, Progress
-from leakline.pipeline.judge import judge
+from leakline.pipeline.batching import Batches, judge_batches
+from leakline.pipeline.intake import Progress
 from leakline.rules.loading import load_rules
 from leakline.sources.stores.several import open_stores, read_stores
 
@@ -66,12 +65,4 @@ def _run(
     observations: Iterable[Observation], settings: Settings, progress: Progress | None
 ) -> Report:
     rules = load_rules(settings.rules)
-
-    def collect(known: Container[Digest]) -> Facts:
-        return Intake(settings, rules, known).take_all(observations, progress)
-
-    if settings.state.dir is None:
-        return judge(collect(()), settings, rules)
-    from leakline.pipeline.runs import judge_with_state
-
-    return judge_with_state(collect, settings, rules)
+    return judge_batches(Batches(observations, settings, rules, progress), settings, rules)

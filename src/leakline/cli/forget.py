@@ -17,11 +17,11 @@ def forget(
     config: options.Config = None,
 ) -> None:
     """Erase a principal's facts and findings from a state, for good."""
-    from leakline.pipeline import forgetting
+    from leakline.pipeline import erasure
 
     settings = options.settings_from(context)
     with open_state(settings) as database:
-        gone = forgetting.forget(database, settings, principal)
+        gone = erasure.forget(database, settings, principal)
     if gone.facts or gone.findings:
         amount = f"{counted(gone.facts, 'fact')} and {counted(gone.findings, 'finding')}"
         say(f"erased {principal}: {amount}")

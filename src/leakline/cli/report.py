@@ -41,6 +41,7 @@ def report(
     from leakline.alerts.casebook import find_incident
     from leakline.alerts.stored_view import StoredView
     from leakline.pipeline.losses import with_losses
+    from leakline.storage.log import unjudged
 
     settings = options.settings_from(context)
     if incident is not None and (format or principal is not None):
@@ -49,7 +50,7 @@ def report(
         )
     check_output(output, [settings.state.dir, settings_file(config)])
     with open_state(settings) as database:
-        stored = with_losses(database, StoredView(database, settings).report())
+        stored = with_losses(database, StoredView(database, settings).report(), unjudged(database))
     if incident is not None:
         chosen = find_incident(stored, incident)
         with opened(output) as out:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import TypeAlias
 
+from leakline.ledger.tables import Lookup
 from leakline.model.facts import Digest, Holding
 from leakline.text.times import NEVER
 
@@ -31,28 +32,17 @@ class Namesakes:
 class Items:
     """The versions of every item, by id."""
 
-    def __init__(self) -> None:
-        self.versions: dict[str, tuple[Holding, ...]] = {}
-        self.repeated: set[str] = set()
-        """The ids that have several versions. Most have one, and need no more thought."""
-        self._namesakes: dict[str, Namesakes] = {}
+    def __init__(self, versions: Lookup[tuple[Holding, ...]]) -> None:
+        self.versions = versions
+        self._namesakes: dict[str | None, Namesakes] = {}
 
-    def add(self, rows: Iterable[Holding]) -> None:
-        versions = self.versions
-        later: dict[str, list[Holding]] = {}
-        for row in rows:
-            if row.item_id in versions:
-                later.setdefault(row.item_id, []).append(row)
-            elif row.item_id is not None:
-                versions[row.item_id] = (row,)
-        for item_id, more in later.items():
-            versions[item_id] += tuple(more)
-            self._namesakes.pop(item_id, None)
-        self.repeated.update(later)
+    def is_repeated(self, item_id: str | None) -> bool:
+        """Whether an id has several versions. Most have one, and need no more thought."""
+        return len(self.versions.get(item_id, ())) > 1
 
     def named(self, item_id: str | None) -> Namesakes:
-        versions = self.versions.get(item_id or "", ())
-        if item_id not in self.repeated:
+        versions = self.versions.get(item_id, ())
+        if len(versions) < 2:
             return Namesakes(versions)
         if item_id not in self._namesakes:
             self._namesakes[item_id] = Namesakes(versions)
@@ -60,7 +50,7 @@ class Items:
 
     def first_versions(self, row: Holding) -> Iterable[Holding]:
         """If the row was handed to its principal, how it was under its first owner."""
-        if row.item_id not in self.repeated:
+        if not self.is_repeated(row.item_id):
             return ()
         return self.named(row.item_id).received.get(row.principal, ())
 

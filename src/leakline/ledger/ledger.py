@@ -1,103 +1,133 @@
-"""The per-key stage: what all the facts together say of each item, session id and fingerprint.
+"""What signals may ask of everything that was seen so far.
 
-Nothing here depends on the order in which facts are added. Being served something never makes it
-anyone's.
+Every question is about some keys, so no answer needs all of history in memory, and none depends on
+the order in which facts arrived. The answers include the facts that are being judged.
 """
 
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from functools import cached_property, reduce
+from typing import TYPE_CHECKING, Any, cast
 
 from leakline.config.directory import Directory
 from leakline.ledger.items import Items
+from leakline.ledger.labels import ITEMS, PRINCIPALS, SESSIONS, rows_among
 from leakline.ledger.tables import Lookup, Table, Value
-from leakline.model.facts import (
-    Digest,
-    Facts,
-    Holding,
-    Read,
-    SessionUse,
-    Standing,
-    Text,
-    best_standing,
-)
+from leakline.model.facts import Digest, Facts, Holding, SessionUse, Standing, Text, best_standing
 
 if TYPE_CHECKING:
-    from leakline.ledger.text_lookups import MemoryLookups
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from leakline.text.indexing import IndexName, TextIndexes
+    from leakline.text.letters import Keys
+    from leakline.text.postings import Postings
+
+__all__ = ["Ledger", "MemoryLedger", "rows_among"]
 
 
-class Ledger:
-    def __init__(self, directory: Directory) -> None:
+class Ledger(ABC):
+    """Also implements `text.lookups.TextLookups`, which documents the questions about text."""
+
+    @abstractmethod
+    def table(self, table: Table[Value]) -> Lookup[tuple[Value, ...]]:
+        """The values of `table` by key."""
+
+    @abstractmethod
+    def prefetch(self, table: Table[Any], keys: Iterable[Hashable]) -> None:
+        """Announces look-ups. On disk, one batch of them is far quicker than each by itself."""
+
+    @abstractmethod
+    def text(self, digest: Digest | None) -> Text | None: ...
+
+    @abstractmethod
+    def texts(self, codes: Collection[int]) -> Mapping[int, Text]: ...
+
+    @abstractmethod
+    def origins(self, codes: Collection[int]) -> Mapping[int, Holding]: ...
+
+    @abstractmethod
+    def postings(self, name: "IndexName", keys: "Keys") -> "Postings": ...
+
+    @abstractmethod
+    def population(self, times: "NDArray[np.int64]") -> "NDArray[np.intp]": ...
+
+    @abstractmethod
+    def count_principals(self) -> int: ...
+
+    @cached_property
+    def items(self) -> Items:
+        return Items(self.table(ITEMS))
+
+    def first_use(self, session_id: str) -> SessionUse | None:
+        """The use that makes a session someone's."""
+        return next(iter(self.table(SESSIONS).get(session_id, ())), None)
+
+    def standing(self, principal: str | None) -> Standing | None:
+        """How a principal is best known, or None if they never ran a trace, read or owned a row."""
+        standings = [caller.standing for caller in self.table(PRINCIPALS).get(principal, ())]
+        return reduce(best_standing, standings) if standings else None
+
+    def certain(self, owner: str, reader: str | None) -> bool:
+        """Whether these are surely two people: not two sessions of one, nor ids of two schemes."""
+        standing = self.standing(owner)
+        return standing in ("stated", "process") and standing == self.standing(reader)
+
+
+class MemoryLedger(Ledger):
+    """The history of one batch of facts. A table or an index is built when it is first used."""
+
+    def __init__(self, facts: Facts, directory: Directory) -> None:
+        self._facts = facts
         self._directory = directory
-        self.principals: dict[str, Standing] = {}
-        """Those who ran a trace, read or own a row. An owner that only a record names is not."""
-        self.population = 0
-        """How many principals there are. On a cluster, `principals` has only some of them."""
-        self.items = Items()
-        self.derived: dict[str, list[Holding]] = {}
-        """By item id, the rows that were made from it."""
-        self.sessions: dict[str, SessionUse] = {}
-        """By session id, the use that makes it someone's."""
-        self.texts: dict[Digest, Text] = {}
-        self._facts = Facts()
-        self._tables: dict[str, Lookup[Any]] = {}
+        self._tables: dict[str, dict[Hashable, tuple[Any, ...]]] = {}
 
     def table(self, table: Table[Value]) -> Lookup[tuple[Value, ...]]:
-        """The values of `table` by key, over all the facts so far."""
+        return cast(Lookup[tuple[Value, ...]], self.built(table))
+
+    def built(self, table: Table[Value]) -> dict[Hashable, tuple[Value, ...]]:
         if table.name not in self._tables:
             self._tables[table.name] = table.build(self._facts)
         return self._tables[table.name]
 
-    def text_lookups(self) -> "MemoryLookups":
-        from leakline.ledger.text_lookups import MemoryLookups  # NumPy is slow to load
+    def prefetch(self, table: Table[Any], keys: Iterable[Hashable]) -> None:
+        return
 
-        return MemoryLookups(self._facts, self._directory, self.certain)
+    def text(self, digest: Digest | None) -> Text | None:
+        return self._facts.texts.get(digest or b"")
 
-    def add(self, facts: Facts, callers: Mapping[str, Standing]) -> None:
-        self._facts.extend(facts)
-        self._tables.clear()
-        self.add_labels(facts, callers)
-        self.texts |= facts.texts
+    def texts(self, codes: Collection[int]) -> Mapping[int, Text]:
+        return {code: text for code in codes if (text := self._texts_by_code.get(code))}
 
-    def add_labels(self, facts: Facts, callers: Mapping[str, Standing]) -> None:
-        """Adds all that does not depend on content."""
-        for principal, standing in callers.items():
-            self.principals[principal] = best_standing(standing, self.principals.get(principal))
-        rows = rows_among(facts.holdings)
-        self.add_rows(rows)
-        for use in facts.sessions:
-            self.sessions[use.session_id] = first_use(use, self.sessions.get(use.session_id, use))
-        named = {read.principal for read in facts.reads if _is_direct(read)}
-        named |= {use.principal for use in facts.sessions if _is_direct(use)}
-        named |= {row.principal for row in rows}
-        named |= {row.writer for row in rows if row.basis == "write" and not row.trace_id}
-        self.principals |= {principal: "stated" for principal in named if principal}
-        self.population = len(self.principals)
+    def origins(self, codes: Collection[int]) -> Mapping[int, Holding]:
+        origins = self.text_indexes.origins
+        return {code: origins[code] for code in codes if code in origins}
 
-    def add_rows(self, rows: list[Holding]) -> None:
-        self.items.add(rows)
-        for row in rows:
-            for source in row.derived_from:
-                self.derived.setdefault(source, []).append(row)
+    def postings(self, name: "IndexName", keys: "Keys") -> "Postings":
+        return self.text_indexes.postings[name]
 
-    def certain(self, owner: str, reader: str | None) -> bool:
-        """Whether these are surely two people: not two sessions of one, nor ids of two schemes."""
-        standing = self.principals.get(owner)
-        return standing in ("stated", "process") and standing == self.principals.get(reader or "")
+    def population(self, times: "NDArray[np.int64]") -> "NDArray[np.intp]":
+        return self._arrivals.searchsorted(times, "right")
 
+    def count_principals(self) -> int:
+        return len(self.built(PRINCIPALS))
 
-def rows_among(holdings: Iterable[Holding]) -> list[Holding]:
-    return [holding for holding in holdings if holding.basis in ("row", "write")]
+    @cached_property
+    def text_indexes(self) -> "TextIndexes":
+        from leakline.text.indexing import index_texts  # a run without content needs no NumPy
 
+        facts = self._facts
+        return index_texts(facts.holdings, facts.reads, facts.texts, self._directory)
 
-def first_use(one: SessionUse, other: SessionUse) -> SessionUse:
-    """A session is theirs who had it with the fewest changes of id above it, and then earliest."""
-    return min(one, other, key=_title)
+    @cached_property
+    def _texts_by_code(self) -> dict[int, Text]:
+        from leakline.text.postings import text_code
 
+        return {text_code(digest): text for digest, text in self._facts.texts.items()}
 
-def _title(use: SessionUse) -> tuple[bool, int, int, str, str]:
-    return use.anonymous, use.changes, use.time or 0, use.principal, use.trace_id or ""
+    @cached_property
+    def _arrivals(self) -> "NDArray[np.int64]":
+        import numpy as np
 
-
-def _is_direct(fact: Read | SessionUse) -> bool:
-    """Logged or observed, not derived from a trace, whose callers come with their standing."""
-    return not fact.trace_id or (isinstance(fact, Read) and fact.read_id is not None)
+        firsts = (min(c.time for c in callers) for callers in self.built(PRINCIPALS).values())
+        return np.sort(np.fromiter(firsts, np.int64))

@@ -17,7 +17,11 @@ Default = TypeVar("Default")
 
 @dataclass(frozen=True, eq=False)
 class Table(Generic[Value]):
-    """Values by key. A key is a string, bytes, an integer or a tuple of those."""
+    """Values by key. A key is a string, bytes, an integer or a tuple of those.
+
+    A value says in `principal` whose it is, for `forget`, and in `trace_id` which trace it is from,
+    so that a late span can replace it.
+    """
 
     name: str
     """Names the table on disk, so it must never change."""

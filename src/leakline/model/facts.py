@@ -277,6 +277,15 @@ class Delivery(Fact, frozen=True):
     """A model chose the address in a user's turn, or the request is one to share something."""
 
 
+class Caller(Fact, frozen=True):
+    """This principal appeared at this time, as a trace's caller or in a store or a log."""
+
+    principal: str
+    standing: Standing
+    time: int
+    trace_id: str | None = None
+
+
 class Fault(Fact, frozen=True):
     """Something wrong that a store shows by itself and that no other fact expresses."""
 
@@ -305,6 +314,7 @@ class Facts(Struct, kw_only=True):
     reads: list[Read] = []
     sessions: list[SessionUse] = []
     faults: list[Fault] = []
+    callers: list[Caller] = []
     texts: dict[Digest, Text] = {}
     gaps: list[Gap] = []
     probes: list[Probing] = []
@@ -317,6 +327,7 @@ class Facts(Struct, kw_only=True):
         self.reads += other.reads
         self.sessions += other.sessions
         self.faults += other.faults
+        self.callers += other.callers
         self.texts |= other.texts
         self.gaps += other.gaps
         self.probes += other.probes

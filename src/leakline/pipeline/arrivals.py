@@ -81,7 +81,10 @@ class Arrivals:
             present = {_unstamped(holding): holding for holding in reading}
             for bare, holding in present.items():
                 known = latest.get(bare)
-                versions = (*ledger.table(ITEMS).get(bare.item_id, ()), *added.get(bare.item_id, ()))
+                versions = (
+                    *ledger.table(ITEMS).get(bare.item_id, ()),
+                    *added.get(bare.item_id, ()),
+                )
                 if known and not _has_returned(known, versions, present):
                     self._is_repeat(known)
                 else:
@@ -103,7 +106,9 @@ def _adds_nothing(span: Span, stored: Span) -> bool:
     return has_text == [False, True] and not span.log_record
 
 
-def _has_returned(known: Holding, versions: tuple[Holding, ...], present: Collection[Holding]) -> bool:
+def _has_returned(
+    known: Holding, versions: tuple[Holding, ...], present: Collection[Holding]
+) -> bool:
     """Whether a row has been otherwise since it was last seen like this."""
     if known.basis != "row" or len(versions) < 2:
         return False

@@ -1,12 +1,14 @@
 """Cuts an input of any size into batches of facts that fit in memory."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from leakline.config.settings import Settings
 from leakline.model.facts import Digest, Facts, Text
 from leakline.model.observations import Observation
+from leakline.model.report import Report
 from leakline.pipeline.intake import Intake, Progress
+from leakline.pipeline.judge import judge
 from leakline.rules.ruleset import RuleSet
 
 BATCH_BYTES = 500_000_000
@@ -69,3 +71,15 @@ def weigh(facts: Facts) -> int:
     words = sum([len(text.words) + len(text.plain) // 4 for text in facts.texts.values()])
     others = len(facts.holdings) + len(facts.reads) + len(facts.sessions)
     return 600 * len(facts.spans) + 150 * passages + 900 * others + 10 * words
+
+
+def judge_batches(batches: Batches, settings: Settings, rules: RuleSet) -> Report:
+    """Without a state, an input that is one batch needs no store."""
+    read: list[Facts] = []
+    if settings.state.dir is None:
+        read.append(next(batches))
+        if batches.is_finished:
+            return judge(read.pop(), settings, rules)
+    from leakline.pipeline.runs import judge_on_store  # slow to import
+
+    return judge_on_store(chain((read.pop() for _ in range(len(read))), batches), settings, rules)

@@ -15,7 +15,11 @@ from leakline.text.lookups import TextLookups
 
 
 class Comparison:
-    def __init__(self, facts: Facts, lookups: TextLookups, settings: Settings) -> None:
+    def __init__(
+        self, facts: Facts, lookups: TextLookups, settings: Settings, earlier: Copies
+    ) -> None:
+        """`earlier` are the copies that were found in other batches."""
+        self._earlier = earlier
         self._facts = facts
         self._lookups = lookups
         self._settings = settings
@@ -29,8 +33,12 @@ class Comparison:
     def detect_semantic(self) -> Iterator[Hit | Gap]:
         return semantic.detect(self._account)
 
-    @cached_property
+    @property
     def copies(self) -> Copies:
+        return self._earlier | self.new_copies
+
+    @cached_property
+    def new_copies(self) -> Copies:
         return content.copies(self._account)
 
     @cached_property

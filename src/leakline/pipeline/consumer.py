@@ -5,8 +5,8 @@ methods with the writer lock.
 """
 
 import time
-from collections.abc import Iterable
-from itertools import takewhile
+from hashlib import sha256
+from itertools import islice, takewhile
 from typing import TypeAlias
 
 from msgspec import Struct, structs
@@ -15,20 +15,29 @@ from leakline.model.coverage import Coverage
 from leakline.model.facts import Facts
 from leakline.model.findings import Finding
 from leakline.model.time import FIRST_REAL_TIME, SECOND
-from leakline.pipeline import tallies
+from leakline.pipeline import maintenance, tallies
 from leakline.pipeline.evaluation import Evaluation
-from leakline.pipeline.ingest import Appended, Ingestor
+from leakline.pipeline.ingest import Appended, Ingestor, stamped
 from leakline.pipeline.recording import record, record_coverage
 from leakline.pipeline.tallies import Tally
-from leakline.pipeline.units import UNITS_AT_ONCE, Units, in_slices
+from leakline.pipeline.units import (
+    UNITS_AT_ONCE,
+    Units,
+    count_facts,
+    each_fact,
+    gathered,
+    in_slices,
+)
 from leakline.storage import log, retention
 from leakline.storage.database import Database
+from leakline.storage.packing import pack
 from leakline.storage.records import Records
 from leakline.text.times import ALWAYS, NEVER
 
 Stretch: TypeAlias = tuple[int, int]
 """From one time to another, inclusive."""
 
+_LARGEST_BATCH = 2_000
 _FACTS_AT_ONCE = 6_000
 """A step then needs about 50 MB, which a sensor's host can spare."""
 _UNITS_AT_ONCE = 1_000
@@ -48,6 +57,30 @@ class CatchUp(Struct, frozen=True):
 
 
 _CATCH_UP = Records("catch_up", CatchUp)
+_RECEIPTS = Records("receipts", bool)
+
+
+def submit(database: Database, facts: Facts) -> int:
+    """Adds facts to the log, and returns how many. Call it inside a transaction."""
+    now, remaining = log.next_time(database), count_facts(facts)
+    gaps, probes = [] if _is_retry(database, facts) else facts.gaps, facts.probes
+    ordered = each_fact(stamped(facts, now))
+    while remaining or gaps or probes:
+        some = gathered(islice(ordered, _LARGEST_BATCH), facts.texts)
+        some.gaps, some.probes, gaps, probes = gaps, probes, [], []
+        log.append(database, some, count_facts(some), now)
+        remaining -= count_facts(some)
+    return count_facts(facts)
+
+
+def _is_retry(database: Database, facts: Facts) -> bool:
+    """Whether these gaps came with these very facts before, and so must not be counted again."""
+    if not (facts.gaps and count_facts(facts)):
+        return False
+    key = sha256(pack(structs.replace(facts, texts={}))).hexdigest()
+    is_known = _RECEIPTS.get(database, key) is not None
+    _RECEIPTS.put(database, key, True)
+    return is_known
 
 
 def pending(database: Database) -> CatchUp | None:
@@ -88,13 +121,16 @@ class Consumer:
         query = "SELECT EXISTS (SELECT 1 FROM batches) OR EXISTS (SELECT 1 FROM due)"
         return bool(self._database.number(query) or self.ripe(flush=flush))
 
-    def drain(self, *, flush: bool = False) -> Iterable[None]:
-        """Steps through all that the log holds now. With `flush`, no trace waits for its root."""
+    def drain(self, largest_merge: int, *, flush: bool = False) -> None:
+        """Does all that there is to do now. With `flush`, no trace waits for its root."""
         last = log.last_id(self._database)
         while any(batch.id <= last for batch in log.oldest(self._database, 1)):
-            yield self.step()
+            self.step()
+            maintenance.compact(self._store, self._settings, largest_merge)
         while self.ripe(flush=flush) or self._due():
-            yield self.step(flush=flush)
+            self.step(flush=flush)
+        while pending(self._database):
+            self.catch_up()
 
     def step(self, *, flush: bool = False) -> None:
         """Appends and judges the oldest batches, and the waiting traces that are ripe."""
@@ -135,7 +171,9 @@ class Consumer:
             database.set_counter("position", ingestor.position % FIRST_REAL_TIME)
             database.count("steps")
             stretch = (since, until) if appended.earliest < NEVER and since <= until else None
-            schedule(database, stretch, suspects=bool(changed or judged) and evaluation.has_suspects())
+            schedule(
+                database, stretch, suspects=bool(changed or judged) and evaluation.has_suspects()
+            )
             tallies.add(database, self._settings, now, tally)
             add_counts(units, appended)
             record_coverage(units, self.coverage())
@@ -179,15 +217,18 @@ class Consumer:
         return oldest, True
 
     def _due(self) -> list[int]:
-        return [unit for (unit,) in self._database.execute("SELECT unit FROM due LIMIT ?", UNITS_AT_ONCE)]
+        return [
+            unit
+            for (unit,) in self._database.execute("SELECT unit FROM due LIMIT ?", UNITS_AT_ONCE)
+        ]
 
     def _judge_later(self, evaluation: Evaluation, since: int, until: int) -> Stretch | None:
         """Judges the earliest units of a stretch, and returns the rest of it."""
         later = self.units.between(since, until)
-        some = [next(later, None) for _ in range(_UNITS_AT_ONCE)]
-        last = some[-1][1] if some[-1] else until
+        some = [*islice(later, _UNITS_AT_ONCE)]
+        last = some[-1][1] if len(some) == _UNITS_AT_ONCE else until
         some += takewhile(lambda each: each[1] == last, later)  # a stretch cannot end among equals
-        for units in in_slices({each[0] for each in some if each}, _UNITS_AT_ONCE):
+        for units in in_slices({unit for unit, _ in some}, _UNITS_AT_ONCE):
             evaluation.judge(self.units.load(units))
         return (last + 1, until) if last < until else None
 

@@ -124,8 +124,9 @@ _CONTENT_OFF = Gap(
 def count(facts: Facts, ledger: Ledger, directory: Directory) -> Counter[str]:
     """The rows and reads among `facts`. Those in traces are counted as their traces."""
     rows = [row for row in rows_among(facts.holdings) if not row.trace_id]
-    repeated = [row for row in rows if row.item_id in ledger.items.repeated]
-    items = len(rows) - len(repeated) + len({(row.item_id, row.principal) for row in repeated})
+    items = len({row.item_id for row in rows})
+    if items < len(rows):  # versions of one item, or several owners' items under one id
+        items = len({(row.item_id, row.principal) for row in rows})
     unowned = {row.item_id for row in rows if not _has_audience(row, directory)}
     counts = Counter(items=items, judged_items=items - len(unowned), unowned_rows=len(unowned))
     # A store of checkpoints has no rows, yet each of its threads is judged.
@@ -133,7 +134,7 @@ def count(facts: Facts, ledger: Ledger, directory: Directory) -> Counter[str]:
     for read in facts.reads:
         if read.trace_id and not read.read_id:
             owner = read.named_owner
-            known = owner is None or owner in ledger.principals or directory.is_shared(owner)
+            known = owner is None or ledger.standing(owner) or directory.is_shared(owner)
             counts["unknown_owners"] += not known
             continue
         counts["reads"] += 1

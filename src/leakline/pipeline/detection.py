@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
+from leakline.ledger.labels import LABEL_TABLES
 from leakline.ledger.ledger import Ledger, rows_among
 from leakline.ledger.tables import Table
 from leakline.model.coverage import Gap
@@ -23,21 +24,26 @@ from leakline.signals import (
     relabel,
     shared_session,
 )
-from leakline.signals.hit import Hit
+from leakline.signals.hit import Hit, Watch
 from leakline.signals.permissions import Permissions
 
 if TYPE_CHECKING:
     from leakline.pipeline.comparison import Comparison
 
-Detector: TypeAlias = Callable[[], Iterable[Hit | Gap]]
+Detector: TypeAlias = Callable[[], Iterable[Hit | Watch | Gap]]
 
-TABLES: tuple[Table[Any], ...] = (access_lists.LISTED_CHUNKS, *erased.TABLES, *recipient.TABLES)
+TABLES: tuple[Table[Any], ...] = (
+    *LABEL_TABLES,
+    access_lists.LISTED_CHUNKS,
+    *erased.TABLES,
+    *recipient.TABLES,
+)
 """The keyed tables that signals declare."""
 
 
 def detect(
     traced: Traced, ledger: Ledger, text: "Comparison | None", settings: Settings, rules: RuleSet
-) -> Iterator[Hit | Gap]:
+) -> Iterator[Hit | Watch | Gap]:
     """A detector that fails leaves a gap, and the others still run."""
     permissions = Permissions(traced.facts.reads, ledger, Directory(settings))
     for name, detector in _detectors(traced, ledger, text, settings, rules, permissions).items():

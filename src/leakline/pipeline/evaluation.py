@@ -167,7 +167,7 @@ class Evaluation:
         traffic, ownership = self._horizons
         origins = [hop.place for hop in hit.path]
         return (
-            hit.signal == "semantic"  # it needs the texts themselves
+            (self.units.settings.semantic and hit.signal == "semantic")  # it needs the texts
             or _is_before(hit.exposure, traffic)
             or any(_is_before(place, ownership) for place in origins)
         )
@@ -219,9 +219,10 @@ class _UnitFinder:
 
 def signature(settings: Settings, rules: RuleSet) -> int:
     """Equal for two judges that would find the same in the same facts."""
-    judging = settings.strict, settings.content, settings.similarity_threshold, settings.semantic
+    text = settings.content, settings.similarity_threshold, settings.semantic
+    others = settings.strict, settings.clock_tolerance, settings.identity
     versions = sorted((rule.id, rule.version) for rule in rules.infos.values())
-    return int.from_bytes(sha256(ascii((judging, settings.identity, versions)).encode()).digest()[:7])
+    return int.from_bytes(sha256(ascii((text, others, versions)).encode()).digest()[:7])
 
 
 def spans_of(units: Units, trace_ids: Collection[str]) -> dict[str, list[Span]]:

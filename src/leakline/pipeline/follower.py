@@ -109,7 +109,7 @@ class Follower:
         self._store.refresh()
         size = self._count_stored() + log.count_facts(self._database)
         if effort is Effort.FLUSH or (effort is Effort.REPORT and size <= _SMALL_STATE):
-            self._finish(flush=effort is Effort.FLUSH)
+            self._consumer.drain(_LARGEST_MERGE, flush=effort is Effort.FLUSH)
         else:
             if self._consumer.has_work():
                 self._consumer.step()
@@ -120,12 +120,6 @@ class Follower:
                 self._catch_up_at = time.monotonic() + rest
         self._tidy()
         self._trouble = ()
-
-    def _finish(self, *, flush: bool) -> None:
-        for _ in self._consumer.drain(flush=flush):
-            maintenance.compact(self._store, self._settings, _LARGEST_MERGE)
-        while consumer.pending(self._database):
-            self._consumer.catch_up()
 
     def _tidy(self) -> None:
         store, settings = self._store, self._settings
@@ -157,7 +151,9 @@ class Follower:
             self._revision = revision
 
     def _count_stored(self) -> int:
-        return sum(part.contents.facts for part in self._store.parts if part.contents.kind != "traffic")
+        return sum(
+            part.contents.facts for part in self._store.parts if part.contents.kind != "traffic"
+        )
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:

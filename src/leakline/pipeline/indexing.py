@@ -51,7 +51,7 @@ class Indexer:
     def entries(self, table: Any) -> Iterator[tuple[Hashable, tuple[Any, ...]]]:
         """The keys of `table` that are about to get values, with those values."""
         for group in (self._rows, self._traffic):
-            yield from group.ledger.table(table).items()
+            yield from group.ledger.built(table).items()
 
     def write(self, now: int, positions: Mapping[str, int]) -> None:
         """`positions` are those of the traces that are indexed for the first time."""

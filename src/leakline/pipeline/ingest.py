@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 
 from leakline.ledger.labels import ITEMS
 from leakline.ledger.ledger import MemoryLedger
-from leakline.model.facts import Facts, Span
+from leakline.model.facts import Fact, Facts, Span
 from leakline.pipeline import coverage
 from leakline.pipeline.arrivals import Arrivals
 from leakline.pipeline.detection import TABLES
@@ -187,7 +187,7 @@ def _differences(old: Facts, new: Facts) -> tuple[Facts, Facts]:
 def _supersedes(added: Facts, retracted: Facts) -> bool:
     """Whether each fact that is taken back only moved to an earlier span, and so hid nothing."""
 
-    def essence(fact: Any) -> Hashable:
+    def essence(fact: Fact) -> Hashable:
         moved = {"time", "span_id"}.intersection(fact.__struct_fields__)
         return structs.replace(fact, **dict.fromkeys(moved))
 

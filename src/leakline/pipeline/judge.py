@@ -2,58 +2,55 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
+from itertools import chain
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
-from leakline.ledger.ledger import Ledger
+from leakline.ledger.ledger import Ledger, MemoryLedger
 from leakline.model.coverage import Coverage, Gap
 from leakline.model.facts import Facts
-from leakline.model.findings import Decision, Finding
+from leakline.model.findings import Decision, Finding, Place
 from leakline.model.report import Report, SpanNode, verdict
+from leakline.model.time import to_datetime
 from leakline.pipeline import coverage, findings, locating
 from leakline.pipeline.detection import detect
 from leakline.pipeline.tracing import Traced, Traces
 from leakline.rules.ruleset import RuleSet
-from leakline.signals.hit import Hit
+from leakline.signals.flow import Copies
+from leakline.signals.hit import Hit, Watch
 from leakline.sources.traces.chains import Tree
-
-if TYPE_CHECKING:
-    from leakline.pipeline.comparison import Comparison
 
 
 class Examined(Struct, frozen=True):
     hits: list[Hit]
+    suspects: list[Place]
+    """Where text was seen that later facts may explain, or add to."""
+    copies: Copies
     gaps: list[Gap]
     counts: Counter[str]
+    latest: int
+    """The time of the newest trace or read."""
 
 
-def judge(facts: Facts, settings: Settings, rules: RuleSet, history: Facts | None = None) -> Report:
-    """Reports on `facts`. What is in `history` only says whose things are."""
-    ledger = Ledger(Directory(settings))
+def judge(facts: Facts, settings: Settings, rules: RuleSet) -> Report:
+    """Reports on facts that are all in memory, and have no history."""
     traces = Traces(facts.spans, settings, rules)
-    traced = traces.traced(beside=facts)
-    known = traced
-    if history:
-        known = Traces(history.spans, settings, rules).traced(beside=history)
-        known.extend(traced)
-    ledger.add(known.facts, known.callers)
-    return conclude(traced, traces.trees, ledger, settings, rules)
+    return conclude(traces.traced(beside=facts), traces.trees, settings, rules)
 
 
 def conclude(
     traced: Traced,
     trees_of: Callable[[set[str]], Mapping[str, Tree]],
-    ledger: Ledger,
     settings: Settings,
     rules: RuleSet,
 ) -> Report:
-    """Reports on `traced`, which `ledger` must already hold."""
-    seen = examine(traced, ledger, _comparison(traced.facts, ledger, settings), settings, rules)
-    gaps = [*seen.gaps, *rules.skipped]
-    covered = coverage.coverage(seen.counts, ledger.population, gaps, traced.facts.probes, settings)
+    ledger = MemoryLedger(traced.facts, Directory(settings))
+    seen = examine(traced, ledger, settings, rules, {})
+    gaps, principals = [*traced.facts.gaps, *seen.gaps, *rules.skipped], ledger.count_principals()
+    covered = coverage.coverage(seen.counts, principals, gaps, traced.facts.probes, settings)
+    covered = structs.replace(covered, latest=to_datetime(seen.latest))
     trees = trees_of({hit.exposure.trace_id for hit in seen.hits if hit.exposure.trace_id})
     found, notes = findings.merge(locating.locate(seen.hits, trees))
     shown = locating.span_trees(locating.shown_traces((*found, *notes)), trees)
@@ -61,13 +58,24 @@ def conclude(
 
 
 def examine(
-    traced: Traced, ledger: Ledger, text: "Comparison | None", settings: Settings, rules: RuleSet
+    traced: Traced, ledger: Ledger, settings: Settings, rules: RuleSet, copies: Copies
 ) -> Examined:
+    """Runs every signal on whole units. `copies` are those that were found among other units."""
+    facts, text = traced.facts, None
+    if facts.texts or copies or settings.semantic:
+        from leakline.pipeline.comparison import Comparison  # NumPy is slow to load
+
+        text = Comparison(facts, ledger, settings, copies)
     found = [*detect(traced, ledger, text, settings, rules)]
+    gaps = [gap for gap in found if isinstance(gap, Gap)]
+    times = chain((caller.time for caller in facts.callers), (r.time or 0 for r in facts.reads))
     return Examined(
         [*traced.hits, *(hit for hit in found if isinstance(hit, Hit))],
-        [*traced.facts.gaps, *(gap for gap in found if isinstance(gap, Gap))],
-        traced.counts + coverage.count(traced.facts, ledger, Directory(settings)),
+        [watch.place for watch in found if isinstance(watch, Watch)],
+        text.new_copies if text and not any(gap.error for gap in gaps) else {},
+        gaps,
+        traced.counts + coverage.count(facts, ledger, Directory(settings)),
+        max(times, default=0),
     )
 
 
@@ -89,11 +97,3 @@ def report(
         traces=traces,
     )
     return whole.decided(accepted) if accepted else whole
-
-
-def _comparison(facts: Facts, ledger: Ledger, settings: Settings) -> "Comparison | None":
-    if not (ledger.texts or settings.semantic):
-        return None  # and NumPy need not load
-    from leakline.pipeline.comparison import Comparison
-
-    return Comparison(facts, ledger.text_lookups(), settings)

@@ -111,9 +111,9 @@ def leave_marker(directory: Path | None, name: Marker) -> None:
             (directory / name).touch(mode=0o600)
 
 
-def with_losses(database: Database, report: Report) -> Report:
-    """`report` with the state's losses in its coverage, and with the verdict that follows."""
-    if not (losses := Losses(database).gaps()):
+def with_losses(database: Database, report: Report, more: Iterable[Gap] = ()) -> Report:
+    """`report` with the state's losses and any `more` gaps, and with the verdict that follows."""
+    if not (losses := [*Losses(database).gaps(), *more]):
         return report
     coverage = structs.replace(report.coverage, gaps=(*losses, *report.coverage.gaps))
     return structs.replace(report, coverage=coverage).decided({})

@@ -1,8 +1,8 @@
-"""Judges facts as they arrive: the one engine room under the sensor and the server."""
+"""Judges facts as they arrive: for the sensor and the server alike."""
 
 import logging
 import threading
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Iterable
 from inspect import iscoroutine
 
 from msgspec import Struct, structs
@@ -13,22 +13,28 @@ from leakline.alerts.courier import Courier
 from leakline.alerts.quarantine import Forensics, Quarantine
 from leakline.config.settings import Settings
 from leakline.model.coverage import Gap
-from leakline.model.facts import Digest, Facts
+from leakline.model.facts import Facts
 from leakline.model.findings import Finding, Status
 from leakline.model.report import Report
-from leakline.pipeline import retention
+from leakline.pipeline.consumer import submit
 from leakline.pipeline.follower import Effort, Follower
 from leakline.pipeline.losses import Losses
-from leakline.pipeline.mirror import Mirror
+from leakline.pipeline.maintenance import LIVE_FILES
+from leakline.pipeline.plain import RecentTexts
+from leakline.pipeline.units import Units
 from leakline.rules.ruleset import RuleSet
-from leakline.storage import log
+from leakline.storage import log, retention
 from leakline.storage.database import Database
 from leakline.storage.errors import StateError
+from leakline.storage.store import Store
 
 _logger = logging.getLogger("leakline")
 
 _STEP_SECONDS = 0.2
 _REPORT_PATIENCE_SECONDS = 2.0
+_OPENINGS_BYTES, _WHOLE_TEXTS_BYTES = 8 << 20, 256 << 20
+"""Memory for recent texts: their openings for excerpts, or for `--semantic` all of them."""
+_TEMPORARY_MEGABYTES = 1000
 
 
 class Counters(Struct, frozen=True, kw_only=True):
@@ -49,7 +55,7 @@ class Counters(Struct, frozen=True, kw_only=True):
 class Monitor:
     """Keeps facts, judges them and acts on the findings. Any thread may call any method.
 
-    Without `settings.state.dir` everything is kept in memory. Several processes may each run a
+    Without `settings.state.dir` the store is a temporary one. Several processes may each run a
     monitor on one directory, and each then sees the others' facts. A forked child makes a monitor
     of its own and leaves the inherited one alone.
 
@@ -69,12 +75,13 @@ class Monitor:
         self._database = Database(settings.state)
         try:
             log.keep_to(self._database, settings.boundary)
+            store = Store(self._database, LIVE_FILES)
         except StateError:
             self._database.close()
             raise
         self.losses = Losses(self._database)
-        self._mirror = Mirror(self._database, settings.state)
-        self._follower = Follower(self._database, self._mirror, settings, rules)
+        self._plain = RecentTexts(_WHOLE_TEXTS_BYTES if settings.semantic else _OPENINGS_BYTES)
+        self._follower = Follower(Units(store, _bounded(settings), rules, self._plain))
         self.casebook = Casebook(self._database, settings, lambda: self._follower.excerpts)
         self._courier = Courier(self._database, settings, self.casebook.view)
         self._judging = threading.Lock()
@@ -84,29 +91,19 @@ class Monitor:
         self._findings_total = 0
 
     @property
-    def known(self) -> Container[Digest]:
-        """A live view for `Intake`. What relied on it must be submitted within a minute."""
-        return () if self._settings.semantic else self._mirror  # the log lacks the text to embed
-
-    @property
     def backlog(self) -> int:
         """How many submitted facts await a step. Never blocks, so it suits back-pressure."""
-        return self._mirror.backlog + self._follower.in_hand
+        return self._follower.backlog
 
     def submit(self, facts: Facts) -> None:
         """Return once `facts` are on disk, or raise `StateError` having kept none of them.
 
         Submitting the same facts again changes nothing. Their gaps add up in the coverage.
         """
-        mirror = self._mirror
-        with self._database.lock:
-            with self._database.writing():
-                mirror.catch_up()
-                now = mirror.now()
-                news = mirror.news(mirror.stamped(facts, now), now)
-                batches = log.append(self._database, news, mirror.texts_with(facts), now)
-            mirror.absorb(batches)
-            mirror.refresh(facts.texts)
+        self._plain.remember(facts.texts)
+        with self._database.writing():
+            size = submit(self._database, facts)
+        self._follower.backlog += size
 
     def set_gaps(self, name: str, gaps: Iterable[Gap]) -> None:
         """Show `gaps` in place of those last set under `name`, for trouble that can pass."""
@@ -124,8 +121,8 @@ class Monitor:
     def report(self, *, flush: bool = False) -> Report:
         """Every stored finding, with decisions applied. Cheap when nothing has changed.
 
-        With `flush`, traces that still lack their root are judged too, and everything is judged
-        afresh however long that takes. Without it, the report of a large state may lag.
+        With `flush`, all that was submitted is judged first, however long that takes, and so are
+        traces that still lack their root. Without it, the report on a large state may lag.
         """
         if flush:
             self._advance(Effort.FLUSH)
@@ -154,7 +151,7 @@ class Monitor:
 
     def counters(self) -> Counters:
         return Counters(
-            facts=self._mirror.size,
+            facts=self._follower.stored_facts + self.backlog,
             backlog=self.backlog,
             waiting_traces=self._follower.waiting_traces,
             open_quarantines=quarantine.count_open(self._database),
@@ -208,3 +205,13 @@ class Monitor:
             raise
         except BaseException as error:  # even `sys.exit` or `pytest.fail` must not end the judging
             _logger.warning("on_finding raised %s for %s", type(error).__name__, finding.id)
+
+
+def _bounded(settings: Settings) -> Settings:
+    """A temporary store always has a limit, since nobody chose a disk for it."""
+    state = settings.state
+    if state.dir or state.max_megabytes:
+        return settings
+    return structs.replace(
+        settings, state=structs.replace(state, max_megabytes=_TEMPORARY_MEGABYTES)
+    )

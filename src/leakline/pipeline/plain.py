@@ -41,7 +41,9 @@ class RecentTexts:
 
     def recall(self, digests: Collection[Digest]) -> dict[Digest, str]:
         with self._lock:
-            return {d: plain for d in digests if (plain := self._newer.get(d) or self._older.get(d))}
+            return {
+                d: plain for d in digests if (plain := self._newer.get(d) or self._older.get(d))
+            }
 
 
 class SpilledTexts:

@@ -29,7 +29,9 @@ FINDING_IDS = Records("finding_ids", tuple[str, ...])
 """By the id of an owner and a reader, their findings and notes."""
 
 
-def record(evaluation: Evaluation, seen_again: Collection[int] = ()) -> tuple[list[Finding], dict[str, str]]:
+def record(
+    evaluation: Evaluation, seen_again: Collection[int] = ()
+) -> tuple[list[Finding], dict[str, str]]:
     """Call it inside a transaction. The findings of the units `seen_again` expire afresh.
 
     Returns the findings that are new and not suppressed, and the excerpts of all, by id.

@@ -10,6 +10,7 @@ from itertools import chain
 
 import numpy as np
 from msgspec import structs
+from numpy.typing import NDArray
 
 from leakline.alerts import decisions, events, webhook
 from leakline.alerts.courier import Courier
@@ -30,6 +31,7 @@ from leakline.pipeline.units import Batch, Units, as_array, in_slices
 from leakline.rules.ruleset import RuleSet
 from leakline.signals.hit import Hit
 from leakline.storage import log, retention
+from leakline.storage.ciphers import Keys
 from leakline.storage.database import Database
 from leakline.storage.errors import StateError
 from leakline.storage.locks import run_lock, writer_lock
@@ -79,11 +81,7 @@ def _opened(database: Database, settings: Settings, rules: RuleSet) -> Iterator[
             with writer_lock(database):
                 store.refresh()
                 maintenance.sweep(store)
-                leftovers = consumer.Consumer(units)
-                for _ in leftovers.drain():
-                    maintenance.compact(store, settings.state, LARGEST_MERGE)
-                while consumer.pending(database):
-                    leftovers.catch_up()
+                consumer.Consumer(units).drain(LARGEST_MERGE)
             yield units
     finally:
         store.rollback()
@@ -98,7 +96,7 @@ class Run:
         self._ingestor = Ingestor(units, self._database.counter("position"), counting=self._is_kept)
         self._history = bool(self._store.parts)
         self.evaluation = Evaluation(units)
-        self._own: list[np.ndarray] = []
+        self._own: list[Keys] = []
         """The ids of each batch's units."""
         self._only_batch: Batch | None = None
         self._waiting, self._dependents = set[int](), set[int]()
@@ -146,7 +144,7 @@ class Run:
         if not is_all:
             self.evaluate_affected(own)
 
-    def evaluate_affected(self, own: np.ndarray) -> None:
+    def evaluate_affected(self, own: Keys) -> None:
         evaluation, since = self.evaluation, consumer.later_than(self._earliest, self.units)
         later = self.units.between(since, NEVER) if self._earliest < NEVER else ()
         affected = np.fromiter(chain(self._dependents, (unit for unit, _ in later)), np.uint64)
@@ -203,9 +201,9 @@ class Run:
             stretch = consumer.later_than(earliest, self.units), NEVER
             consumer.schedule(self._database, stretch, suspects=True)
 
-    def _own_units(self) -> np.ndarray:
+    def _own_units(self) -> Keys:
         """In the order of the input."""
-        own = np.concatenate([np.empty(0, np.uint64), *self._own])
+        own: Keys = np.concatenate([np.empty(0, np.uint64), *self._own])
         return own[_firsts(own)]
 
     def _own_with_outcomes(self) -> set[int]:
@@ -213,7 +211,7 @@ class Run:
         return set(judged[np.isin(judged, self._own_units())].tolist())
 
     def _hits(self) -> Iterator[Hit]:
-        """Those in the input, and those in earlier traffic that only this input brought to light."""
+        """Those in the input, and those in earlier traffic that it has brought to light."""
         own, evaluation = self._own_with_outcomes(), self.evaluation
         for unit, outcome in evaluation.outcomes.items():
             known = () if unit in own else evaluation.before.get(unit, NOTHING).hits
@@ -221,7 +219,7 @@ class Run:
             yield from (h for h in outcome.hits if (h.owner, h.exposed_to, h.note) not in earlier)
 
 
-def _firsts(values: np.ndarray) -> np.ndarray:
+def _firsts(values: Keys) -> NDArray[np.bool_]:
     """Marks where each value first occurs."""
     firsts = np.zeros(len(values), bool)
     firsts[np.unique(values, return_index=True)[1]] = True

@@ -9,7 +9,7 @@ from msgspec import Struct, field, structs
 
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
-from leakline.model.facts import Facts, Span, Standing, best_standing
+from leakline.model.facts import Caller, Facts, Span
 from leakline.pipeline.trace_coverage import count_trace
 from leakline.rules.ruleset import RuleSet
 from leakline.signals import drift, rule
@@ -23,7 +23,6 @@ class Traced(Struct, kw_only=True):
     """What the per-key stage needs of some traces. The spans themselves are not among it."""
 
     facts: Facts = field(default_factory=Facts)
-    callers: dict[str, Standing] = {}
     shifts: list[Shift] = []
     hits: list[Hit] = []
     counts: Counter[str] = field(default_factory=Counter)
@@ -31,8 +30,6 @@ class Traced(Struct, kw_only=True):
 
     def extend(self, other: "Traced") -> None:
         self.facts.extend(other.facts)
-        for caller, standing in other.callers.items():
-            self.callers[caller] = best_standing(standing, self.callers.get(caller))
         self.shifts += other.shifts
         self.hits += other.hits
         self.counts += other.counts
@@ -83,7 +80,7 @@ class Traces:
                 if violations := list(self._rules.evaluate(spans)):
                     traced.hits += rule.detect(violations, tree, self._directory)
             count_trace(tree, unordered if root else spans, counts, content=self._settings.content)
-            _add_callers(tree, traced.callers)
+            _add_callers(tree, start, traced.facts.callers)
         return traced
 
     def trees(self, trace_ids: Iterable[str]) -> dict[str, Tree]:
@@ -94,7 +91,8 @@ class Traces:
         }
 
 
-def _add_callers(tree: Tree, callers: dict[str, Standing]) -> None:
+def _add_callers(tree: Tree, position: int, callers: list[Caller]) -> None:
     for step in tree.steps:
-        if (chain := step.chain) and callers.get(chain.caller) != "stated":
-            callers[chain.caller] = best_standing(chain.standing, callers.get(chain.caller))
+        if (chain := step.chain) and chain.root is step.span:
+            time = position if step.span.start is None else step.span.start
+            callers.append(Caller(chain.caller, chain.standing, time, step.span.trace_id))

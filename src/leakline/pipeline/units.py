@@ -50,7 +50,7 @@ def unit_key(fact: Any) -> Hashable:
     if read_id := getattr(fact, "read_id", None):
         return fact.source, read_id
     if trace_id := getattr(fact, "trace_id", None):
-        return trace_id
+        return str(trace_id)
     if isinstance(fact, Holding):
         return fact.source, fact.item_id, fact.principal, fact.text
     return fact.source, getattr(fact, "item_id", None), getattr(fact, "session_id", None)
@@ -184,7 +184,7 @@ class Units:
         return dict(zip(map(traces.__getitem__, units.tolist()), positions.tolist(), strict=True))
 
     def between(self, since: int, until: int) -> Iterator[tuple[int, int]]:
-        """The units whose latest text is in this stretch of time, with that time, earliest first."""
+        """The units whose latest text is in this stretch, with its time, earliest first."""
         low, high = as_keys([since, until]).tolist()
         keys, units = self.store.pairs_between(TIMES, low, high)
         order = np.argsort(keys, kind="stable")

@@ -42,7 +42,7 @@ class FailOpenMonitor:
         """Raises what `observations` raises, and if there is no monitor to take them."""
         monitor, remaining = self._monitor(), iter(observations)
         if not hasattr(self._intakes, "intake"):
-            self._intakes.intake = Intake(self._settings, self._rules, monitor.known)
+            self._intakes.intake = Intake(self._settings, self._rules)
         intake: Intake = self._intakes.intake
         while batch := list(islice(remaining, _BATCH)):
             if self._closed:

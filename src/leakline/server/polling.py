@@ -86,7 +86,6 @@ class _Poller:
         until = min(now, (bookmark.read.until if bookmark else since) + _STRIDE)
         overlap = self._settings.backend.overlap
         fetch = Fetch(self._backend, bookmark, since, until, overlap=overlap, is_now=until == now)
-        # Fetching may take longer than `monitor.known` holds for, so every text is fingerprinted.
         intake = Intake(self._settings, self._rules)
         for observation in fetch.spans():
             intake.add(observation)

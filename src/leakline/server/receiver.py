@@ -75,7 +75,7 @@ class Receiver:
         """When a span was last accepted, in seconds since the epoch."""
         self._monitor = monitor
         self._notices: dict[Gap, Gap] = {}
-        self._new_intake = partial(Intake, settings, rules, monitor.known)
+        self._new_intake = partial(Intake, settings, rules)
         self._intake = self._new_intake()
         self._held_bytes = 0
         self._waiting: dict[asyncio.Future[_Outcome], _Request] = {}

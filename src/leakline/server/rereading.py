@@ -59,7 +59,6 @@ def rereading(
 
 def _read(store: Store, label: str, monitor: Monitor, settings: Settings, rules: RuleSet) -> None:
     # The rows go in together, since half of a store can make a template look like one user's text.
-    # That may take longer than `monitor.known` holds for, so every text is fingerprinted.
     intake = Intake(settings, rules)
     for observation in store.read():
         intake.add(observation)

@@ -221,14 +221,14 @@ def _doubt(
         return "unreadable_list"
     if _admission(listed, read, directory) == "unknown":
         return "unknown_members"
-    if ledger.principals.get(read.principal or "") == "session":
+    if ledger.standing(read.principal or "") == "session":
         return "unlike_ids"
     # Bare words, none of which is a known user, may well be groups.
     words = [name for name in access.named(readers, access.NAME) if _shape(name) == _OTHER_SHAPE]
     users = {listed.principal, *access.named(readers, access.OWNER)}
     if words and not access.named(read.roles, access.GROUP, access.ROLE):
         known = (
-            name in users or name in ledger.principals or directory.members(name) for name in words
+            name in users or ledger.standing(name) or directory.members(name) for name in words
         )
         if not any(known):
             return "unknown_members"
@@ -277,5 +277,5 @@ def _hit(found: Ruling, ledger: Ledger, directory: Directory) -> Hit:
         exposure=place_of(read),
         path=(held(item),),
         served=True,
-        evidence=evidence(ledger.texts.get(read.text or b""), ledger.texts.get(item.text or b"")),
+        evidence=evidence(ledger.text(read.text), ledger.text(item.text)),
     )

@@ -78,11 +78,11 @@ def synthetic_field(attribute: str) -> dict[str, str]:
 def _session(
     shift: Shift, value: str, ledger: Ledger, directory: Directory, strict: bool, rule: RuleInfo
 ) -> Iterator[Hit]:
-    first = ledger.sessions[value]
+    first = ledger.first_use(value)
     caller = shift.caller
-    if shift.anonymous and (own := ledger.sessions.get(caller)):
+    if shift.anonymous and (own := ledger.first_use(caller)):
         caller = own.principal
-    if directory.apart(first.principal, caller) and not directory.is_shared(value):
+    if first and directory.apart(first.principal, caller) and not directory.is_shared(value):
         path = (Hop("recorded", first.principal, place_of(first)),)
         yield _hit(shift, first.principal, f"in {first.principal}'s {shift.kind}", rule, path)
     elif not directory.is_service(caller):

@@ -37,6 +37,8 @@ class _Copy(Struct, frozen=True, array_like=True, gc=False):
     time: int
     item_id: str | None
     session_id: str | None
+    principal: str | None
+    trace_id: str | None
 
 
 def _deleted(facts: Facts) -> Iterator[Holding]:
@@ -52,7 +54,10 @@ def _copies(facts: Facts) -> Iterator[tuple[Hashable, _Copy]]:
         if row.text and not row.deleted and row.basis in ("row", "write", "typed"):
             owner = "" if row.principal is None or row.scope == "public" else row.principal
             item_id = None if row.basis == "typed" else row.item_id
-            yield (owner, row.text), _Copy(row.time or 0, item_id, row.session_id)
+            yield (
+                (owner, row.text),
+                _Copy(row.time or 0, item_id, row.session_id, row.principal, row.trace_id),
+            )
 
 
 BY_ID = Table(
@@ -174,8 +179,7 @@ class _Deletions:
     def _repeats(self, read: Read, deletion: Holding) -> bool:
         from leakline.text.segments import contains  # a run without content needs no NumPy
 
-        texts = self._ledger.texts
-        whole, part = texts.get(read.text or b""), texts.get(deletion.text or b"")
+        whole, part = self._ledger.text(read.text), self._ledger.text(deletion.text)
         if whole is None or part is None or part.length < _SHORTEST_TEXT:
             return False
         may_be_public = read.slot == "document" and not read.named_owner
@@ -241,7 +245,7 @@ class _Deletions:
         item = min(
             stored, key=lambda row: (not row.principal, row.deleted, repr(row)), default=deletion
         )
-        owner, texts = item.principal, self._ledger.texts
+        owner, text_of = item.principal, self._ledger.text
         whose = "their own" if owner == read.principal else f"{owner}'s" if owner else "a"
         when = to_datetime(deletion.deleted_at)
         deleted = Hop("deleted", owner, structs.replace(place_of(deletion), time=when))
@@ -261,7 +265,7 @@ class _Deletions:
             exposure=place_of(read),
             path=(held(item), deleted) if stored else (deleted,),
             served=True,
-            evidence=evidence(texts.get(read.text or b""), texts.get(item.text or b"")),
+            evidence=evidence(text_of(read.text), text_of(item.text)),
         )
 
 

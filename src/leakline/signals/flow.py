@@ -7,11 +7,13 @@ and changes of owner.
 from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import chain
 from typing import TypeAlias
 
 from msgspec import Struct
 
 from leakline.config.directory import Directory
+from leakline.ledger.labels import DERIVED_BY_TEXT, ITEMS
 from leakline.ledger.ledger import Ledger
 from leakline.model.facts import Digest, Holding, Read
 from leakline.model.findings import Hop
@@ -42,10 +44,13 @@ Copies: TypeAlias = dict[Holding, list[Holding]]
 
 
 class Graph:
-    """For each row that holds data from elsewhere, whose it is and how it got there."""
+    """For each of some rows that holds data from elsewhere, whose it is and how it got there."""
 
-    def __init__(self, copies: Copies, ledger: Ledger, directory: Directory) -> None:
+    def __init__(
+        self, rows: Iterable[Holding], copies: Copies, ledger: Ledger, directory: Directory
+    ) -> None:
         self._ledger = ledger
+        self._derived = _lineage(rows, ledger)
         self._directory = directory
         self._trails: dict[tuple[str | None, str | None], dict[str, Trail]] = {}
         self._made_by_owner = cache(self._group_by_owner)
@@ -73,7 +78,7 @@ class Graph:
 
     def _has_namesakes(self, row: Holding) -> bool:
         items = self._ledger.items
-        return row.item_id in items.repeated and len(items.named(row.item_id).histories) > 1
+        return items.is_repeated(row.item_id) and len(items.named(row.item_id).histories) > 1
 
     def _node(self, row: Holding) -> tuple[str | None, str | None]:
         return row.item_id, row.principal if self._has_namesakes(row) else None
@@ -82,16 +87,16 @@ class Graph:
         """Where each user's rows are numbered from 1, a row that names an id means its owner's."""
         if self._has_namesakes(row):
             return self._made_by_owner(row.item_id).get(row.principal, [])
-        return self._ledger.derived.get(row.item_id or "", [])
+        return self._derived.get(row.item_id or "", [])
 
     def _group_by_owner(self, source: str) -> dict[str | None, list[Holding]]:
         groups: dict[str | None, list[Holding]] = {}
-        for made in self._ledger.derived.get(source, ()):
+        for made in self._derived.get(source, ()):
             groups.setdefault(made.principal, []).append(made)
         return groups
 
     def _first_hops(self, copies: Copies) -> Iterator[tuple[Holding, Trail]]:
-        for source in self._ledger.derived:
+        for source in self._derived:
             for history in self._ledger.items.named(source).histories:
                 yield from ((history[-1], trail) for trail in self.own_trails(history[-1]))
         for row, origins in copies.items():
@@ -114,9 +119,9 @@ class Graph:
 
 
 def detect(
-    rows: list[Holding], reads: Iterable[Read], copies: Copies, ledger: Ledger, directory: Directory
+    rows: list[Holding], reads: list[Read], copies: Copies, ledger: Ledger, directory: Directory
 ) -> Iterator[Hit]:
-    graph = Graph(copies, ledger, directory)
+    graph = Graph(chain(rows, _maybe_served(reads, ledger)), copies, ledger, directory)
     for row in rows:
         if row.derived_from and row.principal:
             for trail in graph.trails(row).values():
@@ -138,6 +143,33 @@ def detect(
             trails |= {trail.origin.principal or "": trail for trail in graph.own_trails(served)}
         for trail in trails.values():
             yield from _hits(trail, read, read.principal, ledger, directory)
+
+
+def _maybe_served(reads: list[Read], ledger: Ledger) -> Iterator[Holding]:
+    """The rows that these reads name, and their readers' derived rows that have the same text."""
+    for item_id in {read.item_id for read in reads if read.item_id}:
+        yield from ledger.items.versions.get(item_id, ())
+    ledger.prefetch(DERIVED_BY_TEXT, ((read.principal, read.text) for read in reads))
+    derived = ledger.table(DERIVED_BY_TEXT)
+    for read in reads:
+        yield from derived.get((read.principal, read.text), ())
+
+
+def _lineage(rows: Iterable[Holding], ledger: Ledger) -> dict[str, list[Holding]]:
+    """By item id, those of these rows and of their ancestors that were made from it."""
+    derived: dict[str, list[Holding]] = {}
+    seen = set[Holding]()
+    generation = {row for row in rows if row.derived_from}
+    while generation:
+        seen |= generation
+        for row in sorted(generation, key=repr):
+            for source in row.derived_from:
+                derived.setdefault(source, []).append(row)
+        ids = {item_id for row in generation for item_id in (row.item_id, *row.derived_from)}
+        ledger.prefetch(ITEMS, ids)
+        versions = (row for item_id in ids for row in ledger.items.versions.get(item_id, ()))
+        generation = {row for row in versions if row.derived_from} - seen
+    return derived
 
 
 def _hits(
@@ -167,7 +199,7 @@ def _hits(
         exposure=place_of(at),
         path=trail.hops,
         served=isinstance(at, Read),
-        evidence=evidence(ledger.texts.get(at.text or b""), ledger.texts.get(origin.text or b"")),
+        evidence=evidence(ledger.text(at.text), ledger.text(origin.text)),
     )
 
 

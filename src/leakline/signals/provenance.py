@@ -40,9 +40,7 @@ def detect(reads: Iterable[Read], ledger: Ledger, directory: Directory) -> Itera
             exposure=place_of(read),
             path=(held(item),),
             served=True,
-            evidence=evidence(
-                ledger.texts.get(read.text or b""), ledger.texts.get(item.text or b"")
-            ),
+            evidence=evidence(ledger.text(read.text), ledger.text(item.text)),
         )
 
 
@@ -86,7 +84,7 @@ def as_record(read: Read) -> Holding:
 
 def may_be(read: Read, history: list[Holding], ledger: Ledger) -> bool:
     """Whether a read that gives this item's id is of this item, and not of another with the id."""
-    served, stored = ledger.texts.get(read.text or b""), ledger.texts.get(history[-1].text or b"")
+    served, stored = ledger.text(read.text), ledger.text(history[-1].text)
     if served is None or stored is None:
         return read.named_owner in (None, *(version.principal for version in history))
     from leakline.text.segments import terms_of  # a run without content needs no NumPy

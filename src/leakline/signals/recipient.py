@@ -128,7 +128,7 @@ class _AddressBook:
         if named is None or directory.is_shared(address):
             return None
         # A bare number may be a user's id and, by chance, somebody else's chat.
-        is_known = self._ledger.principals.get(named) == "stated" and not address.isdecimal()
+        is_known = self._ledger.standing(named) == "stated" and not address.isdecimal()
         if is_known or (named != address and directory.boundary == "user"):
             return _Owner(named, "declared")
         sent = [
@@ -167,7 +167,7 @@ def _shows_owner(delivery: Delivery) -> bool:
 
 def _names(delivery: Delivery, owner: _Owner, ledger: Ledger) -> bool:
     """Whether the sender's message names the address or its owner, and so may have asked for it."""
-    typed = [text for digest in delivery.typed if (text := ledger.texts.get(digest))]
+    typed = [text for digest in delivery.typed if (text := ledger.text(digest))]
     if not typed:
         return False
     from leakline.text.fingerprints import fingerprint  # a run without content needs no NumPy

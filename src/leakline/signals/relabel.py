@@ -44,7 +44,7 @@ def earlier_owners(row: Holding, ledger: Ledger) -> Iterator[Holding]:
     """The row as it was before it got its present label: its first owner's, or its writer's."""
     yield from ledger.items.first_versions(row)
     # A writer who is no principal is a job or an operator, and writes for others all day.
-    if row.writer in ledger.principals and row.principal not in (None, row.writer):
+    if row.writer and row.principal not in (None, row.writer) and ledger.standing(row.writer):
         yield structs.replace(row, principal=row.writer)
 
 

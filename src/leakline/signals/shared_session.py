@@ -11,7 +11,7 @@ from leakline.signals.hit import Hit, place_of
 
 def detect(uses: Iterable[SessionUse], ledger: Ledger, directory: Directory) -> Iterator[Hit]:
     for use in uses:
-        first = ledger.sessions[use.session_id]
+        first = ledger.first_use(use.session_id) or use
         owner, reader = first.principal, use.principal
         if (
             use.anonymous

@@ -1,14 +1,13 @@
 """The stored findings, and the report that they make."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from msgspec import Struct, structs
 
 from leakline.model.coverage import Coverage
-from leakline.model.findings import Decision, Finding, Place, RuleInfo, worst_first
-from leakline.model.report import Report, SpanNode
+from leakline.model.findings import Finding, Place, RuleInfo
+from leakline.model.report import SpanNode
 from leakline.signals.hit import Hit
-from leakline.storage.database import Database
 from leakline.storage.records import Records
 
 
@@ -27,21 +26,6 @@ TREES = Records("trees", tuple[SpanNode, ...])
 RULES = Records("rules", RuleInfo)
 COVERAGE = Records("coverage", Coverage)
 """That of the latest judgement, under the empty key."""
-
-
-def stored_report(database: Database, decisions: Mapping[str, Decision]) -> Report:
-    with database.reading():
-        stored = FINDINGS.all(database).values()
-        named = trace_ids(each.finding for each in stored)
-        report = Report(
-            verdict="unchecked",
-            findings=worst_first(each.finding for each in stored if not each.note),
-            notes=worst_first(each.finding for each in stored if each.note),
-            coverage=COVERAGE.get(database, "") or Coverage(),
-            rules=tuple(rule for _, rule in sorted(RULES.all(database).items())),
-            traces={key: tree for key, tree in sorted(TREES.all(database).items()) if key in named},
-        )
-    return report.decided(decisions)
 
 
 def trace_ids(findings: Iterable[Finding]) -> set[str]:

@@ -76,10 +76,10 @@ def write_index(
         writer.add_records(section_of(table), hasher.names(keys), map(pack, values))
 
     for table in tables:
-        built = batch.table(table)
+        built = batch.built(table)
         keys = (key for key, values in built.items() for _ in values)
         write(table, keys, (value for values in built.values() for value in values))
-    principals = batch.table(PRINCIPALS)
+    principals = batch.built(PRINCIPALS)
     firsts = (min(caller.time for caller in callers) for callers in principals.values())
     writer.add_pairs(ARRIVALS, hasher.names(principals), as_keys(firsts))
     if not texts:
@@ -88,8 +88,8 @@ def write_index(
     indexes = batch.text_indexes
     write(ORIGINS, indexes.origins, indexes.origins.values())
     for name, found in indexes.postings.items():
-        keys = hasher.fingerprints(found.keys)
-        writer.add_postings(f"postings.{name}", found.limit, keys, found.ranks, found.entries)
+        hashed = hasher.fingerprints(found.keys)
+        writer.add_postings(f"postings.{name}", found.limit, hashed, found.ranks, found.entries)
 
 
 def delete_index(
@@ -101,14 +101,16 @@ def delete_index(
 ) -> None:
     """Deletes from `parts` what was written for these whole traces. `batch` holds only them."""
     traces = {caller.trace_id for caller in facts.callers} - {None}
-    keys: dict[Table[Any], Iterable[Hashable]] = {table: batch.table(table) for table in tables}
+    entries = {table: [*table.entries(facts)] for table in tables}
     if facts.texts:
-        keys[ORIGINS] = batch.text_indexes.origins
-    for table, some in keys.items():
-        section = section_of(table)
-        for _, part, number, record in store.records(section, store.hasher.names(some)):
+        entries[ORIGINS] = [*batch.text_indexes.origins.items()]
+    for table, some in entries.items():
+        section, values = section_of(table), {value for _, value in some}
+        keys = store.hasher.names(key for key, _ in some)
+        for _, part, number, record in store.records(section, keys):
             value = unpack(record, table.value_type)
-            if getattr(value, "trace_id", None) in traces and part in parts:
+            is_theirs = value in values or getattr(value, "trace_id", None) in traces
+            if is_theirs and part in parts:
                 store.delete(part, section, [number])
                 if table is PRINCIPALS and ARRIVALS in part.manifest.sections:
                     store.delete(part, ARRIVALS, as_keys([value.time]))
@@ -164,18 +166,18 @@ class StoredLedger(Ledger):
         return self.texts([code := text_code(digest)]).get(code) if digest else None
 
     def texts(self, codes: Collection[int]) -> Mapping[int, Text]:
-        missing = [code for code in map(int, codes) if code not in self._texts]
+        missing = [code for code in codes if code not in self._texts]
         found = [texts[0] for texts in self._table(TEXTS).fetch(missing).values()]
         plain = self._plain([text.digest for text in found]) if found else {}
         for text in found:
             known = structs.replace(text, plain=plain.get(text.digest, ""))
             self._texts[text_code(text.digest)] = known
-        return self._texts
+        return {code: self._texts[code] for code in codes if code in self._texts}
 
     def origins(self, codes: Collection[int]) -> Mapping[int, Holding]:
-        table, wanted = self._table(ORIGINS), [*map(int, codes)]
-        table.fetch(wanted)
-        return {code: found[0] for code in wanted if (found := table.get(code))}
+        table = self._table(ORIGINS)
+        table.fetch(codes)
+        return {code: found[0] for code in codes if (found := table.get(code))}
 
     def postings(self, name: IndexName, keys: Keys) -> Postings:
         return self._store.postings(f"postings.{name}", LIMITS[name], keys)

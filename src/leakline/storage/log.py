@@ -26,7 +26,7 @@ class Batch(Struct, frozen=True):
 
 
 def next_time(database: Database) -> int:
-    """Now, but later than anything stored even if the clock was set back: it orders row versions."""
+    """Now, but later than anything stored, even if the clock was set back."""
     return max(time.time_ns(), database.counter("latest") + 1)
 
 
@@ -76,7 +76,9 @@ def unjudged(database: Database) -> tuple[Gap, ...]:
                     + (SELECT count(*) FROM waiting) + (SELECT count(*) FROM due)"""
     count = database.number(query, database.counter("migrated"))
     remedy = "if no server or sensor is at work on this state, start one, or run a scan with it"
-    gap = Gap("unjudged", "had been received, but not judged yet", remedy, count, "fact", error=True)
+    gap = Gap(
+        "unjudged", "had been received, but not judged yet", remedy, count, "fact", error=True
+    )
     return (gap,) if count else ()
 
 

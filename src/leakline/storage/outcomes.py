@@ -5,7 +5,7 @@ owner and a reader.
 """
 
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, TypeAlias
 
@@ -59,7 +59,9 @@ class Outcomes:
         query = "SELECT outcome FROM outcome_pairs WHERE pair IN"
         numbers = sorted({number for (number,) in self._select(query, self.pair_ids(pairs))})
         now = time.time_ns()
-        touch = f"UPDATE outcomes SET touched = {now} WHERE touched < {now - _TOUCH_EVERY} AND id IN"
+        touch = (
+            f"UPDATE outcomes SET touched = {now} WHERE touched < {now - _TOUCH_EVERY} AND id IN"
+        )
         for _ in self._select(touch, numbers):
             pass
         for (body,) in self._select("SELECT body FROM outcomes WHERE id IN", numbers):
@@ -108,3 +110,15 @@ class Outcomes:
         remaining = iter(values)
         while some := [*islice(remaining, _PARAMETERS_AT_ONCE)]:
             yield from self._database.execute(f"{opening} ({','.join('?' * len(some))})", *some)
+
+
+def rewrite_outcomes(database: Database, change: Callable[[int, Outcome], Outcome]) -> None:
+    """Replaces every judge's outcomes by what `change` makes of each unit and its outcome."""
+    for number, unit in database.execute("SELECT id, unit FROM outcomes"):
+        [(body,)] = database.execute("SELECT body FROM outcomes WHERE id = ?", number)
+        old = database.seal.open(body, Outcome)
+        if (new := change(unit, old)) == NOTHING:
+            database.execute("DELETE FROM outcomes WHERE id = ?", number)
+        elif new != old:
+            statement = "UPDATE outcomes SET body = ? WHERE id = ?"
+            database.execute(statement, database.seal.close(new), number)

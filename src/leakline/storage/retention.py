@@ -56,7 +56,9 @@ def over_limits(parts: Sequence[Part], settings: StateSettings) -> list[Part]:
     excess_bytes = sum(part.manifest.size for part in parts) - _most_bytes(settings)
     for kind in ("traffic", "index"):
         oldest_first = [part for part in parts if part.contents.kind == kind]
-        excess_facts = sum(p.contents.facts for p in oldest_first) - (settings.max_facts or math.inf)
+        excess_facts = sum(p.contents.facts for p in oldest_first) - (
+            settings.max_facts or math.inf
+        )
         for part in oldest_first:
             if excess_facts > 0 or excess_bytes > 0:
                 going.append(part)
@@ -76,7 +78,9 @@ def evict(store: Store, settings: StateSettings) -> None:
         name = "traffic" if contents.kind == "traffic" else "ownership"
         latest = min(contents.latest, time.time_ns())
         known = _HORIZONS.get(database, name)
-        _HORIZONS.put(database, name, latest if known is None else max(known, latest), expires=False)
+        _HORIZONS.put(
+            database, name, latest if known is None else max(known, latest), expires=False
+        )
         database.count("evicted", contents.facts if contents.kind == "index" else 0)
         database.count("removals")
     if lost := sum(part.contents.facts for part in early if part.contents.kind == "index"):

@@ -56,8 +56,11 @@ class Store(Catalog):
         hashed = self.hasher.fingerprints(plain)
         order = np.argsort(hashed)
         plain, hashed = plain[order], hashed[order]
-        full_by = np.full(len(plain), NEVER)  # when each key is known to have had `limit` principals
-        keys, rows, entries = [plain[:0]], [np.empty(0, np.intp)], [np.empty(0, ENTRY)]
+        full_by = np.full(
+            len(plain), NEVER
+        )  # when each key is known to have had `limit` principals
+        keys, entries = [plain[:0]], [np.empty(0, ENTRY)]
+        rows: list[Numbers] = [np.empty(0, np.intp)]
         for part in sorted(self.having(name), key=lambda part: part.contents.earliest):
             asked = np.flatnonzero(full_by >= part.contents.earliest)
             places, numbers = part.reader.find(name, hashed[asked])
@@ -68,7 +71,9 @@ class Store(Catalog):
                 entries.append(as_entries(part.reader.entries(name, used)))
                 full = asked[np.bincount(places, minlength=len(asked)) >= limit]
                 full_by[full] = np.minimum(full_by[full], part.contents.latest)
-        return Postings.of(limit, *map(np.concatenate, (keys, rows, entries)))
+        return Postings.of(
+            limit, np.concatenate(keys), np.concatenate(rows), np.concatenate(entries)
+        )
 
     def minima(self, name: str) -> Keys:
         """The least value of each key in a section of pairs, in rising order."""
