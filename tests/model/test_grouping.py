@@ -26,6 +26,7 @@ from tests.traffic import (
     tool,
     turn,
     write_lines,
+    write_spans,
 )
 
 pytestmark = pytest.mark.usefixtures("scratch")
@@ -58,6 +59,22 @@ def test_text_that_surfaces_at_three_steps_is_blamed_on_the_first():
 
     report = scan(*OWNERS, leaky("bob", SURGERY), leaky("dave", MORTGAGE))
     assert shapes(report) == [("retrieval", "recall", 2)]
+
+
+def test_a_tool_s_result_seen_only_in_a_prompt_is_not_taken_for_history():
+    def served(*messages):
+        return shapes(scan(*OWNERS, turn("bob", "Remind me", chat(*messages))))
+
+    asked, result = ("user", "Remind me"), ("tool", SURGERY)
+    assert served(asked, result) == [("retrieval", "assistant", 1)]
+    assert served(result, asked) == [("history", "assistant", 1)]
+
+
+def test_a_tool_is_blamed_although_rounding_starts_the_next_prompt_before_it_ends():
+    steps = tool("recall", SURGERY), chat(("user", "Remind me"), ("tool", SURGERY))
+    *_, fetch, model, _ = found = spans(*OWNERS, turn("bob", "Remind me", *steps))
+    model["startTimeUnixNano"] = str(int(fetch["endTimeUnixNano"]) - 88_000)
+    assert shapes(leakline.scan(write_spans("t.jsonl", found))) == [("retrieval", "recall", 1)]
 
 
 def test_two_bugs_at_one_step_are_two_incidents():
@@ -102,6 +119,7 @@ def test_a_dump_s_name_is_no_part_of_the_id():
 ECHOES = (
     finding("source", "retrieval", "recall", 0, trace="t1", session="s"),
     finding("same turn", "prompt", "agent", 0, trace="t1", session="s"),
+    replace(finding("alike answer", "answer", "agent", 1, trace="t1"), owner="erin"),
     finding("next turn", "history", "agent", 5, session="s"),
     finding("other session", "history", "agent", 9, session="s2"),
     finding("other reader", "history", "agent", 9, session="s", reader="carol"),
@@ -110,7 +128,10 @@ ECHOES = (
 
 def test_an_echo_joins_the_incident_that_brought_the_data():
     members = sorted(sorted(incident.findings) for incident in group(ECHOES))
-    assert members == [["next turn", "same turn", "source"], ["other reader", "other session"]]
+    assert members == [
+        ["alike answer", "next turn", "same turn", "source"],
+        ["other reader", "other session"],
+    ]
 
 
 def test_the_order_of_findings_changes_nothing():

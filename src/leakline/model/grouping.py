@@ -7,9 +7,10 @@ the data there.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from hashlib import sha256
+from typing import TypeAlias
 
 from msgspec import Struct, structs
 
@@ -23,10 +24,13 @@ _LEAST_QUIET = timedelta(hours=1)
 _QUIET_INTERVALS = 5
 """Exposures that come at random leave a gap of five mean intervals less than once in 100 times."""
 
-_ECHO_IN_TRACE: frozenset[Mechanism] = frozenset({"prompt", "history", "answer", "text", "copy"})
-_ECHO_IN_SESSION: frozenset[Mechanism] = frozenset({"history", "answer", "text"})
+_ECHO_ORDER: dict[Mechanism, int] = {"history": 1, "prompt": 2, "text": 3, "answer": 4, "copy": 5}
+"""The mechanisms that can be echoes. Of two at one moment, the later in this order is the echo."""
 _GENERAL_SIGNALS = ("flow", "content", "fragments", "semantic")
 _NOWHERE = Place("")
+
+_Scope: TypeAlias = tuple[str | None, ...]
+"""A trace or a session, with the reader and owner between whom data crossed in it."""
 
 
 class _Key(Struct, frozen=True, gc=False):
@@ -91,41 +95,54 @@ def _with_open_chunks(findings: Sequence[Finding], own: list[_Key]) -> list[_Key
 
 def _with_echoes(findings: Sequence[Finding], own: list[_Key]) -> list[_Key]:
     """Each finding's key, or that of the earlier finding which it echoes."""
-    if all(key == own[0] for key in own) or all(key.mechanism not in _ECHO_IN_TRACE for key in own):
+    if all(key == own[0] for key in own):
         return own
 
-    def earliest_first(number: int) -> tuple[datetime, bool, str]:
-        finding = findings[number]
-        return finding.first_seen or UNDATED, own[number].mechanism in _ECHO_IN_TRACE, finding.id
+    def earliest_first(number: int) -> tuple[datetime, int, str]:
+        finding, mechanism = findings[number], own[number].mechanism
+        return finding.first_seen or UNDATED, _ECHO_ORDER.get(mechanism, 0), finding.id
 
-    # Most findings are alone in their pair and session, so they echo nothing and need no sorting.
-    pairs = Counter((finding.owner, finding.exposed_to) for finding in findings)
+    # A reader's only finding echoes nothing, unless a session is shared, and needs no sorting.
+    readers = Counter(finding.exposed_to for finding in findings)
     any_shared = any(key.mechanism == "session" for key in own)
-    related = (
-        number
-        for number, finding in enumerate(findings)
-        if any_shared or pairs[finding.owner, finding.exposed_to] > 1
-    )
+    related = (n for n, f in enumerate(findings) if any_shared or readers[f.exposed_to] > 1)
     keys = own.copy()
-    sources: dict[tuple[str | None, ...], _Key] = {}
+    sources: dict[_Scope, _Key] = {}
     for number in sorted(related, key=earliest_first):
         finding, mechanism = findings[number], own[number].mechanism
-        pair, first = (finding.owner, finding.exposed_to), _first(finding)
-        if mechanism in _ECHO_IN_TRACE:
-            places = [(*pair, "trace", first.trace_id)]
-            if mechanism in _ECHO_IN_SESSION:
-                places += [(*pair, "session", first.session_id), ("shared", first.session_id)]
-            keys[number] = next((sources[p] for p in places if p in sources), own[number])
-        if mechanism == "rule":
-            continue
-        for place in finding.exposures:
-            if place.trace_id:
-                sources.setdefault((*pair, "trace", place.trace_id), keys[number])
-            if place.session_id:
-                sources.setdefault((*pair, "session", place.session_id), keys[number])
-                if mechanism == "session":  # everyone in it sees everyone else's messages
-                    sources.setdefault(("shared", place.session_id), keys[number])
+        echoed = (sources[scope] for scope in _echo_scopes(finding, mechanism) if scope in sources)
+        keys[number] = next(echoed, own[number])
+        for scope in _reached_scopes(finding, mechanism):
+            sources.setdefault(scope, keys[number])
     return keys
+
+
+def _echo_scopes(finding: Finding, mechanism: Mechanism) -> Iterator[_Scope]:
+    """Where an earlier finding would explain this one."""
+    first, owner, reader = _first(finding), finding.owner, finding.exposed_to
+    # A finding blamed on another step than its own span was seen in a prompt, not in a fetch.
+    if mechanism in _ECHO_ORDER or (
+        mechanism == "retrieval" and finding.cause not in first.via[:1]
+    ):
+        yield "trace", first.trace_id, reader, owner
+    if mechanism in ("history", "answer", "text"):
+        yield "session", first.session_id, reader, owner
+        yield "shared session", first.session_id
+    if mechanism == "answer":  # made from leaked data, it is like others' answers made from that
+        yield "trace", first.trace_id, reader
+
+
+def _reached_scopes(finding: Finding, mechanism: Mechanism) -> Iterator[_Scope]:
+    """Where this finding explains later ones."""
+    owner, reader = finding.owner, finding.exposed_to
+    for place in finding.exposures if mechanism != "rule" else ():
+        if place.trace_id:
+            yield "trace", place.trace_id, reader, owner
+            yield "trace", place.trace_id, reader
+        if place.session_id:
+            yield "session", place.session_id, reader, owner
+            if mechanism == "session":
+                yield "shared session", place.session_id
 
 
 def _incident(

@@ -50,7 +50,9 @@ def _occasion(place: Place) -> tuple[str, ...]:
 
 def _mechanism(hit: Hit) -> Mechanism:
     slot: Slot | None = None
-    if hit.evidence and hit.evidence.surfaced:
+    if hit.from_tool:
+        slot = "result"
+    elif hit.evidence and hit.evidence.surfaced:
         slot = hit.evidence.surfaced.role
     elif hit.span_kind in _FETCHING_KINDS or (hit.exposure.read_id and not hit.span_kind):
         slot = "read"
@@ -67,7 +69,7 @@ def _cause_first(hit: Hit) -> tuple[object, ...]:
     stage = _NEAREST_THE_CAUSE.index("history") if mechanism in _STEPS_OF_A_TURN else rank
     if mechanism == "copy" and place.trace_id and not hit.served:
         stage = _NEAREST_THE_CAUSE.index("answer")  # saving what the turn was given
-    return stage, place.time or UNDATED, rank, place.via
+    return stage, place.time or UNDATED, rank, not hit.from_tool, place.via
 
 
 def _step(hit: Hit, mechanism: Mechanism) -> str:
@@ -79,7 +81,8 @@ def _step(hit: Hit, mechanism: Mechanism) -> str:
         place = write.place if write else place
         return "the memory store" if place.trace_id else f"rows of {place.source}"
     # A model call is named after its model, and it is the agent that builds the prompt.
-    if hit.agent and (hit.span_kind == "LLM" or mechanism in ("prompt", "history", "answer")):
+    in_prompt = hit.span_kind == "LLM" or hit.from_tool
+    if hit.agent and (in_prompt or mechanism in ("prompt", "history", "answer")):
         return hit.agent
     return (
         place.via[0] if place.via else f"{'reads in' if hit.served else 'rows of'} {place.source}"

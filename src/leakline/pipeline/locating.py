@@ -1,10 +1,12 @@
 """Puts hits in their traces: which call it was, under which agents, in what tree."""
 
 from collections.abc import Container, Iterable, Iterator, Mapping
+from itertools import takewhile
 from typing import NamedTuple
 
 from msgspec import structs
 
+from leakline.model.facts import Span
 from leakline.model.findings import Finding
 from leakline.model.report import SpanNode
 from leakline.model.time import to_datetime
@@ -12,6 +14,7 @@ from leakline.signals.hit import Hit
 from leakline.sources.traces.chains import Step, Tree
 
 _CALLERS_NAMED = 4
+_USER_ROLES = ("user", "input", "history")
 _MOST_TREES = 2000
 """A report shows the trees of its worst findings. Every exposure still names its trace."""
 
@@ -22,6 +25,8 @@ class _Route(NamedTuple):
     agent: str | None = None
     kind: str | None = None
     version: str | None = None
+    tool_fields: frozenset[str] = frozenset()
+    """The fields of the tool messages that follow the newest user message."""
 
 
 def locate(hits: Iterable[Hit], trees: Mapping[str, Tree]) -> Iterator[Hit]:
@@ -37,7 +42,11 @@ def locate(hits: Iterable[Hit], trees: Mapping[str, Tree]) -> Iterator[Hit]:
         route = routes[place.trace_id].get(place.span_id or "", _Route())
         via = tuple(dict.fromkeys((*place.via, *route.via)))
         exposure = structs.replace(place, via=via, version=route.version)
-        yield structs.replace(hit, exposure=exposure, span_kind=route.kind, agent=route.agent)
+        surfaced = hit.evidence.surfaced if hit.evidence else None
+        from_tool = surfaced is not None and surfaced.field in route.tool_fields
+        yield structs.replace(
+            hit, exposure=exposure, span_kind=route.kind, agent=route.agent, from_tool=from_tool
+        )
 
 
 def shown_traces(findings: Iterable[Finding], among: Container[str] | None = None) -> list[str]:
@@ -63,8 +72,13 @@ def _routes(tree: Tree) -> dict[str, _Route]:
         acts = step.parent is None or agent or span.tool or span.kind in ("AGENT", "TOOL")
         callers[step] = route if acts else above
         nearest = next(iter(callers[step]), None)
-        routes[span.span_id] = _Route(route, nearest, span.kind, span.version)
+        routes[span.span_id] = _Route(route, nearest, span.kind, span.version, _tool_fields(span))
     return routes
+
+
+def _tool_fields(span: Span) -> frozenset[str]:
+    this_turn = takewhile(lambda p: p.role not in _USER_ROLES, reversed(span.passages))
+    return frozenset(passage.field for passage in this_turn if passage.role == "past_result")
 
 
 def _node(step: Step) -> SpanNode:

@@ -50,9 +50,11 @@ class Hit(Struct, frozen=True, kw_only=True, gc=False):
     drift: Drift | None = None
     fields: dict[str, str] = {}
     span_kind: str | None = None
-    """The kind of the exposure's span. `pipeline.locating` fills in this and `agent`."""
+    """The kind of the exposure's span. `pipeline.locating` fills in this and those below."""
     agent: str | None = None
     """The nearest agent, tool or root at or above that span."""
+    from_tool: bool = False
+    """It surfaced in a prompt's tool message that answers this turn, not an earlier one."""
 
 
 class Watch(Struct, frozen=True, gc=False):

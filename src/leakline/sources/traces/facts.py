@@ -19,6 +19,9 @@ _SLOTS: dict[Role, Slot] = {
     "answer": "answer",
 }
 """Any other passage is part of a prompt, unless the caller typed it."""
+_ROUNDING = 10**6
+"""JavaScript rounds a span's start down to the millisecond, so the prompt that repeats a tool's
+result can seem to start before the tool has ended."""
 
 
 def add_facts(tree: Tree, position: int, facts: Facts) -> None:
@@ -36,7 +39,7 @@ def add_facts(tree: Tree, position: int, facts: Facts) -> None:
             for passage in step.span.passages:
                 passed[step.chain].append((_time(step, passage, index), step, passage))
     for chain, passages in passed.items():
-        passages.sort(key=lambda entry: entry[0])
+        passages.sort(key=lambda entry: entry[0] + _ROUNDING * (entry[2].role == "past_result"))
         typed = [*_typed(chain, passages)]
         facts.holdings += typed
         _add_served(
