@@ -155,6 +155,13 @@ def test_a_ruling_from_format_1_has_a_history_and_can_be_undone(state, watch):
     assert not monitor.report().suppressed
 
 
+def test_an_alert_that_waited_in_format_1_reaches_slack(state, watch, webhook):
+    shutil.copytree(Path(__file__).parents[1] / "storage/formats/1", state)
+    watch(alerts__webhook=webhook.url, alerts__shape="slack", **SETTINGS).close()
+    [message] = webhook.bodies
+    assert "bob was served" in message["blocks"][1]["text"]["text"]
+
+
 def test_an_unknown_incident_is_not_found(monitor):
     with pytest.raises(NotFoundError, match="no incident 'nope'"):
         monitor.casebook.decide_incident("nope", "confirmed")

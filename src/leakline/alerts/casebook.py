@@ -135,7 +135,8 @@ class Casebook:
         ruling = decisions.RULINGS.get(self._database, finding_id)
         if not (stored or ruling):
             raise NotFoundError(
-                f"there is no finding {finding_id!r}: `leakline report` shows those that are stored"
+                f"there is no finding {finding_id!r}: `leakline report` shows those that are "
+                "stored, and an incident's id needs --incident"
             )
         return decisions.with_ruling(stored.finding, ruling, self._settings) if stored else None
 

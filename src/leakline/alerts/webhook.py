@@ -133,7 +133,7 @@ def _for_slack(alert: Alert) -> dict[str, object]:
     lines = [f"{f.severity}: {f.message} ({f.id})" for f in alert.findings[:_SLACK_FINDINGS]]
     if incident:
         header = f"{_SLACK_REASONS[alert.reason]}: {incident.title}"
-        lines = [_extent(incident), *lines, f"What to check: {incident.advice}"]
+        lines = [_extent(incident), *lines, incident.advice[:1].upper() + incident.advice[1:]]
     blocks: list[object] = [
         {"type": "header", "text": _plain(header, _LONGEST_SLACK_HEADER)},
         *({"type": "section", "text": _plain(line, _LONGEST_SLACK_TEXT)} for line in lines),
