@@ -14,10 +14,12 @@ from leakline.server import healthcheck
 from tests.sensor.outcomes import ALICE, ALICE_TO_BOB, BOB, gaps
 from tests.server.serving import TOKEN, Server, eventually, metrics
 
+SEND_TOKEN = "a-token-that-only-sends"
+
 
 @pytest.fixture(scope="module")
 def server():
-    with Server(server_token=TOKEN) as server:
+    with Server(server_token=TOKEN, server_send_token=SEND_TOKEN) as server:
         yield server
 
 
@@ -38,7 +40,7 @@ def report_of(server, *, reads):
 
 
 def test_the_server_judges_reads_rows_and_spans(server, store, monkeypatch):
-    monkeypatch.setenv("LEAKLINE_SERVER_TOKEN", TOKEN)
+    monkeypatch.setenv("LEAKLINE_SERVER_SEND_TOKEN", SEND_TOKEN)
     provider = TracerProvider(shutdown_on_exit=False)
     with Sensor(server=server.url) as sensor, acting_as("bob"):
         provider.add_span_processor(sensor.span_processor())
@@ -107,6 +109,25 @@ print(*sorted({{"numpy", "pyarrow", "duckdb", "leakline.storage"}} & set(sys.mod
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.returncode, done.stdout.strip()) == (0, "")
     assert "1 event could not be sent to the server" in done.stderr
+
+
+def test_each_forked_worker_forwards_its_own_calls(server):
+    program = f"""
+import multiprocessing, leakline
+sensor = leakline.Sensor(server={{"url": "{server.url}", "token": "{TOKEN}"}})
+recall = sensor.watch(lambda user: "a note")
+recall("dora")
+sensor.report()
+workers = [multiprocessing.get_context("fork").Process(target=recall, args=[u]) for u in "xy"]
+for worker in workers:
+    worker.start()
+for worker in workers:
+    worker.join()
+"""
+    before = report_of(server, reads=0)["coverage"]["reads"]
+    command = [sys.executable, "-Wignore::DeprecationWarning", "-c", program]
+    assert subprocess.run(command, capture_output=True, text=True).stderr == ""
+    assert report_of(server, reads=before + 3)["coverage"]["reads"] == before + 3
 
 
 def test_a_line_that_the_server_does_not_know_costs_only_itself():
