@@ -1,12 +1,13 @@
 """Each stack's recordings, read with no settings. `make recordings` renews them."""
 
 import gzip
+import json
 import re
 
 import pytest
 
 import leakline
-from tests.recordings.renew import HERE, STACKS
+from tests.recordings.renew import HERE, STACKS, VERSIONS
 
 
 @pytest.mark.parametrize("stack", STACKS)
@@ -27,3 +28,11 @@ def test_both_bugs_of_the_leaking_run_are_found(stack):
 def test_recordings_hold_no_path_of_the_machine_that_made_them():
     for path in HERE.glob("data/*.gz"):
         assert not re.search(rb"/(tmp|home|root|Users)/", gzip.decompress(path.read_bytes())), path
+
+
+@pytest.mark.parametrize("stack", STACKS)
+def test_the_manual_gives_the_versions_that_were_recorded(stack):
+    lines = (HERE.parents[1] / "docs/traces.md").read_text("utf-8").splitlines()
+    rows = [set(re.findall(r"\d[\w.]+", line)) for line in lines if "| Recorded" in line]
+    versions = set(json.loads(VERSIONS.read_bytes())[stack].values())
+    assert any(versions <= row for row in rows)

@@ -49,6 +49,8 @@ def scan(
     settings: Settings,
     progress: Progress | None,
 ) -> Report:
+    from leakline.sources.traces.formats import Sequels
+
     rules = load_rules(settings.rules)
     with ExitStack() as stack:
         workers = [stack.enter_context(Worker()) for _ in range(processes - 1)]
@@ -56,8 +58,11 @@ def scan(
         for number, (worker, inputs) in enumerate(zip(workers, others, strict=True), 1):
             position = number * _POSITIONS_PER_WORKER
             worker.send(Assignment(inputs, named, position, settings, rules))
-        observations = chain(rows, sources.traces_in(own, named))
+        observations = chain(rows, sources.traces_in(own, named, sequels := Sequels()))
         facts = Intake(settings, rules).take_all(observations, progress)
+        for worker in workers:
+            sequels.update(worker.receive())
+        facts.gaps += sequels.missing()
         traces = Traces(facts.spans, settings, rules)
 
         holders = Counter(chain(traces.spans, *(worker.receive() for worker in workers)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings, StoreSettings
@@ -16,6 +17,9 @@ from leakline.sources.stores import registry
 from leakline.sources.stores.address import scheme
 from leakline.sources.stores.engine import Retrieval
 from leakline.sources.stores.several import open_stores, read_stores
+
+if TYPE_CHECKING:
+    from leakline.sources.traces.formats import Sequels
 
 
 class TraceInputs:
@@ -41,14 +45,17 @@ class TraceInputs:
         return [*files, self.backends.read()] if self.backends else files
 
 
-def traces_in(inputs: Sequence[str | Part], named: Sequence[str]) -> Iterator[Observation]:
+def traces_in(
+    inputs: Sequence[str | Part], named: Sequence[str], shared: "Sequels | None" = None
+) -> Iterator[Observation]:
     """One unreadable file among several is a gap, so that the others are still judged.
 
-    `named` is what the user gave, before folders were expanded.
+    `named` is what the user gave, before folders were expanded. If other processes read the rest
+    of the input, missing pages are noted in `shared` and not reported.
     """
     from leakline.sources.traces.formats import Sequels, read_part, read_traces
 
-    given, sequels = set(named), Sequels()
+    given, sequels = set(named), shared or Sequels()
     for each in inputs:
         path = each.path if isinstance(each, Part) else each
         try:
@@ -61,7 +68,8 @@ def traces_in(inputs: Sequence[str | Part], named: Sequence[str]) -> Iterator[Ob
                 raise
             name = source_name(path)
             yield gaps.unreadable(name, str(error).removeprefix(f"{name}: "))
-    yield from sequels.missing()
+    if shared is None:
+        yield from sequels.missing()
 
 
 def store_and_reads(

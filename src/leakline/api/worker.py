@@ -84,8 +84,12 @@ def main() -> None:
 
 
 def _work(receive: Callable[[], Any], send: Callable[[object], None]) -> None:
+    from leakline.sources.traces.formats import Sequels
+
     job: Assignment = receive()
-    facts = Intake(job.settings, job.rules).take_all(sources.traces_in(job.inputs, job.named))
+    observations = sources.traces_in(job.inputs, job.named, sequels := Sequels())
+    facts = Intake(job.settings, job.rules).take_all(observations)
+    send(sequels)
     traces = Traces(facts.spans, job.settings, job.rules)
     send([*traces.spans])
     send(traces.remove(receive()))  # those that other processes have spans of too

@@ -40,6 +40,7 @@ def report(
     """Show the findings that a state directory holds."""
     from leakline.alerts.casebook import find_incident
     from leakline.alerts.stored_view import StoredView
+    from leakline.pipeline.bookmarks import unfetched
     from leakline.pipeline.losses import with_losses
     from leakline.storage.log import unjudged
 
@@ -50,7 +51,8 @@ def report(
         )
     check_output(output, [settings.state.dir, settings_file(config)])
     with open_state(settings) as database:
-        stored = with_losses(database, StoredView(database, settings).report(), unjudged(database))
+        pending = [*unjudged(database), *unfetched(database)]
+        stored = with_losses(database, StoredView(database, settings).report(), pending)
     if incident is not None:
         chosen = find_incident(stored, incident)
         with opened(output) as out:

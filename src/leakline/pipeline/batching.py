@@ -7,7 +7,7 @@ from leakline.config.settings import Settings
 from leakline.model.facts import Digest, Facts, Text
 from leakline.model.observations import Observation
 from leakline.model.report import Report
-from leakline.pipeline.intake import Intake, Progress
+from leakline.pipeline.intake import PROGRESS_EVERY, Intake, Progress
 from leakline.pipeline.judge import judge
 from leakline.rules.ruleset import RuleSet
 
@@ -54,14 +54,14 @@ class Batches:
             if self._count - before < size:
                 self.is_finished = True
                 break
-            if self._progress:
-                self._progress(self._count)
         self._known.clear()
         return batch
 
     def _counted(self, size: int) -> Iterator[Observation]:
         for observation in islice(self._observations, size):
             self._count += 1
+            if self._progress and not self._count % PROGRESS_EVERY:
+                self._progress(self._count)
             yield observation
 
 

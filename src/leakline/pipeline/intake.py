@@ -19,7 +19,8 @@ from leakline.sources.traces.spans import SpanReducer
 Progress: TypeAlias = Callable[[int], None]
 """Told how many records have been read."""
 
-_PROGRESS_EVERY = 200
+PROGRESS_EVERY = 200
+"""Records between reports of progress: less than one page of a backend."""
 LONGEST_TEXT = 1 << 21
 """Characters of one text that are fingerprinted."""
 _BATCH = 1 << 17
@@ -68,7 +69,7 @@ class Intake:
                 add_span(reduce(observation))
             else:
                 handlers[type(observation)](observation)
-            if progress and not count % _PROGRESS_EVERY:
+            if progress and not count % PROGRESS_EVERY:
                 progress(count)
         return self.take()
 

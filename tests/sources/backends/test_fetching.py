@@ -76,7 +76,7 @@ def test_ages_and_times():
 
 def test_a_backend_that_is_down_is_an_error_alone_and_a_gap_beside_a_file(start, tmp_path):
     backend = start(Langfuse)
-    backend.trouble = lambda *_: (502, {})
+    backend.credentials, backend.trouble = {}, lambda *_: (502, {})
     url = backend.url.replace("://", "://me:hunter2@")
     alone = command("scan", url)
     assert (alone.exit_code, alone.stdout) == (2, "")
@@ -133,6 +133,19 @@ def test_progress_is_reported_and_an_interrupted_run_moves_no_bookmark(start, tm
     with pytest.raises(KeyboardInterrupt):
         leakline.scan(backend.url, state=tmp_path, progress=interrupt)
     assert pairs(leakline.scan(backend.url, state=tmp_path)) == LEAK
+
+
+def test_the_state_is_not_clean_while_a_period_is_missing(start, tmp_path):
+    backend = start(Langfuse)
+    backend.add(record(innocent(12), ago(100)))
+    backend.trouble = lambda _, query: "cursor" in query and (502, {})
+    assert command("scan", backend.url, "--state", tmp_path).exit_code == 2
+    stored = command("report", "--state", tmp_path)
+    assert stored.exit_code != 0
+    assert "an earlier run did not get them" in " ".join(stored.stdout.split())
+    backend.trouble = lambda *_: None
+    assert command("scan", backend.url, "--state", tmp_path).exit_code == 0
+    assert command("report", "--state", tmp_path).exit_code == 0
 
 
 def test_an_earlier_since_reads_only_the_earlier_part(start, tmp_path):

@@ -26,15 +26,20 @@ class Jaeger:
         self._client = address.client(settings, "backend.headers, or the password in the URL")
 
     def read(self, window: Window) -> Iterator[Item]:
-        services = self._client.get("/api/v3/services").get("services") or []
-        if self._service and self._service not in services:
-            raise LeaklineError(f"{self.name}: Jaeger has no such service")
-        services = [self._service] if self._service else services
+        services = self._services()
         for service in services:
             search = partial(self._search, service)
             for item in in_slices(self.name, window, search, limit=LIMIT, narrowest=_MILLISECOND):
                 if service == services[-1] or not isinstance(item, Reached):
                     yield item
+
+    def _services(self) -> list[str]:
+        if not self._service:
+            return list(self._client.get("/api/v3/services").get("services") or ())
+        listing = self._client.sniff("/api/v3/services")  # a gateway may pass on only searches
+        if listing is not None and self._service not in (listing.get("services") or ()):
+            raise LeaklineError(f"{self.name}: Jaeger has no such service")
+        return [self._service]
 
     def _search(self, service: str, window: Window) -> tuple[int, list[Item]]:
         query = {

@@ -54,10 +54,10 @@ PAGES = {
 }
 
 
-def gaps_of(folder, *pages):
+def gaps_of(folder, *pages, **settings):
     for position, page in enumerate(pages):
         (folder / f"{position}.json").write_text(json.dumps(page))
-    coverage = leakline.scan(folder).coverage
+    coverage = leakline.scan(folder, **settings).coverage
     assert coverage.spans == len(pages)
     return [gap for gap in coverage.gaps if gap.kind == "next_page"]
 
@@ -77,6 +77,12 @@ def test_all_pages_in_any_order_are_no_gap(api, tmp_path):
 @pytest.mark.parametrize("api", ["phoenix", "langfuse 1", "opik"])
 def test_a_missing_middle_page_shows_where_pages_can_be_told_apart(api, tmp_path):
     assert gaps_of(tmp_path, PAGES[api](1, False), PAGES[api](3, True))
+
+
+def test_pages_that_fall_to_different_processes(tmp_path):
+    pages = [phoenix(number, number == 6) for number in (1, 2, 3, 4, 6)]
+    (gap,) = gaps_of(tmp_path, *pages, workers=2)
+    assert gap.source.endswith("3.json")
 
 
 def test_the_last_page_of_another_api_does_not_count(tmp_path):

@@ -66,6 +66,13 @@ class Sequels:
             else:
                 yield item
 
+    def update(self, other: "Sequels") -> None:
+        """Adds what another process noted."""
+        self._needed = other._needed | self._needed
+        self._provided |= other._provided
+        for listing, pages in other._pages.items():
+            self._pages.setdefault(listing, {}).update(pages)
+
     def missing(self) -> Iterator[Gap]:
         yield from (gap for key, gap in self._needed.items() if key not in self._provided)
         for pages in self._pages.values():
