@@ -9,6 +9,7 @@ from leakline.cli.acknowledge import acknowledge
 from leakline.cli.audit import audit
 from leakline.cli.decide import decide
 from leakline.cli.demo import demo
+from leakline.cli.erasure import erasure, verify
 from leakline.cli.failures import GuardedGroup
 from leakline.cli.forget import forget
 from leakline.cli.inspect import inspect
@@ -34,6 +35,8 @@ app.command()(serve)
 app.command()(report)
 app.command()(decide)
 app.command()(acknowledge)
+app.command()(erasure)
+app.command()(verify)
 app.command()(forget)
 app.add_typer(quarantine.app, name="quarantine")
 app.add_typer(rules.app, name="rules")

@@ -107,6 +107,18 @@ def detect(reads: Sequence[Read], ledger: Ledger, grace_seconds: float) -> Itera
             yield from deletions.hits(read, read.principal)
 
 
+def repeats(whole: Text, part: Text, *, as_segment: bool = False) -> bool:
+    """Whether `whole` has the words of `part`: anywhere, or if they are few, as a segment."""
+    from leakline.text.segments import Columns, contains  # a run without content needs no NumPy
+
+    if part.length < _SHORTEST_TEXT or not contains(whole, part):
+        return False
+    if part.length >= _SHORTEST_PHRASE and not as_segment:
+        return True
+    keys = Columns([part]).segments.keys  # the first is that of the whole text
+    return len(keys) > 0 and keys[0] in Columns([whole]).segments.keys
+
+
 class _Deletions:
     def __init__(self, reads: Sequence[Read], ledger: Ledger, grace: int) -> None:
         self._reads = reads
@@ -177,15 +189,9 @@ class _Deletions:
         yield from items.values()
 
     def _repeats(self, read: Read, deletion: Holding) -> bool:
-        from leakline.text.segments import contains  # a run without content needs no NumPy
-
         whole, part = self._ledger.text(read.text), self._ledger.text(deletion.text)
-        if whole is None or part is None or part.length < _SHORTEST_TEXT:
-            return False
         may_be_public = read.slot == "document" and not read.named_owner
-        if may_be_public or part.length < _SHORTEST_PHRASE:
-            return contains(whole, part) and _is_segment(whole, part)
-        return contains(whole, part)
+        return bool(whole and part and repeats(whole, part, as_segment=may_be_public))
 
     def _came_from_elsewhere(self, read: Read, deletion: Holding) -> bool:
         """Whether the request has the text from its conversation, or from an item judged itself."""
@@ -272,13 +278,6 @@ class _Deletions:
 def _is_fetched(read: Read) -> bool:
     """Whether it is an item that a store returned, as against a prompt or an answer."""
     return bool(read.item_id or read.read_id)
-
-
-def _is_segment(whole: Text, part: Text) -> bool:
-    from leakline.text.segments import Columns
-
-    keys = Columns([part]).segments.keys  # the first is that of the whole text
-    return len(keys) > 0 and keys[0] in Columns([whole]).segments.keys
 
 
 def _deleted_by(deletion: Holding) -> int | None:
