@@ -16,6 +16,7 @@ os.environ |= {
     "LANGSMITH_TRACING": "false",
     "MEM0_DIR": (_mem0_home := tempfile.TemporaryDirectory(prefix="leakline-mem0-")).name,
     "MEM0_TELEMETRY": "False",
+    "XDG_CONFIG_HOME": _mem0_home.name,  # where `leakline erasure` keeps its signing key
 }
 for _name in [*os.environ]:
     if _name.startswith(("LEAKLINE_", "CSMG_")) and not _name.startswith("LEAKLINE_TEST_"):

@@ -101,3 +101,21 @@ def test_closing_takes_every_hook_off(sensor, memory):
     sensor.close()
     assert not vars(memory).keys() & {"search", "get", "get_all", "history"}
     assert not vars(memory.vector_store).keys() & {"search", "insert", "update", "delete"}
+
+
+@pytest.mark.parametrize("cached", [True, False])
+def test_a_cache_that_serves_a_deleted_memory(sensor, memory, cached):
+    cache = {}
+
+    @sensor.watch
+    def recall(user_id):
+        if not (cached and user_id in cache):
+            cache[user_id] = search(memory, user_id=user_id)
+        return [each["memory"] for each in cache[user_id]]
+
+    with acting_as("bob"):
+        recall("bob")
+        finish(memory.delete(cache["bob"][0]["id"]))
+        recall("bob")
+    found = [(f.owner, f.exposed_to, *f.signals) for f in sensor.report().findings]
+    assert found == [("bob", "bob", "erased")] * cached

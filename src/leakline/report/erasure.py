@@ -7,7 +7,7 @@ from leakline.report.phrases import counted, printable
 
 _REMNANTS: dict[RemnantKind, tuple[str, str]] = {
     "row": ("row", "of theirs"),
-    "soft_deleted": ("row", "of theirs, only marked as deleted"),
+    "soft_deleted": ("row", "of theirs, deleted but still stored"),
     "thread": ("thread", "of theirs"),
     "copy": ("row", "with their data, under another owner or none"),
     "mention": ("row", "with their id in the text"),

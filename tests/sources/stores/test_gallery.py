@@ -29,6 +29,7 @@ def run(monkeypatch, capsys):
         ("engram_reused_session", "row 37 is labelled borealis but is in acme's session"),
         ("langgraph_shared_thread", "bob used alice's session"),
         ("langmem_partial_template", "unsubstituted template"),
+        ("mem0_deleted_memory_returns", "alice was served the text of their own memory after"),
         ("mem0_agent_only_filter", "bob was served alice's"),
     ],
 )
@@ -42,3 +43,13 @@ def test_a_misuse_is_caught_and_the_right_use_is_clean(run, script, finding):
 @pytest.mark.parametrize("script", ["langgraph_prefix_match", "mem0_update_moves_row"])
 def test_a_fixed_bug_is_silent(run, script):
     assert run(script).endswith(": clean\n")
+
+
+@pytest.mark.postgres
+def test_a_revoked_reader_on_pgvector(run, postgres, monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", postgres)
+    assert run("pgvector_revoked_reader").splitlines() == [
+        "misuse: leak",
+        "  cat was served ana's document, whose access list leaves them out",
+        "right_use: clean",
+    ]

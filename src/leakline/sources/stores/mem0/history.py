@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from leakline.config.settings import StoreSettings
 from leakline.model.errors import LeaklineError
@@ -47,19 +47,24 @@ class History(Struct, frozen=True):
 
     def read(self) -> Iterator[Observation]:
         messages = _Messages(self._messages())
-        yield from messages.rows
+        outlived: dict[str, int | None] = {}
         for memory_id, changes in self._changes().items():
             first, last = changes[0], changes[-1]
             if last.event == "DELETE":
+                sources = messages.sources(first)
+                outlived |= dict.fromkeys((row.id for row in sources), last.time)
                 yield Row(
                     self.name,
                     memory_id,
                     last.before,
-                    messages.author(first),
+                    sources[0].owner if sources else None,
                     first.time if first.event == "ADD" else None,
                     deleted=True,
                     deleted_at=last.time,
                 )
+        # The message that a deleted memory was drawn from should have gone with it.
+        for row in messages.rows:
+            yield structs.replace(row, deleted=row.id in outlived, deleted_at=outlived.get(row.id))
 
     def writers(self) -> dict[str, str]:
         """For each memory that was updated, whose words it holds, where the history shows that."""
@@ -69,7 +74,7 @@ class History(Struct, frozen=True):
                 continue
             # An actor is a message's `name`. One who never changed may be any speaker in a chat.
             actor = later[-1].actor if later[-1].actor != first.actor else None
-            if writer := actor or messages.author(first):
+            if writer := actor or next((row.owner for row in messages.sources(first)), None):
                 writers[memory_id] = writer
         return writers
 
@@ -107,16 +112,14 @@ class _Messages:
         self.rows = sorted(rows, key=lambda row: row.time or 0)
         self._times = [row.time or 0 for row in self.rows]
 
-    def author(self, added: _Change) -> str | None:
-        """The one user whose messages, saved in the same call, have half of the memory's words."""
+    def sources(self, added: _Change) -> list[Row]:
+        """The messages of the same call with half of the memory's words, if all are one user's."""
         if added.event != "ADD" or added.time is None or not (words := _words(added.after)):
-            return None
+            return []
         start = bisect_left(self._times, added.time)
-        said = defaultdict[str | None, set[str]](set)
-        for row in self.rows[start : bisect_right(self._times, added.time + _SAME_CALL)]:
-            said[row.owner] |= _words(row.content) & words
-        authors = [user for user, shared in said.items() if 2 * len(shared) >= len(words)]
-        return authors[0] if len(authors) == 1 else None
+        nearby = self.rows[start : bisect_right(self._times, added.time + _SAME_CALL)]
+        found = [row for row in nearby if 2 * len(_words(row.content) & words) >= len(words)]
+        return found if len({row.owner for row in found}) == 1 else []
 
 
 def open_history(target: object, settings: StoreSettings) -> History | None:
