@@ -14,8 +14,8 @@ BETWEEN = "2026-03-02T10:30"
 
 
 @pytest.fixture(autouse=True)
-def home(scratch, monkeypatch):
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(scratch / "config"))
+def home(scratch, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
 
 
 def erasure(rows, *turns, who="alice", more=()):
