@@ -1,6 +1,7 @@
 """`--store`, read again and again."""
 
 import json
+import time
 
 from leakline.config.loading import load_settings
 from leakline.rules.loading import load_rules
@@ -41,3 +42,17 @@ def test_new_rows_count_and_a_failure_is_a_gap_while_it_lasts(client, tmp_path):
         send(client, trace(1, "bob", item="m2"))
         assert eventually(lambda: leaks(report())) == {("alice", "bob", trace_id(1))}
         assert report()["coverage"]["items"] == 2
+
+
+def test_a_row_that_left_the_store_and_is_still_served(connect, tmp_path):
+    options = {"state.dir": str(tmp_path / "state")}
+    client, settings = connect(**options), load_settings(None, options)
+    for rows in ([row("m1", "bob"), row("m2", "alice")], [row("m2", "alice")]):
+        save(store := tmp_path / "store.jsonl", *rows)
+        with rereading([str(store)], client.monitor, settings, load_rules([])):
+            client.get("/api/report")
+    now = str(time.time_ns())
+    times = {"startTimeUnixNano": now, "endTimeUnixNano": now}
+    send(client, [span | times for span in trace(1, "bob", item="m1")])
+    [finding] = client.get("/api/report").json()["findings"]
+    assert (finding["signals"], finding["exposed_to"]) == (["erased"], "bob")

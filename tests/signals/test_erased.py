@@ -1,6 +1,6 @@
 """`erased`: what was deleted must not be served, even to its owner."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -121,3 +121,32 @@ def test_the_conversation_may_go_on_repeating_it():
     history = ("user", f"Note this: {DOSE}"), ("assistant", "Noted."), ("user", "What did I say?")
     asked = turn("alice", "What did I say?", chat(*history), answer=f"You said: {DOSE}")
     assert scan(asked, rows=DELETED).findings == ()
+
+
+def test_a_summary_with_its_text_that_a_log_names_only_by_id():
+    summary = row("s1", "alice", f"About her: {DOSE.lower()}, and likes jazz", 10)
+    report = audit([*DELETED, summary], [read("r1", "alice", item_id="s1")])
+    assert leaks(report.findings) == ERASED
+
+
+def served_now(**what):
+    return {"principal_id": "alice", "ts": datetime.now(UTC).isoformat()} | what
+
+
+@pytest.mark.parametrize("what", [{"item_id": "m4"}, {"content": DOSE}])
+def test_a_row_that_vanishes_between_audits_and_comes_back(what):
+    whole = [*ROWS, row("m4", "alice", DOSE)]
+    audit(whole, state="state")
+    report = audit(ROWS, [served_now(**what)], state="state")
+    assert (report.findings, report.coverage.items) == ((), 3)
+    assert leaks(audit(ROWS, [served_now(**what)], state="state").findings) == ERASED
+    assert audit(whole, [served_now(**what)], state="state").findings == ()
+
+
+@pytest.mark.parametrize(
+    "second", [[*ROWS, "damaged"], [row("m9", "bob", "Plays the oboe")]], ids=["damaged", "other"]
+)
+def test_a_partial_reading_deletes_nothing(second):
+    audit([*ROWS, row("m4", "alice", DOSE)], state="state")
+    audit(second, state="state")
+    assert audit(second, [served_now(item_id="m4")], state="state").findings == ()

@@ -28,7 +28,14 @@ _NEVER_SEARCHED = (
     "Copies that are translated or wholly reworded",
 )
 _UNREAD = frozenset(
-    {"binary_content", "foreign_collection", "long_text", "no_owner_column", "partial_store"}
+    {
+        "binary_content",
+        "foreign_collection",
+        "foreign_keys",
+        "long_text",
+        "no_owner_column",
+        "partial_store",
+    }
 )
 """Kinds of gap that are no errors, but leave part of a store unsearched."""
 

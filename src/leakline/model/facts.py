@@ -57,7 +57,8 @@ Basis: TypeAlias = Literal[
 """Why a principal holds something: a stored row, a write, typing it, a record naming them, a
 message in their chat history whose own turn was not seen, or an output that was made for them.
 
-A `deletion` is no version of an item. It says that the item `item_id` was gone by `deleted_at`."""
+A `deletion` is no version of an item. It says that the item `item_id` was gone by `deleted_at`,
+or, unless it is `deleted`, that the item was back by `time`."""
 
 
 def best_standing(standing: Standing, other: Standing | None) -> Standing:

@@ -20,6 +20,7 @@ from leakline.pipeline.consumer import submit
 from leakline.pipeline.follower import Effort, Follower
 from leakline.pipeline.losses import Losses
 from leakline.pipeline.maintenance import LIVE_FILES
+from leakline.pipeline.missing_rows import Reading
 from leakline.pipeline.plain import RecentTexts
 from leakline.pipeline.units import Units
 from leakline.rules.ruleset import RuleSet
@@ -104,6 +105,10 @@ class Monitor:
         with self._database.writing():
             size = submit(self._database, facts)
         self._follower.backlog += size
+
+    def changes_in(self, reading: Reading) -> Facts:
+        """The rows that have left a store, or come back to it, since it was last read."""
+        return reading.changes(self._database)
 
     def set_gaps(self, name: str, gaps: Iterable[Gap]) -> None:
         """Show `gaps` in place of those last set under `name`, for trouble that can pass."""

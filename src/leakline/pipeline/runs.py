@@ -24,6 +24,7 @@ from leakline.pipeline.evaluation import Evaluation, trees_of
 from leakline.pipeline.ingest import Ingestor, stamped
 from leakline.pipeline.judge import report
 from leakline.pipeline.losses import with_losses
+from leakline.pipeline.missing_rows import Reading
 from leakline.pipeline.plain import SpilledTexts
 from leakline.pipeline.recording import record, record_coverage
 from leakline.pipeline.tallies import Tally
@@ -46,9 +47,13 @@ def judge_on_store(batches: Iterable[Facts], settings: Settings, rules: RuleSet)
     """Reports on `batches`, in the light of the state if there is one."""
 
     def work(run: Run) -> None:
+        reading = Reading(settings)
         for facts in batches:
+            reading.add(facts)
             run.append(facts)
             del facts  # or two batches would be in memory while the next is read
+        if (changes := reading.changes(run.units.store.database)).holdings:
+            run.append(changes)
         run.evaluate()
 
     return with_run(work, settings, rules)

@@ -51,6 +51,8 @@ def unit_key(fact: Any) -> Hashable:
         return fact.source, read_id
     if trace_id := getattr(fact, "trace_id", None):
         return str(trace_id)
+    if isinstance(fact, Holding) and fact.basis == "deletion":  # or its row would be judged anew
+        return fact.source, fact.item_id, fact.time
     if isinstance(fact, Holding):
         return fact.source, fact.item_id, fact.principal, fact.text
     return fact.source, getattr(fact, "item_id", None), getattr(fact, "session_id", None)

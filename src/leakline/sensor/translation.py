@@ -66,11 +66,11 @@ class CallTranslator:
 
     def _written(self, row: Row, writer: str | None, seen: ObservedCall) -> Iterator[Observation]:
         if row.deleted:
-            text = self._texts.pop((row.source, row.id), None)
+            text = self._texts.pop((seen.owners.name, row.id), None)
             yield Deletion(
                 row.source, row.id, seen.end, row.owner, row.tenant, row.session_id, text
             )
-        self._remember(row.source, row.id, row.content)
+        self._remember(seen.owners.name, row.id, row.content)
         # A row with no label is its writer's, or else a namespace that all share would hide leaks.
         row = structs.replace(
             row,

@@ -9,6 +9,7 @@ from leakline.config.settings import Settings
 from leakline.model.coverage import Gap
 from leakline.model.errors import LeaklineError
 from leakline.pipeline.intake import Intake
+from leakline.pipeline.missing_rows import Reading
 from leakline.pipeline.monitor import Monitor
 from leakline.rules.ruleset import RuleSet
 from leakline.server.failures import explained
@@ -59,10 +60,11 @@ def rereading(
 
 def _read(store: Store, label: str, monitor: Monitor, settings: Settings, rules: RuleSet) -> None:
     # The rows go in together, since half of a store can make a template look like one user's text.
-    intake = Intake(settings, rules)
+    intake, reading = Intake(settings, rules), Reading(settings)
     for observation in store.read():
         intake.add(observation)
-    facts = intake.take()
+    reading.add(facts := intake.take())
+    facts.extend(monitor.changes_in(reading))
     gaps, facts.gaps = facts.gaps, []  # stored, they would add up with every reading
     monitor.submit(facts)
     monitor.set_gaps(label, gaps)

@@ -1,7 +1,7 @@
 """`erased`: an item, its text or a row made from it was served after the item was deleted."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 
 from msgspec import Struct, structs
@@ -12,7 +12,7 @@ from leakline.model.facts import Facts, Holding, Read, Text
 from leakline.model.findings import Hop
 from leakline.model.time import SECOND, to_datetime
 from leakline.signals.evidence import evidence
-from leakline.signals.hit import Hit, held, place_of, subject_of
+from leakline.signals.hit import Hit, Watch, held, place_of, subject_of
 from leakline.signals.provenance import may_be, served_history
 
 _DAY = 86_400 * SECOND
@@ -43,6 +43,15 @@ class _Copy(Struct, frozen=True, array_like=True, gc=False):
 
 def _deleted(facts: Facts) -> Iterator[Holding]:
     return (row for row in facts.holdings if row.deleted)
+
+
+def _returned(facts: Facts) -> Iterator[tuple[Hashable, Holding]]:
+    events = (row for row in facts.holdings if row.basis == "deletion" and not row.deleted)
+    return (((row.source, row.item_id), row) for row in events)
+
+
+def _time(row: Holding) -> int:
+    return row.time or 0
 
 
 def _latest(deletions: Sequence[Holding], most: int = _MOST_PER_KEY) -> list[Holding]:
@@ -78,7 +87,7 @@ BY_OWNER = Table(
     "deletions_by_owner",
     Holding,
     lambda facts: ((row.principal, row) for row in _deleted(facts) if row.principal and row.text),
-    lambda facts: ((read.principal, read) for read in facts.reads if read.principal and read.text),
+    lambda facts: ((read.principal, read) for read in facts.reads if read.principal),
     lambda deletions: _latest(deletions, _MOST_PER_OWNER),
 )
 COPIES = Table(
@@ -88,23 +97,19 @@ COPIES = Table(
     keep=lambda copies: sorted(copies, key=lambda copy: (copy.time, repr(copy)))[-_MOST_PER_KEY:],
 )
 """By principal and text. Rows that may be anyone's to read are under the empty name."""
-TABLES = (BY_ID, BY_TEXT, BY_OWNER, COPIES)
+RETURNS = Table(
+    "returned_items", Holding, _returned, keep=lambda returns: [max(returns, key=_time)]
+)
+"""By source and id, when an item that had gone from its store was last found there again."""
+TABLES = (BY_ID, BY_TEXT, BY_OWNER, COPIES, RETURNS)
 
 
-def deletions_of(rows: Iterable[Holding], now: int) -> list[Holding]:
-    """A deleted version of each row that a whole reading of its store no longer had."""
-    return [
-        structs.replace(row, seen=None, deleted=True, deleted_at=now)
-        for row in rows
-        if not row.deleted
-    ]
-
-
-def detect(reads: Sequence[Read], ledger: Ledger, grace_seconds: float) -> Iterator[Hit]:
+def detect(reads: Sequence[Read], ledger: Ledger, grace_seconds: float) -> Iterator[Hit | Watch]:
     deletions = _Deletions(reads, ledger, round(grace_seconds * SECOND))
     for read in reads:
-        if read.principal:
-            yield from deletions.hits(read, read.principal)
+        for hit in deletions.hits(read, read.principal) if read.principal else ():
+            yield hit
+            yield Watch(hit.exposure)  # a copy of the text, or the item's return, may clear it
 
 
 def repeats(whole: Text, part: Text, *, as_segment: bool = False) -> bool:
@@ -146,6 +151,11 @@ class _Deletions:
         for deletions in self._texts_deleted(read, reader):
             yield from self._judge(read, deletions, "the text of {item} after it was deleted")
 
+    def _with_text(self, read: Read) -> Read:
+        """A log may give only the id of what was served, such as a summary."""
+        history = served_history(read, self._ledger) if read.item_id and not read.text else []
+        return structs.replace(read, text=history[-1].text) if history else read
+
     def _is_about(self, read: Read, deletion: Holding, history: list[Holding]) -> bool:
         """Whether a deletion under the id that a read gives is of the item that was read."""
         if deletion in history:
@@ -175,11 +185,12 @@ class _Deletions:
 
     def _texts_deleted(self, read: Read, reader: str) -> Iterator[list[Holding]]:
         """For each deleted item whose text was served, unless the reader has it by right."""
-        if read.text is None or read.slot in _CONVERSATION:
-            return
         candidates = self._by_owner.get(reader, ())
-        if _is_fetched(read):
+        if read.text and _is_fetched(read):
             candidates += self._by_text.get(read.text, ())
+        if not candidates or read.slot in _CONVERSATION:
+            return
+        read = self._with_text(read)
         items = defaultdict[tuple[str, str | None], list[Holding]](list)
         for deletion in candidates:
             if self._repeats(read, deletion) and not (
@@ -235,6 +246,9 @@ class _Deletions:
 
     def _is_undone(self, deletion: Holding, time: int | None) -> bool:
         """Whether the item was written again before `time`, or has reappeared in its store."""
+        returns = self._ledger.table(RETURNS).get((deletion.source, deletion.item_id), ())
+        if any(_time(row) > _time(deletion) for row in returns):
+            return True
         for row in self._ledger.items.versions.get(deletion.item_id or "", ()):
             if row.deleted or deletion.principal not in (None, row.principal):
                 continue
@@ -289,9 +303,7 @@ def _deleted_by(deletion: Holding) -> int | None:
 
 
 def _is_later(row: Holding, deletion: Holding) -> bool:
-    return None not in (row.time, deletion.deleted_at) and (row.time or 0) > (
-        deletion.deleted_at or 0
-    )
+    return deletion.deleted_at is not None and _time(row) > deletion.deleted_at
 
 
 def _is_replaced(deletion: Holding, by: Holding) -> bool:
