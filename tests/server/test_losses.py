@@ -88,6 +88,14 @@ def test_a_damaged_span_can_be_acknowledged_and_counts_again_if_it_recurs(client
     assert damage()["count"] == 1
 
 
+def test_spans_that_were_accepted_and_not_yet_judged_are_unchecked(client, state):
+    send(client, trace(3, "alice", owner="alice"))
+    code, report = stored(state)
+    assert (code, report["verdict"], len(of_kind(report, "unjudged"))) == (3, "unchecked", 1)
+    judged(client, 6)
+    assert stored(state)[0] == 0
+
+
 def test_a_request_that_stalls_is_a_loss(client, monkeypatch):
     async def stalled(request):
         yield b"{"

@@ -168,7 +168,6 @@ def test_an_unusable_model_is_an_error_even_with_nothing_to_embed(call, scratch)
     assert "is not a model folder" in " ".join(result.stderr.split())
 
 
-@pytest.mark.xfail(strict=True, reason="the text index fails when it is empty")
 def test_traces_with_no_text_are_judged_by_their_ids():
     report = scan(step("a", user="alice"), step("a", user="bob"), semantic=True)
     assert (report.verdict, gaps(report)) == ("clean", {"no_content": 2})

@@ -7,6 +7,7 @@ import typer
 from leakline.cli.failures import ExitCode, say
 from leakline.cli.output import is_stdout, opened
 from leakline.config.settings import Settings
+from leakline.model.coverage import Gap
 from leakline.model.report import Report, is_partial
 from leakline.report.phrases import gap_sentence, percent, summary
 from leakline.report.writers import write
@@ -41,14 +42,18 @@ def finish(
 def exit_code(report: Report, min_coverage: float = 0.0, min_complete: float = 0.0) -> ExitCode:
     if report.findings:
         return ExitCode.FINDINGS
-    # What a server or a sensor lost is not an error in the input, unless the input was damaged.
-    errors = (gap for gap in report.coverage.gaps if gap.error)
-    if any(not gap.id or gap.kind == "damaged_record" for gap in errors):
+    if any(map(_is_input_error, report.coverage.gaps)):
         return ExitCode.ERROR
     too_little = report.coverage.share < min_coverage or report.coverage.complete < min_complete
     if report.verdict == "unchecked" or too_little:
         return ExitCode.UNCHECKED
     return ExitCode.CLEAN
+
+
+def _is_input_error(gap: Gap) -> bool:
+    """What Leakline itself lost or has yet to judge is unchecked, and no fault of the input."""
+    is_own = gap.kind == "unjudged" or (gap.id and gap.kind != "damaged_record")
+    return gap.error and not is_own
 
 
 def _name_errors(report: Report) -> None:

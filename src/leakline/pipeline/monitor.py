@@ -1,9 +1,7 @@
 """Judges facts as they arrive: for the sensor and the server alike."""
 
-import logging
 import threading
 from collections.abc import Callable, Iterable
-from inspect import iscoroutine
 
 from msgspec import Struct, structs
 
@@ -12,6 +10,7 @@ from leakline.alerts.casebook import Casebook
 from leakline.alerts.courier import Courier
 from leakline.alerts.quarantine import Forensics, Quarantine
 from leakline.config.settings import Settings
+from leakline.model.callbacks import announce
 from leakline.model.coverage import Gap
 from leakline.model.facts import Facts
 from leakline.model.findings import Finding, Status
@@ -28,8 +27,6 @@ from leakline.storage import log, retention
 from leakline.storage.database import Database
 from leakline.storage.errors import StateError
 from leakline.storage.store import Store
-
-_logger = logging.getLogger("leakline")
 
 _STEP_SECONDS = 0.2
 _REPORT_PATIENCE_SECONDS = 2.0
@@ -199,17 +196,7 @@ class Monitor:
             self._judging.release()
         # Outside the lock, so that the callback may ask for a report.
         for finding in new:
-            self._announce(finding)
-
-    def _announce(self, finding: Finding) -> None:
-        try:
-            if self._on_finding and iscoroutine(pending := self._on_finding(finding)):
-                pending.close()
-                _logger.warning("on_finding is async, so it did not run for %s", finding.id)
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:  # even `sys.exit` or `pytest.fail` must not end the judging
-            _logger.warning("on_finding raised %s for %s", type(error).__name__, finding.id)
+            announce(self._on_finding, finding)
 
 
 def _bounded(settings: Settings) -> Settings:
