@@ -92,7 +92,9 @@ def test_the_commands_run(page, checkout, monkeypatch):
 def unknown_words(line):
     """What a line of shell gives `leakline` that it does not know."""
     known, unknown = commands(), []
-    for call in re.findall(r"(?:^|[|&;] *|^(?:\w+=\S+ )+)(?:\S*/)?leakline ([^|&;]*)", line):
+    for call in re.findall(
+        r"(?:^|[|&;] *|^(?:\w+=\S+ )+)(?:\S*/)?leakline ((?:\"[^\"]*\"|[^|&;])*)", line
+    ):
         name, words = "leakline", shlex.split(call, comments=True)
         for word in takewhile(lambda word: not word.startswith("-"), words):
             if f"{name} {word}" in known:

@@ -17,7 +17,7 @@ def audit(
     ],
     more: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[STORE]", help="More stores, to be judged together with it."),
+        typer.Argument(metavar="MORE", help="More stores, to be judged together with it."),
     ] = None,
     reads: Annotated[
         str | None, Option(metavar="FILE", help="A log of what was served to whom.")

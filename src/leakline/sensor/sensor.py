@@ -74,7 +74,8 @@ class Sensor:
         also serves as a decorator.
 
         Args:
-            target: A mem0, Graphiti, Zep or Letta client, a LangGraph store, or a function.
+            target: The client of a memory engine or a vector database, a LangChain or LlamaIndex
+                vector store or retriever, or a function.
             store: Where to read whose each row is, if `target` itself cannot tell: a path, a URL
                 or an engine's client.
         """

@@ -238,7 +238,22 @@ def test_redis_keys_and_vector_sets_may_name_the_owner(empty):
         ("doc:auth0:17:1", "auth0:17"),
         ("n1", "bob"),
     }
-    assert gaps(empty.target)["foreign_keys"].count == 1
+    [gap] = gaps(empty.target, namespace="doc:{principal}:*").values()
+    assert (gap.kind, gap.count) == ("foreign_keys", 1)
+
+
+def test_redis_json_documents():
+    """The Redis that the other tests use has no JSON module, so this one is a stand-in."""
+    from fakeredis import FakeRedis
+
+    client = FakeRedis()
+    for note in NOTES:
+        document = {"text": note["text"], "metadata": without(note, "text"), "vector": embed("x")}
+        client.json().set(f"notes:{note['id']}", "$", document)
+    client.json().set("notes:7", "$", {"text": "Has one field"})
+    client.json().set("notes:8", "$", ["not", "an", "object"])
+    found = {(row.owner, row.content) for row in read(client) if isinstance(row, Row)}
+    assert found == OWNED | {(None, "Has one field")}
 
 
 @only("redis", "mongodb")

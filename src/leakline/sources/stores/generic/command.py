@@ -23,7 +23,8 @@ _ARGUMENT = re.compile(rf"(-{{0,2}}[\w.-]+=)?(?:{PLACEHOLDER.pattern})")
 def command_retrieval(target: str, settings: StoreSettings) -> Retrieval:
     """The program gets the principal and the query as JSON on its input, and as placeholders."""
     program, *templates = _arguments(target.removeprefix(PREFIX))
-    name = Path(program).name
+    # Other arguments may be secrets, but a script's name tells one target from another.
+    name = " ".join([Path(program).name, *filter(os.path.isfile, templates[:1])])
 
     def search(principal: str, query: str) -> list[Result]:
         values = {"principal": principal, "query": query}

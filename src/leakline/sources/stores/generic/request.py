@@ -13,6 +13,7 @@ from urllib.parse import quote
 
 from leakline.config.settings import StoreSettings
 from leakline.model.errors import LeaklineError
+from leakline.sources.files.encoding import wide_encoding
 from leakline.sources.files.files import cannot_read
 from leakline.sources.stores.address import printable
 from leakline.sources.stores.engine import Result, Retrieval
@@ -39,12 +40,13 @@ def url_retrieval(url: str, settings: StoreSettings) -> Retrieval:
 def file_retrieval(path: str, settings: StoreSettings) -> Retrieval:
     """The request in an .http file: a request line, headers, an empty line and a body."""
     try:
-        text = Path(path).read_text(encoding="utf-8-sig")
+        data = Path(path).read_bytes()
+        text = data.decode(wide_encoding(data) or "utf-8-sig")
     except OSError as error:
         raise cannot_read(path, error) from None
     except UnicodeDecodeError:
         raise LeaklineError(f"{path}: this is not UTF-8 text; save it as UTF-8") from None
-    return _Request(path, text, settings.timeout).retrieval()
+    return _Request(path, re.sub(r"\r\n?", "\n", text), settings.timeout).retrieval()
 
 
 class _Request:

@@ -27,6 +27,8 @@ Wanted: TypeAlias = Callable[[str], bool]
 
 _PREFIX = re.compile(r"mem0:[^:]+(?=:)|[^:/]+(?=[:/])")
 _NO_PREFIX = "*"
+_NO_FIELD = "leakline_none"
+"""Asked for where a command needs one more field than is wanted."""
 _HASH, _JSON, _VECTOR_SET = "hash", "ReJSON-RL", "vectorset"
 
 
@@ -152,33 +154,40 @@ def _documents(
     for kind, keys in keys_by_kind.items():
         if kind in (_HASH, _JSON):
             for batch in _batches(keys):
-                yield from _fetch(client, kind, batch, is_wanted)
+                yield from (_hashes if kind == _HASH else _json_objects)(client, batch, is_wanted)
         else:
             message = "are not hashes, JSON documents or vector sets, and were not read"
-            remedy = "export any that hold users' text as JSON lines to audit them"
-            yield Gap("foreign_keys", message, remedy, len(keys), "key", name)
+            remedy = "choose a prefix with store.table, or export users' text as JSON lines"
+            yield Gap("foreign_keys", message, remedy, len(keys), "key", name, incomplete=True)
 
 
-def _fetch(client: Any, kind: str, keys: Sequence[Key], is_wanted: Wanted) -> Iterator[Point]:
+def _hashes(client: Any, keys: Sequence[Key], is_wanted: Wanted) -> Iterator[Point]:
     """Asks for the names of each key's fields, and then for the values of those that are wanted."""
-    listed = _ask(client, [("HKEYS" if kind == _HASH else "JSON.OBJKEYS", key) for key in keys])
-    names = {key: [*map(_text, fields)] for key, fields in zip(keys, listed, strict=True) if fields}
-    wanted = {key: [*filter(is_wanted, fields)] for key, fields in names.items()}
-    asked = [key for key in wanted if wanted[key]]
-    if kind == _HASH:
-        replies = _ask(client, [("HMGET", key, *wanted[key]) for key in asked])
-    else:
-        # With two paths or more, the reply is an object that has each of them as a key.
-        paths = {key: [f"$[{json.dumps(field)}]" for field in wanted[key]] for key in asked}
-        objects = _ask(client, [("JSON.GET", key, *paths[key], paths[key][0]) for key in asked])
-        replies = [
-            [next(iter(as_object(found).get(path) or ()), None) for path in paths[key]]
-            for key, found in zip(asked, objects, strict=True)
-        ]
-    values = dict(zip(asked, replies, strict=True))
-    for key, fields in names.items():
-        fetched = dict(zip(wanted[key], values.get(key, ()), strict=True))
-        yield from _hash(key, dict.fromkeys(fields) | fetched)
+    names = _names(keys, _ask(client, [("HKEYS", key) for key in keys]))
+    wanted = {key: [*filter(is_wanted, fields)] or [_NO_FIELD] for key, fields in names.items()}
+    replies = _ask(client, [("HMGET", key, *fields) for key, fields in wanted.items()])
+    for (key, fields), values in zip(wanted.items(), replies, strict=True):
+        fetched = {name: v for name, v in zip(fields, values, strict=True) if v is not None}
+        yield from _hash(key, dict.fromkeys(names[key]) | fetched)
+
+
+def _json_objects(client: Any, keys: Sequence[Key], is_wanted: Wanted) -> Iterator[Point]:
+    """As `_hashes` does. Only with two paths or more is the reply an object keyed by path."""
+    listed = _ask(client, [("JSON.OBJKEYS", key, "$") for key in keys])
+    names = _names(keys, [matches[0] if matches else None for matches in listed])
+    paths = {
+        key: {f"$[{json.dumps(name)}]": name for name in (*filter(is_wanted, fields), _NO_FIELD)}
+        for key, fields in names.items()
+    }
+    replies = _ask(client, [("JSON.GET", key, *asked) for key, asked in paths.items()])
+    for (key, asked), reply in zip(paths.items(), map(as_object, replies), strict=True):
+        fetched = {name: reply[path][0] for path, name in asked.items() if reply.get(path)}
+        yield from _hash(key, dict.fromkeys(names[key]) | fetched)
+
+
+def _names(keys: Sequence[Key], listed: Sequence[Any]) -> dict[Key, list[str]]:
+    """A key that was deleted meanwhile, or holds no object, has no fields and is left out."""
+    return {key: [*map(_text, fields)] for key, fields in zip(keys, listed, strict=True) if fields}
 
 
 def _elements(client: Any, key: Key) -> Iterator[Point]:

@@ -92,7 +92,7 @@ class _Reading:
         self._local_ids = local_ids
         self._documents = Documents(store.name, store.settings)
         self._containers = Containers(store.settings.namespace)
-        self._has_points = self._has_memories = self._has_documents = False
+        self._has_points = self._has_memories = False
         self._unowned: list[str] = []
 
     def rows(self, collection: str) -> Iterator[Row | Gap]:
@@ -109,12 +109,11 @@ class _Reading:
                 collection, points, lambda some: memories.rows(store.name, some, store.settings)
             )
         elif len(sample) < len(first) or self._holds_documents(collection, sample):
-            self._has_documents = True
             yield from self._document_rows(collection, points)
         else:
             message = f"collection {collection} was not read: no field holds a text or an owner"
-            remedy = "name them with store.columns.content and store.columns.principal_id"
-            yield Gap("foreign_collection", message, remedy, source=store.name)
+            remedy = "name them with store.columns, or choose a collection with store.table"
+            yield Gap("foreign_collection", message, remedy, source=store.name, incomplete=True)
 
     def gaps(self) -> Iterator[Gap]:
         store, columns = self._store, self._documents.columns
@@ -143,16 +142,17 @@ class _Reading:
         )
 
     def _document_rows(self, collection: str, points: Iterable[Point | Gap]) -> Iterator[Row | Gap]:
-        source, owned = source_of(self._store.name, collection), False
+        source, has_rows, owned = source_of(self._store.name, collection), False, False
         for row in self._placed(
             collection, points, lambda some: self._documents.rows(source, some)
         ):
             if isinstance(row, Row):
+                has_rows = True
                 owned = owned or bool(row.owner or row.tenant) or row.readers is not None
                 yield structs.replace(row, local_id=True) if self._local_ids else row
             else:
                 yield row
-        if not owned:
+        if has_rows and not owned:
             self._unowned.append(collection)
 
     def _placed(
