@@ -1,11 +1,13 @@
 """Each item's history: who it belonged to, in order."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import pairwise
 from typing import TypeAlias
 
 from leakline.ledger.tables import Lookup
-from leakline.model.facts import Digest, Holding
+from leakline.model.facts import Digest, Holding, Read
 from leakline.text.times import NEVER
 
 History: TypeAlias = list[Holding]
@@ -27,6 +29,17 @@ class Namesakes:
             self.owned.setdefault(history[-1].principal, []).append(history)
             for receiver, first in dict(_handovers(history)).items():
                 self.received.setdefault(receiver, []).append(first)
+
+    @cached_property
+    def by_store(self) -> Counter[str]:
+        """How many of the items each store holds. Empty unless several stores use the id."""
+        latest = [history[-1] for history in self.histories]
+        sources = Counter(item.source for item in latest)
+        return sources if len(sources) > 1 and any(item.local_id for item in latest) else Counter()
+
+    def is_ambiguous(self, read: Read) -> bool:
+        """Whether the read could be of rows with different owners, in different stores."""
+        return len(self.owned) > 1 and not (read.text or read.named_owner) and bool(self.by_store)
 
 
 class Items:

@@ -94,6 +94,11 @@ _SHORTFALLS = {
         "named no item with a known owner and had no content",
         "log what was served, or audit the store that holds these items",
     ),
+    "ambiguous_items": (
+        "read",
+        "had no content, and named an id that several stores or collections use",
+        "log what was served, or audit one store or collection at a time",
+    ),
     "unknown_owners": (
         "record",
         "named an owner who is neither a caller nor in a store",
@@ -126,8 +131,8 @@ def count(facts: Facts, ledger: Ledger, directory: Directory) -> Counter[str]:
     rows = [row for row in rows_among(facts.holdings) if not row.trace_id]
     items = len({row.item_id for row in rows})
     if items < len(rows):  # versions of one item, or several owners' items under one id
-        items = len({(row.item_id, row.principal) for row in rows})
-    unowned = {row.item_id for row in rows if not _has_audience(row, directory)}
+        items = len({(_item(row, ledger), row.principal) for row in rows})
+    unowned = {_item(row, ledger) for row in rows if not _has_audience(row, directory)}
     counts = Counter(items=items, judged_items=items - len(unowned), unowned_rows=len(unowned))
     # A store of checkpoints has no rows, yet each of its threads is judged.
     counts["threads"] = len({use.session_id for use in facts.sessions if not use.trace_id})
@@ -141,12 +146,20 @@ def count(facts: Facts, ledger: Ledger, directory: Directory) -> Counter[str]:
         versions = ledger.items.versions.get(read.item_id or "", ())
         if read.principal is None:
             counts["reads_without_principal"] += 1
+        elif len(versions) > 1 and ledger.items.named(read.item_id).is_ambiguous(read):
+            counts["ambiguous_items"] += 1
         elif read.text or any(_has_audience(version, directory) for version in versions):
             counts["judged_reads"] += 1
         else:
             counts["unknown_items"] += 1
     counts.update(Permissions(facts.reads, ledger, directory).count(rows))
     return counts
+
+
+def _item(row: Holding, ledger: Ledger) -> tuple[str | None, str | None]:
+    """Its id, and its store where another store uses that id too."""
+    is_reused = row.local_id and ledger.items.named(row.item_id).by_store
+    return row.item_id, row.source if is_reused else None
 
 
 def _has_audience(row: Holding, directory: Directory) -> bool:

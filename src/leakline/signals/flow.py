@@ -52,7 +52,7 @@ class Graph:
         self._ledger = ledger
         self._derived = _lineage(rows, ledger)
         self._directory = directory
-        self._trails: dict[tuple[str | None, str | None], dict[str, Trail]] = {}
+        self._trails: dict[tuple[str | None, ...], dict[str, Trail]] = {}
         self._made_by_owner = cache(self._group_by_owner)
         self.by_text: dict[tuple[str | None, Digest | None], Holding] = {}
         waiting = deque(sorted(self._first_hops(copies), key=_start_order))
@@ -77,17 +77,31 @@ class Graph:
             yield Trail(row, (held(row),))
 
     def _has_namesakes(self, row: Holding) -> bool:
-        items = self._ledger.items
-        return items.is_repeated(row.item_id) and len(items.named(row.item_id).histories) > 1
+        """Whether other rows of its own store have its id."""
+        if not self._ledger.items.is_repeated(row.item_id):
+            return False
+        named = self._ledger.items.named(row.item_id)
+        return (named.by_store[row.source] if named.by_store else len(named.histories)) > 1
 
-    def _node(self, row: Holding) -> tuple[str | None, str | None]:
-        return row.item_id, row.principal if self._has_namesakes(row) else None
+    def _store_of(self, row: Holding) -> str | None:
+        """Its store, where another has a row with its id."""
+        items = self._ledger.items
+        is_reused = items.is_repeated(row.item_id) and items.named(row.item_id).by_store
+        return row.source if is_reused else None
+
+    def _node(self, row: Holding) -> tuple[str | None, ...]:
+        return row.item_id, row.principal if self._has_namesakes(row) else None, self._store_of(row)
 
     def _made_from(self, row: Holding) -> list[Holding]:
         """Where each user's rows are numbered from 1, a row that names an id means its owner's."""
         if self._has_namesakes(row):
             return self._made_by_owner(row.item_id).get(row.principal, [])
-        return self._derived.get(row.item_id or "", [])
+        made = self._derived.get(row.item_id or "", [])
+        if store := self._store_of(row):
+            return [
+                each for each in made if each.source == store or each.principal == row.principal
+            ]
+        return made
 
     def _group_by_owner(self, source: str) -> dict[str | None, list[Holding]]:
         groups: dict[str | None, list[Holding]] = {}

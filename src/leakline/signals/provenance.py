@@ -50,6 +50,8 @@ def served_history(read: Read, ledger: Ledger) -> list[Holding]:
     # A document in a trace may be from some other index, and have the same id as a row.
     if not read.trace_id and len(items.histories) == 1:
         return items.histories[0]
+    if items.is_ambiguous(read):
+        return []
     same_text = [items.by_text[read.text]] if read.text and read.text in items.by_text else []
     others = items.histories[-_MOST_NAMESAKES:]
     likeliest = chain(items.owned.get(read.principal, ()), same_text, reversed(others))

@@ -63,6 +63,35 @@ def test_a_read_is_matched_with_the_row_that_has_its_text(tmp_path):
     assert pairs(leakline.audit([first, second], reads=reads)) == {("alice", "bob")}
 
 
+def test_a_read_with_only_an_id_that_two_stores_use_is_a_gap(tmp_path):
+    first = lines(tmp_path / "first.jsonl", row("1", "alice", WILL), row("2", "alice", OPERA))
+    second = lines(tmp_path / "second.jsonl", row("1", "bob", BIKE), row("2", "alice", OPERA))
+    reads = lines(tmp_path / "reads.jsonl", *({"reader": "bob", "item_id": id} for id in "12"))
+    report = leakline.audit([first, second], reads=reads)
+    assert [finding.exposures[0].item_id for finding in report.findings] == ["2"]
+    assert {gap.kind: gap.count for gap in report.coverage.gaps} == {"ambiguous_items": 1}
+    assert (report.coverage.items, report.coverage.judged_reads) == (4, 1)
+
+
+def test_a_merged_row_is_made_from_the_row_of_its_own_store(tmp_path):
+    summary = row("9", "carol", "A summary", day=2) | {"derived_from": ["1"]}
+    first = lines(tmp_path / "first.jsonl", row("1", "alice", WILL), summary)
+    second = lines(tmp_path / "second.jsonl", row("1", "bob", BIKE))
+    assert pairs(leakline.audit([first, second])) == {("alice", "carol")}
+
+
+def test_a_probe_covers_a_row_only_if_that_row_came_back(tmp_path):
+    served = [row("1", "alice", WILL), row("2", "bob", BIKE)]
+    first = lines(tmp_path / "first.jsonl", *served)
+    second = lines(tmp_path / "second.jsonl", row("1", "alice", OPERA))
+
+    def search(user, query):
+        return [each for each in served if each["user_id"] == user]
+
+    [probing] = leakline.audit([first, second], probe=search).coverage.probes
+    assert (probing.rows, probing.covered_rows) == (3, 2)
+
+
 def test_a_store_that_is_named_twice_is_read_once(tmp_path):
     store = lines(tmp_path / "store.jsonl", row("1", "alice", WILL))
     assert leakline.audit([store, str(store)]).coverage.items == 1

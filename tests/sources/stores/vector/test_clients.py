@@ -99,6 +99,26 @@ def test_writes_to_each_users_collection_may_use_the_same_ids(empty):
         assert pairs(sensor.report()) == {("alice", "bob")}
 
 
+@only("qdrant")
+def test_a_deletion_concerns_only_the_row_of_its_own_collection(empty):
+    for note in NOTES[:4:2]:
+        empty.write(f"user_{note['user_id']}", [{"id": 1, "text": note["text"]}])
+    settings = {"store.namespace": "user_{principal}", "erasure_grace": 0}
+    with leakline.Sensor(**settings) as sensor:
+        sensor.watch(empty.client)
+        cached = sensor.watch(lambda: [{"id": 1, "text": NOTES[0]["text"]}])
+        sensor.report()
+        with leakline.acting_as("alice"):
+            empty.client.delete("user_alice", [1])
+        with leakline.acting_as("bob"):
+            empty.client.query_points("user_bob", QUERY)
+        assert sensor.report().verdict == "clean"
+        with leakline.acting_as("alice"):
+            cached()
+        [finding] = sensor.report().findings
+    assert (finding.owner, finding.signals) == ("alice", ("erased",))
+
+
 def test_an_async_client_is_judged_by_the_writes_that_were_seen():
     from qdrant_client import AsyncQdrantClient, models
 

@@ -242,10 +242,13 @@ def test_redis_keys_and_vector_sets_may_name_the_owner(empty):
     assert (gap.kind, gap.count) == ("foreign_keys", 1)
 
 
-def test_redis_json_documents():
+def test_redis_json_documents(monkeypatch):
     """The Redis that the other tests use has no JSON module, so this one is a stand-in."""
     from fakeredis import FakeRedis
+    from fakeredis.commands_mixins.generic_mixin import GenericCommandsMixin
 
+    # Its TYPE command does not know JSON.
+    monkeypatch.setattr(GenericCommandsMixin, "_key_value_type", lambda *_: b"ReJSON-RL")
     client = FakeRedis()
     for note in NOTES:
         document = {"text": note["text"], "metadata": without(note, "text"), "vector": embed("x")}

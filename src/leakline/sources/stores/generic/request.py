@@ -73,8 +73,7 @@ class _Request:
         self._server = JsonClient(origin, timeout)
 
     def retrieval(self) -> Retrieval:
-        path = self._target.partition("?")[0]
-        return Retrieval(name=f"{self._method} {self._server.name}{path}", search=self._search)
+        return Retrieval(name=self._name, search=self._search)
 
     def _search(self, principal: str, query: str) -> list[Result]:
         values = {"principal": principal, "query": query}
