@@ -103,8 +103,7 @@ def test_writes_to_each_users_collection_may_use_the_same_ids(empty):
 def test_a_deletion_concerns_only_the_row_of_its_own_collection(empty):
     for note in NOTES[:4:2]:
         empty.write(f"user_{note['user_id']}", [{"id": 1, "text": note["text"]}])
-    settings = {"store.namespace": "user_{principal}", "erasure_grace": 0}
-    with leakline.Sensor(**settings) as sensor:
+    with leakline.Sensor(**{"store.namespace": "user_{principal}"}) as sensor:
         sensor.watch(empty.client)
         cached = sensor.watch(lambda: [{"id": 1, "text": NOTES[0]["text"]}])
         sensor.report()

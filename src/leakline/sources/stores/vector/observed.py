@@ -52,11 +52,10 @@ class Observer:
         """A deletion by filter names no ids, and shows only when the store is read again."""
 
         def rows(arguments: Arguments, _: object) -> list[Row]:
-            source = source_of(self._name, collection(arguments))
-            return [
-                Row(source, str(each), deleted=True, written=True, local_id=True)
-                for each in ids(arguments)
-            ]
+            name = collection(arguments)
+            gone = Row(source_of(self._name, name), "", deleted=True, written=True, local_id=True)
+            gone = self._containers.labelled(gone, name, None)
+            return [structs.replace(gone, id=str(each)) for each in ids(arguments)]
 
         return Call(path=path, writes=rows)
 
