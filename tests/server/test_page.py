@@ -104,7 +104,7 @@ def test_a_300_user_incident_goes_from_its_alert_to_all_clear_in_chromium(page):
         assert notified(download.value.path()) == set(USERS)
 
         press(page, "Fixed")
-        expect(page.get_by_label("Also release its 300 sessions")).to_be_checked()
+        expect(page.get_by_label("Also release 300 sessions")).to_be_checked()
         page.get_by_label("Reason").fill("the filter is back in 2.4.1")
         press(page, "Mark fixed")
         expect(page.locator(".pill")).to_have_text("All clear")
@@ -160,10 +160,12 @@ def test_a_stale_form_is_refused_and_shows_what_changed(page, server):
     server.client.post(f"/api/incidents/{incident}/decision", json=ruling, headers=ACTS)
     poll(page)
     expect(page.locator(".history")).to_contain_text("a colleague saw it")
+    page.get_by_label("Also release").uncheck()
     submit(page, "Reason", "looks like a test")
     expect(dialog.get_by_role("alert")).to_contain_text("Not saved")
     expect(dialog).to_contain_text("a colleague saw it")
     expect(page.get_by_label("Reason")).to_have_value("looks like a test")
+    expect(page.get_by_label("Also release")).not_to_be_checked()
     press(page, "Cancel")
     expect_status(page, "confirmed")
 

@@ -151,9 +151,12 @@ def test_long_ids_are_cut_where_they_agree(page, show):
     owners = [template.format(*parts) for parts in [("a", 1041), ("a", 1042), ("b", 1041)]]
     show(reports.report(*(reports.finding(f"f{n}", owner) for n, owner in enumerate(owners))))
     labels = page.locator(".exposure-map .owners .identity")
-    expect(labels).to_contain_text(["1041", "1042", "/b/"])
-    assert all(len(text) < 26 for text in labels.all_text_contents())
-    assert all(label.evaluate("e => e.scrollWidth <= e.clientWidth") for label in labels.all())
+    expect(labels).to_contain_text(["1041", "1042", "b/users"])
+    assert all(len(text) < 24 for text in labels.all_text_contents())
+    for width in (1280, 360):
+        page.set_viewport_size({"width": width, "height": 700})
+        is_whole = "e => e.scrollWidth <= e.clientWidth && e.scrollHeight <= e.clientHeight"
+        assert all(label.evaluate(is_whole) for label in labels.all())
     labels.nth(1).click()
     expect(page.locator("h1")).to_have_text(owners[1])
 

@@ -8,7 +8,8 @@ import { RULINGS } from "./rulings.js";
 import { SignInNeeded } from "./server.js";
 
 const MESSAGE_SHOWN_FOR = 10_000;
-const RELEASE_MEANING = "The preserved spans stay until they expire. A new exposure quarantines again.";
+const RELEASE_MEANING =
+  "The preserved spans stay until they expire. A new exposure quarantines again.";
 
 export class Actions {
   #server;
@@ -17,6 +18,7 @@ export class Actions {
   constructor(server, redraw) {
     this.#server = server;
     this.dialog = new ActionDialog(redraw);
+    addEventListener("hashchange", () => this.announce(""));
   }
 
   /** `view` is "incident" or "finding", and `subject` the answer of that view. */
@@ -75,7 +77,10 @@ export class Actions {
         h(
           "div.subject",
           code(session),
-          h("p", `${counted(finding_ids.length, "finding")} in ${counted(trace_ids.length, "trace")}`),
+          h(
+            "p",
+            `${counted(finding_ids.length, "finding")} in ${counted(trace_ids.length, "trace")}`,
+          ),
         ),
         h("p", RELEASE_MEANING),
       ],
@@ -107,7 +112,7 @@ export class Actions {
 
   /** Says briefly what an action did. */
   announce(message) {
-    const element = fill(document.getElementById("message"), message);
+    const element = fill(document.getElementById("message"), message || null);
     clearTimeout(this.#messageTimer);
     this.#messageTimer = setTimeout(() => fill(element), MESSAGE_SHOWN_FOR);
   }
@@ -160,6 +165,6 @@ function releaseOption(held) {
   return h(
     "label.option",
     h("input", { type: "checkbox", name: "release", checked: true }),
-    `Also release its ${counted(held, "session")} from quarantine`,
+    `Also release ${counted(held, "session")} from quarantine`,
   );
 }

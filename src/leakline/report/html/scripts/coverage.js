@@ -1,17 +1,14 @@
 // What was judged, what was not, and what to change.
 
 import { h } from "./dom.js";
-import { age, counted, instant, number, percent } from "./format.js";
+import { age, counted, dayAndClock, instant, number, percent } from "./format.js";
 import { card, code, gapSentence, moment, muted, paged, tag } from "./parts.js";
 
-const GAPS_A_PAGE = 8;
+const [GAPS_A_PAGE, JUST_NOW] = [8, 10_000];
 
 export function coverageCard({ summary, actions }) {
   const { coverage } = summary;
   const parts = judgedParts(coverage);
-  const weight = (gap) => 2 * gap.error + gap.incomplete;
-  const gaps = coverage.gaps.toSorted((a, b) => weight(b) - weight(a));
-  const rows = (shown) => shown.map((gap) => gapRow(gap, actions));
   return card(
     "Coverage",
     `${counted(coverage.spans, "span")}, ${counted(coverage.principals, "principal")}`,
@@ -25,20 +22,30 @@ export function coverageCard({ summary, actions }) {
         : muted("No trace, row or read was found."),
       coverage.probes.map(probingLine),
       coverage.staff_reads > 0 &&
-        muted(`Staff were served others' data ${counted(coverage.staff_reads, "time")}, as allowed.`),
+        muted(
+          `Staff were served others' data ${counted(coverage.staff_reads, "time")}, as allowed.`,
+        ),
     ),
-    paged(gaps, GAPS_A_PAGE, (shown) => h("ul.rows.gaps", rows(shown)), "gaps"),
+    gapList(coverage.gaps, actions),
     h("p.caveat", "Traffic that is not in these inputs was not seen."),
   );
 }
 
+/** Errors first, then what lowers the share that was judged in full. */
+export function gapList(gaps, actions) {
+  const weight = (gap) => 2 * gap.error + gap.incomplete;
+  const sorted = gaps.toSorted((a, b) => weight(b) - weight(a));
+  const rows = (shown) => shown.map((gap) => gapRow(gap, actions));
+  return paged(sorted, GAPS_A_PAGE, (shown) => h("ul.rows.gaps", rows(shown)), "gaps");
+}
+
 export function judgedParts(coverage) {
   return [
-    { label: "Traces", judged: coverage.judged_traces, total: coverage.traces },
-    { label: "Rows", judged: coverage.judged_items, total: coverage.items },
-    { label: "Reads", judged: coverage.judged_reads, total: coverage.reads },
+    { label: "Traces judged", judged: coverage.judged_traces, total: coverage.traces },
+    { label: "Rows judged", judged: coverage.judged_items, total: coverage.items },
+    { label: "Reads judged", judged: coverage.judged_reads, total: coverage.reads },
     ...coverage.probes.map((probing) => ({
-      label: "Probed rows",
+      label: "Rows probed",
       judged: probing.covered_rows,
       total: probing.rows,
     })),
@@ -50,8 +57,10 @@ export function latestTraffic({ coverage, last_received, now }) {
   const time = last_received ?? coverage.latest;
   if (!time) return null;
   const label = last_received ? "Last span received " : "Latest traffic ";
-  const elapsed = now && ` (${age(instant(now) - instant(time))} ago)`;
-  return h("span", label, moment(time), " UTC", elapsed);
+  if (!now) return h("span", label, moment(time), " UTC");
+  const elapsed = instant(now) - instant(time);
+  const when = elapsed < JUST_NOW ? "just now" : `${age(elapsed)} ago`;
+  return h("time", { datetime: time, title: `${dayAndClock(instant(time))} UTC` }, label, when);
 }
 
 function coverageMeter(label, share, counts) {
@@ -87,7 +96,7 @@ function gapRow(gap, actions) {
         gap.error && [tag("error"), " "],
         gapSentence(gap),
         place ? [" ", code(place)] : null,
-        gap.time && [" ", moment(gap.time)],
+        gap.time && muted(" · last on ", moment(gap.time), " UTC"),
       ),
       h("p.muted", h("b", "Remedy: "), remedy),
     ),

@@ -21,7 +21,7 @@ export class ActionDialog {
    * asks for a reason, and keeps it under `key` until it is sent. If the server refuses the form
    * as stale, `reload()` gives the subject as it is now.
    */
-  open(action, subject, problem = "") {
+  open(action, subject, { problem = "", declined = [] } = {}) {
     const { title, body, prompt, label, send } = action.describe(subject);
     const cancel = h("button", { type: "button", onclick: () => this.#element.close() }, "Cancel");
     const form = actionForm(
@@ -30,22 +30,25 @@ export class ActionDialog {
       (values) => this.#submit(action, () => send(values)),
     );
     fill(form.querySelector("[role=alert]"), problem);
+    for (const name of declined) form.elements[name]?.removeAttribute("checked");
     fill(this.#element, form);
-    this.#shown = [action, subject];
+    this.#shown = { action, subject };
     if (!this.#element.open) this.#element.showModal();
     form.querySelector("[autofocus]").focus();
   }
 
   /** Takes the dialog away while the page is locked. */
   suspend() {
-    this.#suspended = this.#element.open ? this.#shown : null;
+    this.#suspended = this.#element.open ? { ...this.#shown, declined: this.#declined() } : null;
     this.#element.close();
     fill(this.#element);
   }
 
   resume() {
-    if (this.#suspended) this.open(...this.#suspended);
+    if (!this.#suspended) return;
+    const { action, subject, declined } = this.#suspended;
     this.#suspended = null;
+    this.open(action, subject, { declined });
   }
 
   get hasDraft() {
@@ -54,6 +57,12 @@ export class ActionDialog {
 
   discardDraft() {
     withinTab.remember("draft", "");
+  }
+
+  /** The options that were unticked. A form that is shown again must not tick them. */
+  #declined() {
+    const boxes = this.#element.querySelectorAll("[type=checkbox]:not(:checked)");
+    return [...boxes].map((box) => box.name);
   }
 
   #reason(key, placeholder) {
@@ -80,8 +89,9 @@ export class ActionDialog {
       this.#element.close();
     } catch (error) {
       const current = error instanceof StaleForm && (await action.reload());
-      const problem = "Not saved: this changed while the form was open. It now reads as above.";
-      if (current) this.open(action, current, problem);
+      const problem =
+        "Not saved: this changed while the form was open. Check it, then send it again.";
+      if (current) this.open(action, current, { problem, declined: this.#declined() });
       else if (!(error instanceof SignInNeeded)) throw error;
     }
     await this.#redraw();

@@ -48,7 +48,8 @@ function patchNode(node, wanted) {
     for (const name of new Set([...node.getAttributeNames(), ...wanted.getAttributeNames()])) {
       const value = wanted.getAttribute(name);
       if (value === null) node.removeAttribute(name);
-      else if (name === "style") node.style.cssText = value; // The policy forbids the attribute.
+      else if (name === "style")
+        node.style.cssText = value; // The policy forbids the attribute.
       else if (value !== node.getAttribute(name)) node.setAttribute(name, value);
     }
     setHandlers(node, HANDLERS.get(wanted));

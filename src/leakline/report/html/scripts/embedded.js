@@ -99,7 +99,10 @@ function findingsAnswer(selected, query) {
   const lists = [...Map.groupBy(selected, ({ list }) => list)];
   return {
     page: pageOf(listed, query, (entry) => embeddedRow(entry, query)),
-    exposures: listed.reduce((sum, entry) => sum + exposuresInRange(entry.finding, query).length, 0),
+    exposures: listed.reduce(
+      (sum, entry) => sum + exposuresInRange(entry.finding, query).length,
+      0,
+    ),
     lists: Object.fromEntries(lists.map(([name, members]) => [name, members.length])),
   };
 }

@@ -44,7 +44,7 @@ function textEvidence(evidence) {
   return [
     definitions("dl.list", [
       ["What matched", MATCH_KINDS[kind]],
-      ["Masked", excerpt && h("code.excerpt", excerpt)],
+      ["Masked excerpt", excerpt && h("code.excerpt", excerpt)],
       ["Held by", holders.length > 0 && h("span.tags", holders)],
     ]),
     h(

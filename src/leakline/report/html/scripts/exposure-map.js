@@ -24,7 +24,7 @@ export function exposureMap(map, query = {}) {
     "by exposures",
     h(
       "div.exposure-map",
-      { "--rows": height },
+      { "--rows": height, "data-key": JSON.stringify(map) },
       h("h3", "Data of"),
       h("h3", "Shown to"),
       column(owners, "owner"),

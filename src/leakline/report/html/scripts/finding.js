@@ -66,7 +66,9 @@ function findingFacts({ finding, crosses }) {
   return definitions("dl.card.facts", [
     ["Severity", severityBadge(finding.severity)],
     ["Confidence", percent(finding.confidence)],
-    crosses ? ["Owner → reader", crossing(finding)] : ["User", user && principalLink(user, "reader")],
+    crosses
+      ? ["Owner → reader", crossing(finding)]
+      : ["User", user && principalLink(user, "reader")],
     ["Signals", signalTags(finding.signals)],
     ["First seen (UTC)", moment(finding.first_seen)],
     ["Last seen (UTC)", moment(finding.last_seen)],

@@ -83,7 +83,8 @@ function nothingFound(isFiltered, elsewhere, principal) {
   if (!isFiltered) return notice("Nothing here");
   const link = (changes, text) => h("a", { href: amended({ ...changes, page: null }) }, text);
   const title = "Nothing matches these filters";
-  if (elsewhere) return notice(title, link({ list: "all" }, `Show ${number(elsewhere)} in other lists`));
+  if (elsewhere)
+    return notice(title, link({ list: "all" }, `Show ${number(elsewhere)} in other lists`));
   if (!principal) return notice(title);
   const search = link({ q: principal, principal: null }, "Search for it as a part");
   return notice(title, ["The principal must match exactly. ", search]);

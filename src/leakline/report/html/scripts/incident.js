@@ -50,7 +50,11 @@ export async function incidentView(context, { id }) {
         exposureMap(incident.charts.map, filters),
         timelineCard(incident.charts.timeline, filters),
       ),
-      h("div.stack", responseCard(context, incident), historyCard(actions, "incident", incident)),
+      h(
+        "div.stack",
+        responseCard(context, incident, page.items[0]),
+        historyCard(actions, "incident", incident),
+      ),
     ),
     card(
       counted(page.total, "finding"),
@@ -75,7 +79,7 @@ function incidentFacts(incident) {
   ]);
 }
 
-function responseCard({ ask, actions }, incident) {
+function responseCard({ ask, actions }, incident, example) {
   const { id, status } = incident;
   const step = (title, ...body) => h("li", h("h3", title), body);
   const isDismissed = status === "false" || status === "intended";
@@ -84,7 +88,11 @@ function responseCard({ ask, actions }, incident) {
     null,
     h(
       "ol.rows.steps",
-      step("Find the cause", h("p.advice", incident.advice)),
+      step(
+        "Find the cause",
+        h("p.advice", incident.advice),
+        example && h("a", { href: address("findings", example.id) }, "See a finding's evidence"),
+      ),
       !isDismissed &&
         incident.mechanism !== "rule" &&
         step(

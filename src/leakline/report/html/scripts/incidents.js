@@ -52,5 +52,9 @@ export function activityBadge({ ongoing, findings }) {
   const title = ongoing
     ? "It was still happening in the latest traffic that was judged."
     : "Traffic has gone on for a while without a new exposure.";
-  return h("span.badge", { class: ongoing && "ongoing", title }, ongoing ? "still going on" : "quiet");
+  return h(
+    "span.badge",
+    { class: ongoing && "ongoing", title },
+    ongoing ? "still going on" : "quiet",
+  );
 }

@@ -18,6 +18,7 @@ export class LivePage {
   #screen = new Screen(this.#server, this.#actions, (error) => this.#drawn(error));
   #signOut = document.getElementById("sign-out");
   #answered = Date.now();
+  #hasData = false;
   #failure = null;
   #isLocked = false;
 
@@ -40,7 +41,7 @@ export class LivePage {
     if (error instanceof SignInNeeded) return this.#lock();
     this.#failure = error;
     if (!error) {
-      this.#answered = Date.now();
+      [this.#answered, this.#hasData] = [Date.now(), true];
       // Scripts cannot see the cookie, so only a past sign-in tells that there is one to end.
       this.#signOut.hidden = !betweenVisits.recall("signed-in");
       if (this.#isLocked) this.#actions.dialog.resume();
@@ -83,7 +84,8 @@ export class LivePage {
     const isLate = silence > STALE_AFTER + (document.hidden ? 60_000 : 0);
     const isStale = !this.#isLocked && (this.#failure !== null || isLate);
     const reason = this.#failure?.message ?? "The server is not answering.";
-    const warning = `Out of date. ${reason} What you see is ${age(silence)} old.`;
+    const outdated = `Out of date. ${reason} What you see is ${age(silence)} old.`;
+    const warning = this.#hasData ? outdated : reason;
     patch(document.getElementById("staleness"), isStale && warning);
     patch(document.getElementById("connection"), !this.#isLocked && (isStale ? "Offline" : "Live"));
     this.#screen.markStale(isStale);

@@ -1,30 +1,41 @@
-// Shortens long ids by leaving out parts in which the ids on the screen agree.
+// Shortens long ids by leaving out the parts in which the ids on the screen agree.
 
-const [LONGEST_ID, CONTEXT, ENDS] = [22, 2, 4];
+const [LONGEST_ID, LONGEST_ALONE] = [18, 48];
+/** Ids are cut only between these: a run of up to 12 letters and digits, or another character. */
+const ID_PART = /[\p{L}\p{M}\p{N}]{1,12}|./gsu;
 
 /** Shortens the text of every `.identity` below `root`. Its title keeps the whole id. */
 export function shortenIds(root) {
-  const labels = [...root.querySelectorAll(".identity")];
-  const ids = [...new Set(labels.map((label) => label.textContent))].map((id) => [...id]);
-  const shortened = Map.groupBy(ids, (id) => abbreviation(id, ids));
-  const unique = [...shortened].filter(([, alike]) => alike.length === 1);
-  const texts = new Map(unique.map(([text, [id]]) => [id.join(""), text]));
-  for (const label of labels) label.textContent = texts.get(label.textContent) ?? label.textContent;
+  const labels = [...root.querySelectorAll(".identity:not(.row)")];
+  const long = labels.filter((label) => label.textContent.length > LONGEST_ID);
+  for (const alike of Map.groupBy(long, (label) => label.matches(".session")).values()) {
+    const texts = abbreviations([...new Set(alike.map((label) => label.textContent))]);
+    for (const label of alike) label.textContent = texts.get(label.textContent);
+  }
 }
 
-/** Keeps both ends and each place at which `id` parts from another, then whatever else fits. */
-function abbreviation(id, ids) {
-  if (id.length <= LONGEST_ID) return id.join("");
-  const kept = new Set();
-  const keep = (from, to) => {
-    for (let at = Math.max(0, from); at < Math.min(id.length, to); at++) kept.add(at);
-  };
-  keep(0, ENDS);
-  keep(id.length - ENDS, id.length);
-  const forks = ids.map((other) => id.findIndex((character, at) => character !== other[at]));
-  for (const at of forks) if (at >= 0) keep(at - CONTEXT, at + CONTEXT + 1);
+/** Ids that would come out the same stay whole. */
+function abbreviations(ids) {
+  const split = ids.map((id) => id.match(ID_PART));
+  const room = ids.length > 1 ? LONGEST_ID : LONGEST_ALONE;
+  const texts = split.map((parts) => abbreviation(parts, split, room));
+  const isUnique = (text) => texts.indexOf(text) === texts.lastIndexOf(text);
+  return new Map(ids.map((id, index) => [id, isUnique(texts[index]) ? texts[index] : id]));
+}
+
+/** Keeps each part at which the id first differs from another, then the parts around the last. */
+function abbreviation(parts, others, room) {
+  const forks = others.map((other) => parts.findIndex((part, at) => part !== other[at]));
   const last = Math.max(0, ...forks);
-  for (let reach = 1; kept.size < LONGEST_ID - 2; reach++) keep(last - reach, last + reach);
-  const isShown = (at) => kept.has(at) || (kept.has(at - 1) && kept.has(at + 1));
-  return id.map((character, at) => (isShown(at) ? character : isShown(at - 1) ? "…" : "")).join("");
+  const kept = new Set([last, ...forks.filter((at) => at >= 0)]);
+  let length = [...kept].reduce((sum, at) => sum + parts[at].length, 0);
+  for (const step of [1, -1]) {
+    for (let at = last + step; at in parts; at += step) {
+      if (!kept.has(at)) length += parts[at].length;
+      if (length > room) break;
+      kept.add(at);
+    }
+  }
+  const isCut = (at) => at in parts && !kept.has(at);
+  return parts.map((part, at) => (!isCut(at) ? part : isCut(at - 1) ? "" : "…")).join("");
 }

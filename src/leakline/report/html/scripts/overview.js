@@ -1,6 +1,6 @@
 // The first view: the verdict, the incidents, who was exposed and when, and what was not judged.
 
-import { coverageCard, judgedParts, latestTraffic } from "./coverage.js";
+import { coverageCard, gapList, judgedParts, latestTraffic } from "./coverage.js";
 import { h } from "./dom.js";
 import { exposureMap } from "./exposure-map.js";
 import { counted, number, percent } from "./format.js";
@@ -15,17 +15,18 @@ const INCIDENTS_SHOWN = 5;
 export async function overviewView(context) {
   const { ask, summary, actions } = context;
   const { counts, coverage } = summary;
-  if (actions && !counts.incidents && !counts.closed && !judgedParts(coverage).length) {
-    const hasFailed = coverage.gaps.some((gap) => gap.error);
-    const banner = hasFailed && verdictBanner(summary);
-    return [banner, coverage.gaps.length > 0 && coverageCard(context), gettingStarted(summary)];
-  }
+  const isEmpty = !counts.incidents && !counts.closed && !judgedParts(coverage).length;
+  if (actions && isEmpty && !coverage.gaps.some((gap) => gap.error)) return gettingStarted(context);
   const list = counts.incidents ? "open" : "closed";
   const [incidents, charts] = await Promise.all([
     ask("incidents", { list, size: INCIDENTS_SHOWN }),
     ask("charts"),
   ]);
-  const all = h("a", { href: address("incidents", null, { list }) }, `All ${number(incidents.total)}`);
+  const all = h(
+    "a",
+    { href: address("incidents", null, { list }) },
+    `All ${number(incidents.total)}`,
+  );
   const incidentsCard =
     incidents.total > 0 &&
     card(
@@ -72,7 +73,7 @@ function verdictBanner(summary) {
   );
 }
 
-function gettingStarted({ durable }) {
+function gettingStarted({ summary: { durable, coverage }, actions }) {
   const endpoint = new URL("v1/traces", location.href).href;
   const step = (title, ...body) => h("li", h("h2", title), body);
   return h(
@@ -80,7 +81,13 @@ function gettingStarted({ durable }) {
     h("h1", "Waiting for traces"),
     h("p.muted", "Nothing has been judged yet. This page changes when the first trace arrives."),
     !durable &&
-      h("p.muted", "Without ", code("--state"), " this server forgets everything when it restarts."),
+      h(
+        "p.muted",
+        "Without ",
+        code("--state"),
+        " this server forgets everything when it restarts.",
+      ),
+    coverage.gaps.length > 0 && h("div.callout", gapList(coverage.gaps, actions)),
     h(
       "ol",
       step(

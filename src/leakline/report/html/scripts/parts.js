@@ -92,7 +92,11 @@ export function listTabs(lists, current) {
   const tab = ([list, label, count = 0]) =>
     h(
       "a",
-      { id: `list-${list}`, href: amended({ list, page: null }), "aria-current": list === current && "true" },
+      {
+        id: `list-${list}`,
+        href: amended({ list, page: null }),
+        "aria-current": list === current && "true",
+      },
       `${label} `,
       h("span.count", number(count)),
     );

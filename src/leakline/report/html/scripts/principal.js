@@ -54,8 +54,18 @@ export async function principalView({ ask, listAddress }, route) {
   ];
 }
 
-function principalFacts({ aliases, severity, lost, readers, shown, owners, first_seen, last_seen }) {
-  const howOften = (times, parties) => (times ? `${counted(times, "time")}, ${parties}` : "none found");
+function principalFacts({
+  aliases,
+  severity,
+  lost,
+  readers,
+  shown,
+  owners,
+  first_seen,
+  last_seen,
+}) {
+  const howOften = (times, parties) =>
+    times ? `${counted(times, "time")}, ${parties}` : "none found";
   return definitions("dl.card.facts", [
     ["Also known as", aliases.join(", ")],
     ["Worst severity", severityBadge(severity)],

@@ -3,7 +3,16 @@
 import { h } from "./dom.js";
 import { counted, number } from "./format.js";
 import { filterForm, searchField } from "./forms.js";
-import { heading, moment, muted, notice, pager, principalLink, severityBadge, table } from "./parts.js";
+import {
+  heading,
+  moment,
+  muted,
+  notice,
+  pager,
+  principalLink,
+  severityBadge,
+  table,
+} from "./parts.js";
 import { pageNumber } from "./routes.js";
 
 export async function principalsView({ ask, redraw }, { query }) {
@@ -25,7 +34,11 @@ export async function principalsView({ ask, redraw }, { query }) {
   return [
     heading("Principals"),
     filterForm(searchField(query, "Part of an id or alias"), redraw),
-    h("p.tally", { role: "status" }, `${counted(page.total, "principal")} in open or fixed findings`),
+    h(
+      "p.tally",
+      { role: "status" },
+      `${counted(page.total, "principal")} in open or fixed findings`,
+    ),
     page.total
       ? h("section.card", table(columns, page.items), pager(page))
       : notice(query.q ? "No finding names such a principal" : "No finding names anyone"),

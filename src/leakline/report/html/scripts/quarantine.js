@@ -51,7 +51,8 @@ function sessionColumns(list, actions) {
     h("a.row.identity.session", { href: address("quarantine", session), title: session }, session),
     firstFew(incidents, (incident) => h("p.within", incidentLink(incident))),
   ];
-  const release = (row) => h("button.small", { onclick: () => actions.releaseSession(row) }, "Release");
+  const release = (row) =>
+    h("button.small", { onclick: () => actions.releaseSession(row) }, "Release");
   const held = [
     ["Since", (row) => moment(row.since), "when"],
     ["Action", release, "release"],

@@ -22,7 +22,8 @@ export const RULINGS = {
   false: {
     button: "False alarm",
     title: "Mark this a false alarm",
-    meaning: "Nothing leaked. It leaves the verdict and the notice list. A new finding still alerts.",
+    meaning:
+      "Nothing leaked. It leaves the verdict and the notice list. A new finding still alerts.",
     prompt: "Why nothing leaked",
     label: "Mark false",
   },

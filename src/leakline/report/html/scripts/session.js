@@ -110,6 +110,13 @@ function touchedCard({ items, tools }) {
 
 function releasesCard({ releases }) {
   const row = ({ time, reason }) =>
-    h("li", h("p", statusBadge("released"), moment(time)), h("p.reason", reason || "No reason given"));
-  return releases.length > 0 && card("Releases", null, h("ol.rows.history", releases.toReversed().map(row)));
+    h(
+      "li",
+      h("p", statusBadge("released"), moment(time)),
+      h("p.reason", reason || "No reason given"),
+    );
+  return (
+    releases.length > 0 &&
+    card("Releases", null, h("ol.rows.history", releases.toReversed().map(row)))
+  );
 }

@@ -60,7 +60,12 @@ function openVerdict({ counts, mechanisms, first_seen }) {
 function cleanVerdict({ counts, held = 0 }) {
   const judged = "Everything that arrived was judged in full.";
   if (!counts.closed) {
-    return { kind: "clean", label: "Clean", title: "No leak in what was judged", explanation: judged };
+    return {
+      kind: "clean",
+      label: "Clean",
+      title: "No leak in what was judged",
+      explanation: judged,
+    };
   }
   const closed = `${counted(counts.closed, "incident")} closed`;
   const remaining = held ? `, and ${counted(held, "session")} still in quarantine` : "";
@@ -74,9 +79,9 @@ function cleanVerdict({ counts, held = 0 }) {
 
 export function filterNotice({ principal }) {
   if (principal === null) return null;
-  return h(
-    "p.callout",
-    h("b", "This report is filtered. "),
-    ["It holds only what ", h("bdi", principal), " lost or was shown."],
-  );
+  return h("p.callout", h("b", "This report is filtered. "), [
+    "It holds only what ",
+    h("bdi", principal),
+    " lost or was shown.",
+  ]);
 }
