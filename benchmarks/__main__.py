@@ -5,7 +5,7 @@ import sys
 
 import benchmarks
 
-NAMES = ("quality", "speed", "sensor", "host", "serve", "shuffle")
+NAMES = ("quality", "speed", "sensor", "host", "serve", "page", "shuffle")
 
 
 def main(names: list[str]) -> int:

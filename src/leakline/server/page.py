@@ -58,7 +58,7 @@ class PageData:
     def _current(self) -> tuple[Views, QuarantineIndex]:
         report, listed = self._monitor.report(), self._monitor.quarantines()
         findings, quarantines = self._findings, self._quarantines
-        if findings is None or not findings.covers(report):
+        if findings is None or not findings.adopt(report):
             findings = self._findings = FindingIndex(report, self._settings.identity.aliases)
         if quarantines is None or not quarantines.covers(listed, findings):
             quarantines = self._quarantines = QuarantineIndex(listed, findings)

@@ -1,6 +1,9 @@
 """The verdict claims no more than the findings and the coverage support."""
 
+from datetime import UTC, datetime, timedelta
+
 import pytest
+from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from leakline.model.coverage import Coverage, Gap
@@ -41,6 +44,17 @@ def test_only_a_complete_result_without_open_findings_is_green(
     expect(page.locator(".verdict")).to_contain_text(words)
     assert page.title().startswith(f"{label} · ")
     assert is_green(page) == green
+
+
+def test_a_server_that_has_heard_nothing_for_hours_says_so(page, serve):
+    latest = datetime.now(UTC) - timedelta(hours=5, minutes=10)
+    serve(reports.report(coverage=replace(reports.COMPLETE, latest=latest)))
+    expect(page.locator(".verdict .late")).to_contain_text("5 hours ago. The verdict says nothing")
+
+
+def test_staff_reads_are_counted(page, show):
+    show(reports.report(coverage=replace(reports.COMPLETE, staff_reads=3)))
+    expect(page.locator(".meters")).to_contain_text("Staff were served others' data 3 times")
 
 
 def test_a_report_about_one_principal_says_so_in_every_view(page, show):

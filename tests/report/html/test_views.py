@@ -33,7 +33,7 @@ def test_overview_leads_to_an_incident_a_finding_a_principal_and_back(page, eith
     )
     page.get_by_role("link", name="search_memory ran under another user's identity").click()
     expect(listed(page)).to_have_count(1)
-    expect(page.locator(".advice")).to_contain_text("check where search_memory gets its ids")
+    expect(page.locator(".advice")).to_contain_text("check the filter that search_memory")
     page.get_by_role("link", name="bob was served alice's memory").click()
     assert page.url.endswith("#/findings/f1")
     expect(page.locator(".path b")).to_have_text(["Written for", "Served to"])

@@ -77,7 +77,7 @@ def _instant(milliseconds: int | None) -> datetime | None:
 
 
 class FindingIndex:
-    """It may be kept for as long as `covers` holds, so that polls cost little."""
+    """A server keeps it until the findings change, so that polls cost little."""
 
     def __init__(self, report: Report, aliases: Mapping[str, tuple[str, ...]]) -> None:
         self._report = report
@@ -85,10 +85,20 @@ class FindingIndex:
         self._charts: dict[str | None, Charts] = {}
         self._selections: dict[Query, Sequence[Entry]] = {}
 
-    def covers(self, report: Report) -> bool:
+    def adopt(self, report: Report) -> bool:
+        """Whether `report` has the same findings. If so it replaces the one that is held.
+
+        The next comparison is then of the same objects, which is quick.
+        """
         mine = self._report
-        lists = mine.findings, mine.suppressed, mine.notes
-        return lists == (report.findings, report.suppressed, report.notes)
+        if (mine.findings, mine.suppressed, mine.notes) != (
+            report.findings,
+            report.suppressed,
+            report.notes,
+        ):
+            return False
+        self._report = report
+        return True
 
     @cached_property
     def entries(self) -> dict[str, Entry]:

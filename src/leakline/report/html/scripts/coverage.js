@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { age, counted, dayAndClock, instant, number, percent } from "./format.js";
 import { card, code, gapSentence, moment, muted, paged, tag } from "./parts.js";
 
-const [GAPS_A_PAGE, JUST_NOW] = [8, 10_000];
+const [GAPS_A_PAGE, JUST_NOW, LONG_SILENCE] = [8, 10_000, 3600_000];
 
 export function coverageCard({ summary, actions }) {
   const { coverage } = summary;
@@ -60,14 +60,17 @@ export function latestTraffic({ coverage, last_received, now }) {
   if (!now) return h("span", label, moment(time), " UTC");
   const elapsed = instant(now) - instant(time);
   const when = elapsed < JUST_NOW ? "just now" : `${age(elapsed)} ago`;
-  return h("time", { datetime: time, title: `${dayAndClock(instant(time))} UTC` }, label, when);
+  const title = `${dayAndClock(instant(time))} UTC`;
+  const isLate = elapsed > LONG_SILENCE;
+  const caveat = isLate && ". The verdict says nothing of the time since.";
+  return h("span", { class: isLate && "late", title }, label, when, caveat);
 }
 
 function coverageMeter(label, share, counts) {
   return h(
     "div.meter",
     h("span", label),
-    h("span.track", { class: share < 1 ? "partial" : "clean", "--share": share }),
+    h("span.track", { class: share < 1 && "partial", "--share": share }),
     muted(counts),
     h("b", percent(share)),
   );

@@ -37,5 +37,6 @@ function abbreviation(parts, others, room) {
     }
   }
   const isCut = (at) => at in parts && !kept.has(at);
-  return parts.map((part, at) => (!isCut(at) ? part : isCut(at - 1) ? "" : "…")).join("");
+  const shown = parts.map((part, at) => (!isCut(at) ? part : isCut(at - 1) ? "" : "…"));
+  return shown.join("").replace(/\.?…\.?/g, "…");
 }

@@ -64,7 +64,7 @@ function verdictBanner(summary) {
       ),
     ),
     definitions("dl.figures", [
-      ["Findings", number(counts.findings)],
+      ["Open findings", number(counts.findings)],
       ["Exposures", counts.crossings > 0 && number(counts.exposures)],
       ["Owners", counts.crossings > 0 && number(counts.owners)],
       ["Readers", counts.crossings > 0 && number(counts.readers)],

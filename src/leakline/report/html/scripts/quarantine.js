@@ -48,7 +48,7 @@ export async function quarantineView({ ask, actions, redraw }, { query }) {
 
 function sessionColumns(list, actions) {
   const name = ({ session, incidents }) => [
-    h("a.row.identity.session", { href: address("quarantine", session), title: session }, session),
+    h("a.row", { href: address("quarantine", session) }, h("bdi", session)),
     firstFew(incidents, (incident) => h("p.within", incidentLink(incident))),
   ];
   const release = (row) =>
