@@ -14,7 +14,8 @@ from leakline.sources.stores.prober.plan import Plan
 
 _FAILURES_IN_A_ROW = 6
 _SECONDS_FAILING = 45.0
-_NONSENSE = "zqxjvkwbyf"
+_NONSENSE = "zqxjv kwbyf"
+"""Two words, because a JSON reply's lone words are taken for labels and left out."""
 
 
 class StopProbingError(Exception):
