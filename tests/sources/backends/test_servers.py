@@ -40,7 +40,8 @@ def scanned(url, state):
     return pairs, report["coverage"]["traces"], report["coverage"]["complete"]
 
 
-def test_phoenix(tmp_path):
+def test_phoenix(tmp_path, monkeypatch):
+    monkeypatch.setattr(phoenix, "PAGE", 40)  # it is slow to take spans in
     origin, project = server("PHOENIX"), f"shop {uuid.uuid4().hex}"
     url, count = f"phoenix+{origin}/{quote(project)}", phoenix.PAGE // 2 + 10
 
