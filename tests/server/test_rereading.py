@@ -56,3 +56,17 @@ def test_a_row_that_left_the_store_and_is_still_served(connect, tmp_path):
     send(client, [span | times for span in trace(1, "bob", item="m1")])
     [finding] = client.get("/api/report").json()["findings"]
     assert (finding["signals"], finding["exposed_to"]) == (["erased"], "bob")
+
+
+def test_one_store_that_fails_does_not_stop_the_others(client, tmp_path):
+    def coverage():
+        return client.get("/api/report").json()["coverage"]
+
+    save(first := tmp_path / "first.jsonl", row("m1", "bob"))
+    save(second := tmp_path / "second.jsonl", row("m1", "alice"))
+    settings = load_settings(None, {"server.store_interval": 0.02})
+    with rereading([str(first), str(second)], client.monitor, settings, load_rules([])):
+        first.unlink()
+        save(second, row("m1", "alice"), row("m2", "carol"))
+        assert eventually(lambda: coverage()["items"] == 3)
+        assert eventually(lambda: "store_unreadable" in [gap["kind"] for gap in coverage()["gaps"]])

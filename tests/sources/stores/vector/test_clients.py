@@ -66,6 +66,74 @@ def test_a_search_without_its_filter_is_seen(filled, kind):
     assert not errors(sensor.report())
 
 
+def qdrant_reads(client):
+    from qdrant_client import models
+
+    yield client.query_batch_points("notes", [models.QueryRequest(query=QUERY, limit=1)])
+    yield client.query_points_groups("notes", "user_id", QUERY, limit=1, group_size=1)
+    yield client.scroll("notes", limit=1)
+    yield client.retrieve("notes", [1])
+
+
+def chroma_reads(client):
+    yield client.get_or_create_collection("notes").get("1")
+    yield client.get_collection("notes").peek(1)
+
+
+def milvus_reads(client):
+    yield client.query("notes", filter="id == 1")
+    yield client.get("notes", 1, output_fields=["text"])
+
+
+def lancedb_reads(client):
+    yield client.open_table("notes").search(QUERY).limit(1).to_pandas()
+    yield client.open_table("notes").search().where("id = 1").to_arrow()
+
+
+def mongodb_reads(notes):
+    yield notes.find_one({"id": 1})
+    yield notes.find({"id": 1}).to_list()
+    yield next(notes.aggregate([{"$match": {"id": 1}}]))
+
+
+@only("qdrant", "chroma", "milvus", "lancedb", "mongodb")
+def test_each_other_way_to_read_a_row_is_seen_once(filled, kind):
+    client = filled.client.notes if kind == "mongodb" else filled.client
+    with leakline.Sensor() as sensor:
+        with leakline.acting_as("bob"):
+            calls = len([*globals()[f"{kind}_reads"](sensor.watch(client))])
+        report = sensor.report()
+    assert (pairs(report), errors(report)) == ({("alice", "bob")}, [])
+    assert report.coverage.judged_reads == calls
+
+
+@only("milvus", "redis")
+def test_an_async_client_with_its_store_beside_it(filled, kind):
+    from pymilvus import AsyncMilvusClient
+    from redis.asyncio import Redis
+
+    async def run(sensor):
+        client = (AsyncMilvusClient if kind == "milvus" else Redis.from_url)(filled.target)
+        sensor.watch(client, store=filled.target)
+        with leakline.acting_as("bob"):
+            await (client.get("notes", 1) if kind == "milvus" else client.hgetall("notes:1"))
+        await (client.close() if kind == "milvus" else client.aclose())
+
+    with leakline.Sensor() as sensor:
+        asyncio.run(run(sensor))
+        assert pairs(sensor.report()) == {("alice", "bob")}
+
+
+@only("redis")
+def test_a_search_of_a_vector_set_is_seen(empty):
+    empty.client.vset().vadd("notes", QUERY, "n1", attributes=NOTES[0])
+    with leakline.Sensor() as sensor:
+        sensor.watch(empty.client)
+        with leakline.acting_as("bob"):
+            empty.client.vset().vsim("notes", QUERY, with_scores=True)
+        assert pairs(sensor.report()) == {("alice", "bob")}
+
+
 @only("qdrant", "chroma", "milvus")
 def test_without_a_caller_the_filter_names_the_reader(filled, kind):
     with leakline.Sensor() as sensor:

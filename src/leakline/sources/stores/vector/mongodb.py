@@ -25,6 +25,7 @@ from leakline.sources.stores.vector.points import (
 )
 from leakline.sources.stores.vector.store import wanted_fields
 
+_CLIENTS = ("MongoClient", "Database", "Collection")
 _SYSTEM_DATABASES = ("admin", "config", "local")
 _FIELD_NAMES = {
     "$project": {"names": {"$map": {"input": {"$objectToArray": "$$ROOT"}, "in": "$$this.k"}}}
@@ -58,11 +59,10 @@ class MongoDB(VectorEngine):
         return Database(name=printable(target), connect=connect, explain=_explain)
 
     def recognises(self, client: object) -> bool:
-        kinds = ("MongoClient", "Database", "Collection", "AsyncCollection")
-        return is_instance(client, "pymongo", *kinds)
+        return is_instance(client, "pymongo", *_CLIENTS, *(f"Async{kind}" for kind in _CLIENTS))
 
     def behind(self, client: Any, settings: StoreSettings) -> Database | None:
-        if is_instance(client, "pymongo", "AsyncCollection"):
+        if not is_instance(client, "pymongo", *_CLIENTS):
             return None
 
         def select(collection: str, path: FieldPath, value: str | int) -> Iterator[Point]:

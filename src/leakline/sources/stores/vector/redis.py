@@ -86,10 +86,10 @@ class Redis(VectorEngine):
         def prefix(arguments: Arguments) -> str:
             return _prefix(_text(arguments["name"]))
 
-        search = [observer.read("search", _found)]
+        search, similar = [observer.read("search", _found)], [observer.read("vsim", _similar)]
         return [
             observer.read("hgetall", lambda given, reply: _hash(given["name"], reply)),
-            observer.read("vsim", _similar),
+            Call(path="vset", returns=lambda _: similar),
             Call(path="ft", returns=lambda _: search),
             observer.write(
                 "hset", prefix, lambda given, _: _hash(given["name"], given.get("mapping"))
