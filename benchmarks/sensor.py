@@ -4,16 +4,19 @@
 
 Each figure is the calling thread's CPU time with the hook or processor, less that without, as the
 median of interleaved rounds. Neither side is charged for the work of its own thread.
+The sensor forwards to a stand-in that counts the reads, so that no time goes on judging them.
 Exits 1 if a case is over the target.
 """
 
 import os
 import statistics
 import sys
+import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from langgraph.store.memory import InMemoryStore
 from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor, TracerProvider
@@ -23,9 +26,11 @@ from opentelemetry.trace import Tracer
 import leakline
 
 TARGET = 2.0
-ROUNDS = 21
+ROUNDS = 61
 CALLS = 512
 """In a round: one batch of the processor's, so that it exports once and drops nothing."""
+READS_PER_CALL = 3 * 1 + 3 * 5
+"""Of all the cases together."""
 NAMESPACE = ("memories", "alice")
 TEXTS = [f"Note {n}: keeps bees on an allotment behind the old gasworks" for n in range(5)]
 
@@ -33,6 +38,18 @@ TEXTS = [f"Note {n}: keeps bees on an allotment behind the old gasworks" for n i
 class Discard(SpanExporter):
     def export(self, spans: Sequence[ReadableSpan]) -> SpanExportResult:
         return SpanExportResult.SUCCESS
+
+
+class CountReads(BaseHTTPRequestHandler):
+    reads = 0
+
+    def do_POST(self) -> None:
+        CountReads.reads += self.rfile.read(int(self.headers["Content-Length"])).count(b'["Served"')
+        self.send_response(200)
+        self.end_headers()
+
+    def log_message(self, *_: object) -> None:
+        pass
 
 
 @dataclass
@@ -114,8 +131,10 @@ def call_cases(sensor: leakline.Sensor) -> list[Case]:
 
 
 def main() -> int:
-    os.environ["LEAKLINE_STATE_MAX_FACTS"] = "5000"  # so that judging them stays quick
-    with leakline.Sensor(config=os.devnull) as sensor:
+    server = HTTPServer(("127.0.0.1", 0), CountReads)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    url = f"http://127.0.0.1:{server.server_port}"
+    with leakline.Sensor(config=os.devnull, server=url) as sensor:
         ours, theirs = sensor.span_processor(), BatchSpanProcessor(Discard())
         cases = [span_case("BatchSpanProcessor, 1 span", theirs), *call_cases(sensor)]
         cases.append(span_case("sensor.span_processor(), 1 span", ours))
@@ -125,8 +144,8 @@ def main() -> int:
                 ours.force_flush()
                 theirs.force_flush()
     # A hook that dropped or misread its calls would look cheap.
-    if errors := [gap.message for gap in sensor.report().coverage.gaps if gap.error]:
-        raise SystemExit(f"the sensor did not do its work: {errors}")
+    if CountReads.reads != (expected := ROUNDS * CALLS * READS_PER_CALL):
+        raise SystemExit(f"the sensor passed on {CountReads.reads:,} of {expected:,} reads")
 
     baseline = statistics.median(cases[0].added)
     print(f"{'':42}{'added µs':>9}{'ratio':>7}   (target: at most {TARGET:g})")
