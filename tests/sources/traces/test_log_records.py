@@ -1,14 +1,15 @@
+import json
 from pathlib import Path
 
 import pytest
 from google.protobuf.json_format import MessageToJson
-from opentelemetry.exporter.otlp.proto.common._log_encoder import encode_logs
+from opentelemetry.exporter.otlp.proto.common.log_encoder import encode_logs
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 
 import leakline
 from leakline.sources.traces.formats import otlp_protobuf
 from tests.sources.traces.logged import requests, run
-from tests.traffic import gaps
+from tests.traffic import SURGERY, gaps, spans, step, write_lines, write_spans
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
@@ -33,8 +34,8 @@ def assert_joined(report):
 @pytest.mark.parametrize("encoding", ENCODINGS)
 @pytest.mark.parametrize("order", [1, -1])
 def test_records_join_their_spans_across_files(encoding, order):
-    spans, logs = requests()
-    files = [saved("a", spans, encoding=encoding), saved("b", logs, encoding=encoding)]
+    traces, logs = requests()
+    files = [saved("a", traces, encoding=encoding), saved("b", logs, encoding=encoding)]
     assert_joined(leakline.scan(files[::order]))
 
 
@@ -46,9 +47,9 @@ def test_records_join_their_spans_across_runs(order):
 
 
 def test_records_that_come_singly_backwards_and_twice():
-    spans, logs = run()
+    traces, logs = run()
     singly = [encode_logs([record]) for record in reversed(logs)]
-    assert_joined(leakline.scan(saved("a", *singly, encode_spans(spans), *singly)))
+    assert_joined(leakline.scan(saved("a", *singly, encode_spans(traces), *singly)))
 
 
 def test_a_request_too_large_to_parse_at_once(monkeypatch):
@@ -70,6 +71,38 @@ def test_records_without_their_spans_are_a_gap():
 
 
 def test_a_message_that_names_no_span_is_a_gap():
-    spans, logs = requests()
+    traces, logs = requests()
     logs.resource_logs[0].scope_logs[0].log_records[1].ClearField("span_id")
-    assert gaps(leakline.scan(saved("a", spans, logs)))["logs_without_span"] == 1
+    assert gaps(leakline.scan(saved("a", traces, logs)))["logs_without_span"] == 1
+
+
+def adk_run(user, question, answer):
+    """By default ADK's content is on a span above the one whose records name the user."""
+    request = {"contents": [{"role": "user", "parts": [{"text": question}]}]}
+    call = step(
+        "call_llm",
+        step("generate_content", kind="LLM"),
+        kind=None,
+        gcp__vertex__agent__llm_request=json.dumps(request),
+        gcp__vertex__agent__llm_response=answer,
+    )
+    return step("invoke_agent", call, kind="AGENT", gen_ai__conversation__id=f"s-{user}")
+
+
+def test_the_user_on_a_model_calls_records_is_the_caller_of_the_whole_run():
+    found = spans(adk_run("alice", SURGERY, "Noted."), adk_run("bob", "Hi", SURGERY))
+    calls = (span for span in found if span["name"] == "generate_content")
+    records = [
+        {
+            "eventName": "gen_ai.user.message",
+            "traceId": span["traceId"],
+            "spanId": span["spanId"],
+            "attributes": [{"key": "user.id", "value": {"stringValue": user}}],
+            "body": {"stringValue": "<elided>"},
+        }
+        for user, span in zip(("alice", "bob"), calls, strict=True)
+    ]
+    logs = write_lines("logs", [{"resourceLogs": [{"scopeLogs": [{"logRecords": records}]}]}])
+    report = leakline.scan([write_spans("spans", found), logs])
+    assert [(f.owner, f.exposed_to) for f in report.findings] == [("alice", "bob")]
+    assert (report.coverage.complete, gaps(report)) == (1, {})

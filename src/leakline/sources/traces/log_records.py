@@ -5,7 +5,6 @@ a `Span` of its own, with `log_record` set, and merged whenever its trace is ass
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
 
 from msgspec import structs
 
@@ -14,18 +13,34 @@ from leakline.model.facts import Identity, Passage, Role, Span, Unread
 _TYPED = ("user", "input")
 
 
-def joined(spans: Iterable[Span], records: Iterable[Span]) -> list[Span]:
+def joined(spans: list[Span], records: list[Span]) -> list[Span]:
     """The spans of one trace with their log records merged in.
 
     Records whose span is missing stand in for it, as a span whose parent is unknown.
     """
     by_span = defaultdict[str, list[Span]](list)
+    spans = _with_caller(spans, records)
     for record in sorted(records, key=lambda record: record.start or 0):
         by_span[record.span_id].append(record)
     merged = [
         _merged(span, own) if (own := by_span.pop(span.span_id, None)) else span for span in spans
     ]
     return merged + [_merged(own[0], own[1:]) for own in by_span.values()]
+
+
+def _with_caller(spans: list[Span], records: list[Span]) -> list[Span]:
+    """Google ADK names the user only on the records of model calls, yet the whole run is theirs."""
+    named = {entry for record in records for entry in record.identity.stated if entry[0] == "user"}
+    if len(named) != 1 or any(span.identity.user for span in spans):
+        return spans
+    [entry] = named
+    caller = Identity(user=entry[2], stated=(entry,))
+    return [
+        span
+        if span.parent_id
+        else structs.replace(span, identity=_identity([span.identity, caller]))
+        for span in spans
+    ]
 
 
 def _merged(span: Span, records: list[Span]) -> Span:
@@ -39,7 +54,7 @@ def _merged(span: Span, records: list[Span]) -> Span:
         passages=_passages(parts, "user" if kind == "LLM" else "input"),
         placeholder=span.placeholder or (not identity.user and any(p.placeholder for p in parts)),
         response_id=next((part.response_id for part in parts if part.response_id), None),
-        unread=_unread([part.unread for part in parts if part.unread or part.passages]),
+        unread=_unread(parts),
         unknown=tuple(dict.fromkeys(name for part in parts for name in part.unknown)),
     )
 
@@ -68,7 +83,19 @@ def _passages(parts: list[Span], typed: Role) -> tuple[Passage, ...]:
     return tuple(distinct.values())
 
 
-def _unread(reasons: list[Unread | None]) -> Unread | None:
-    """One part's content makes up for another's absence, but not for what was hidden or cut."""
+def _unread(parts: list[Span]) -> Unread | None:
+    """One part's content makes up for another's absence, but not for what was hidden or cut.
+
+    Records that hold nothing but masks are as good as none: ADK writes such with capture off.
+    """
+    reasons: list[Unread | None] = [
+        "absent"
+        if part.log_record and part.unread == "hidden" and not part.passages
+        else part.unread
+        for part in parts
+        if part.unread or part.passages
+    ]
+    if any(part.log_record and part.passages for part in parts):
+        reasons += (part.unread for part in parts if part.unread == "hidden")
     stated = (reason for reason in reasons if reason not in (None, "absent"))
     return next(stated, "absent" if reasons and None not in reasons else None)

@@ -1,5 +1,6 @@
 """OTLP log records, in which the GenAI conventions may keep a span's content."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import attrgetter
@@ -12,6 +13,7 @@ from leakline.sources.files.values import LATEST
 from leakline.sources.traces.encodings import parsed
 from leakline.sources.traces.formats.format import Fields
 
+_MODEL_CALL = re.compile(r"gen_ai\.(?:\w+\.message|choice|client\.inference\..+)")
 _NAME_KEY = "event.name"
 """The attribute that named an event before log records had a field for it."""
 
@@ -39,7 +41,7 @@ def as_spans(
     )
     for (trace_id, span_id), run in groupby(named, attrgetter("trace_id", "span_id")):
         own = list(run)
-        generative = sum(record.name.startswith("gen_ai.") for record in own)
+        generative = sum(bool(_MODEL_CALL.fullmatch(record.name)) for record in own)
         if trace_id and span_id:
             yield RawSpan(
                 source,
