@@ -104,8 +104,8 @@ class _Person:
     def erased_at(self) -> int | None:
         """Their last deletion, or else the last time that they wrote or were served anything."""
         deletions = [holding.deleted_at for holding in self._held if holding.deleted_at]
-        times = [fact.time for fact in (*self._held, *self._reads) if fact.time]
-        return max(deletions or times, default=None)
+        times = [each.time for each in self._held] + [each.time for each in self._reads]
+        return max(deletions or filter(None, times), default=None)
 
     def remnant_in(self, row: Holding) -> RemnantKind | None:
         if self._name in (row.principal, row.container_owner):

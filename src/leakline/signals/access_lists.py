@@ -263,7 +263,7 @@ def _hit(found: Ruling, ledger: Ledger, directory: Directory) -> Hit:
     elif found.outcome == "revoked":
         why = " after their access was revoked"
         advice = "check that a change of access reaches the index and the caches behind {step}"
-    else:
+    elif found.outcome != "allowed":
         why, advice = f", {DOUBTS[found.outcome][0]}", DOUBTS[found.outcome][1]
     return Hit(
         signal="provenance",
