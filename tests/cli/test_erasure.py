@@ -41,6 +41,7 @@ LATER = 3000
         (ROWS[0], "row"),
         (row("m1", "alice", SURGERY, deleted_at="2026-03-05"), "soft_deleted"),
         (row("c1", "bob", f"Summary of the week. {SURGERY}.", LATER), "copy"),
+        (row("c1", "bob", SURGERY, None), "copy"),
         (row("c1", None, f"Summary of the week. {SURGERY}.", LATER), "copy"),
         (row("c1", "bob", SURGERY.replace("twice daily", "daily"), LATER, scope="public"), "copy"),
         (row("c1", "bob", "Minutes of the meeting", allowed_users=["alice"]), "access_list"),
@@ -55,6 +56,12 @@ def test_what_remains(left, kind, monkeypatch):
 
 def test_a_public_text_that_they_only_quoted_is_not_theirs():
     assert erasure([*OTHERS, row("faq", None, SURGERY)]) == (0, {})
+
+
+def test_a_text_that_everyone_has_is_not_theirs():
+    welcomes = [row(f"w{user}", user, SURGERY, None) for user in ("bob", "carol", "dev")]
+    assert erasure(welcomes) == (0, {})
+    assert erasure(welcomes[:1]) == (3, {"possible_copy": 1})
 
 
 @pytest.mark.parametrize("reader", ["alice", "bob"])

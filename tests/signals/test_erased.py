@@ -12,6 +12,7 @@ from tests.traffic import (
     assert_snapshot,
     audit,
     chat,
+    gaps,
     leaks,
     read,
     row,
@@ -150,3 +151,8 @@ def test_a_partial_reading_deletes_nothing(second):
     audit([*ROWS, row("m4", "alice", DOSE)], state="state")
     audit(second, state="state")
     assert audit(second, [served_now(item_id="m4")], state="state").findings == ()
+
+
+def test_a_time_of_deletion_that_cannot_be_read_is_a_gap():
+    report = audit([*ROWS, row("m4", "alice", DOSE, deleted_at="01/03/2026")])
+    assert gaps(report)["bad_deletion_time"] == 1

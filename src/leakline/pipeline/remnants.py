@@ -26,6 +26,10 @@ _NO_OWNER = "(no owner)"
 _OWN_BASES = ("row", "write", "typed", "record", "deletion")
 _PLACES_LISTED = 100
 _SHORTEST_ID = 6
+_SHORTEST_COPY = 60
+"""Characters, about ten words. Two people may well save the same shorter sentence."""
+_MOST_HOLDERS = 2
+"""A text that more hold may be the application's, which the signals tell by its dates."""
 
 
 class Search(Struct, frozen=True):
@@ -62,6 +66,7 @@ def search(
     found: list[_Found] = [
         *((kind, place_of(row)) for row in rows if (kind := person.remnant_in(row))),
         *(("thread", place_of(use)) for use in facts.sessions if use.principal == principal),
+        *person.copies_among(rows),
         *person.served(since),
         *_crossings(report.findings, principal, rows, since, "copy"),
         *_crossings(report.notes, principal, rows, since, "possible_copy"),
@@ -121,6 +126,25 @@ class _Person:
             return "mention"
         listed = (entry.partition(":")[2] for entry in row.readers or ())
         return None if self._names.isdisjoint(listed) else "access_list"
+
+    def copies_among(self, rows: list[Holding]) -> Iterator[_Found]:
+        """Others' rows with a long text of theirs. Unlike the signals, it needs no dates."""
+        others = [row for row in rows if row.principal not in (None, self._name)]
+        everyone = {row.principal for row in others}
+        for digest, first in self.texts.items():
+            if (own := self._all_texts[digest]).length < _SHORTEST_COPY:
+                continue
+            found = [
+                row
+                for row in others
+                if (text := self._all_texts.get(row.text or b"")) and contains(text, own)
+            ]
+            holders = {row.principal for row in found}
+            if len(holders) > _MOST_HOLDERS or any(0 < (row.time or 0) <= first for row in found):
+                continue
+            for row in found:
+                may_be_template = holders == everyone and row.text == digest
+                yield "possible_copy" if may_be_template else "copy", place_of(row)
 
     def served(self, since: int | None) -> Iterator[_Found]:
         """Their own items and texts, given back to them. What others were given is a crossing."""
@@ -186,7 +210,7 @@ def _crossings(
 def _grouped(found: Iterable[_Found]) -> tuple[Remnants, ...]:
     """Each row or trace counts once, under the first kind that was found for it."""
     kinds: dict[tuple[str, str | None], _Found] = {}
-    for kind, place in found:
+    for kind, place in sorted(found, key=lambda each: each[0] == "possible_copy"):
         key = place.source, place.trace_id or place.read_id or place.item_id or place.session_id
         kinds.setdefault(key, (kind, structs.replace(place, session_id=None, via=())))
     groups = defaultdict[tuple[RemnantKind, str], list[Place]](list)

@@ -22,6 +22,7 @@ def identity(**sources):
 @pytest.mark.parametrize(
     "saved",
     [
+        b"since,group,member\n2020,hr,ana\n2021,hr,7001\n",
         b"group,member\nhr,ana\nhr,7001\n",
         "User ID;Team\r\n ana ;hr\r\n7001.0;hr\r\n\r\n".encode("utf-16"),
         b'{"group": "hr", "members": ["ana", 7001]}\n',
@@ -52,7 +53,7 @@ def test_a_path_is_relative_to_the_settings_file():
 @pytest.mark.parametrize(
     ("saved", "cause"),
     [
-        ("group,member,since\nhr,ana,2020\n", "two columns"),
+        ("group,member,user\nhr,ana,ben\n", "two columns"),
         ("hr,ana\nhr,ben\n", "headings"),
         ("group,member\n", "no rows"),
         ('{"group": "hr", "member": "ana"}\n{"group\n{"group": "hr", "member": "b"}\n', "groups:2"),

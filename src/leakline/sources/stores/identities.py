@@ -11,15 +11,11 @@ from leakline.config.settings import IdentitySources, Settings
 from leakline.model.coverage import Gap
 from leakline.model.errors import LeaklineError
 
-_SECOND_COLUMN = {
-    "aliases": re.compile(r"alias|address|e-?mail|other"),
-    "groups": re.compile(r"member|user|principal|e-?mail"),
-    "access_groups": re.compile(r"member|user|principal|e-?mail"),
-}
-"""For each table, what the column of its values is called, should that column come first."""
-_HEADING = re.compile(
-    r"(?i)[\w -]*(id|name|alias|address|mail|user|member|principal|group|team|role)[\w -]*"
-)
+_TABLES = ("aliases", "groups", "access_groups")
+_ALIAS_HEADINGS = r"^(user|principal|main)?[ _]?id$|^user$", r"alias|address|mail"
+_GROUP_HEADINGS = r"group|team|role|household", r"member|user|principal|mail"
+"""What the columns of a key and of a value are called."""
+_HEADING = re.compile("|".join((*_ALIAS_HEADINGS, *_GROUP_HEADINGS)), re.IGNORECASE)
 
 
 def with_identity_sources(settings: Settings) -> Settings:
@@ -27,7 +23,7 @@ def with_identity_sources(settings: Settings) -> Settings:
     identity = settings.identity
     if identity.sources == IdentitySources():
         return settings
-    for table in _SECOND_COLUMN:
+    for table in _TABLES:
         if source := getattr(identity.sources, table):
             merged = {key: [*values] for key, values in getattr(identity, table).items()}
             try:
@@ -55,7 +51,7 @@ def _records(source: str, settings: Settings) -> Iterator[Mapping[str, Any]]:
         yield from database.fetch(source)
         return
     with open_input(source) as opened:
-        for record in records(opened, lambda name: bool(_HEADING.fullmatch(name))):
+        for record in records(opened, lambda name: bool(_HEADING.search(name))):
             if isinstance(record, Gap):
                 line = f":{record.line}" if record.line else ""
                 raise LeaklineError(f"{opened.name}{line}: {record.unit} {record.message}")
@@ -67,20 +63,27 @@ def _pairs(table: str, records: Iterator[Mapping[str, Any]]) -> Iterator[tuple[s
     from leakline.sources.stores.generic.cells import as_label, as_list
 
     columns: list[str] = []
+    empty = True
     for record in records:
         columns = columns or _columns(table, [*record])
         key, values = as_label(record.get(columns[0])), record.get(columns[1])
         listed = as_list(values)
         for value in map(as_label, [values] if listed is None else listed):
             if key and value:
+                empty = False
                 yield key, value
-    if not columns:
-        raise LeaklineError("there are no rows")
+    if empty:
+        raise LeaklineError("there are no rows with both values")
 
 
 def _columns(table: str, names: list[str]) -> list[str]:
-    if len(names) != 2 or not any(map(_HEADING.fullmatch, names)):
-        example = "user_id and alias" if table == "aliases" else "group and member"
-        raise LeaklineError(f"there must be two columns, with headings such as {example}")
-    first, second = (bool(_SECOND_COLUMN[table].search(name.casefold())) for name in names)
-    return names[::-1] if first and not second else names
+    """The columns of the key and the value: by their headings, or else, of two, by their order."""
+    key, value = _ALIAS_HEADINGS if table == "aliases" else _GROUP_HEADINGS
+    keys = [name for name in names if re.search(key, name.casefold())]
+    values = [name for name in names if re.search(value, name.casefold()) and name not in keys]
+    if len(keys) == len(values) == 1:
+        return keys + values
+    if len(names) == 2 and (keys or values):
+        return names[::-1] if keys == names[1:] or values == names[:1] else names
+    example = "user_id and alias" if table == "aliases" else "group and member"
+    raise LeaklineError(f"there must be two columns with headings such as {example}")

@@ -26,7 +26,7 @@ def rows_of(
     caller to say which columns are missing.
     """
     cells = Cells(source, "row")
-    number = empty = 0
+    number = empty = undated = 0
     damaged = False
     for record in records:
         if isinstance(record, Gap):
@@ -53,6 +53,8 @@ def rows_of(
         session, tenant, scope, writer, derived_from, *lifecycle, readers = extras
         updated, document, deleted_at, deleted = lifecycle
         is_deleted = as_flag(deleted_at if deleted is None else deleted)
+        deletion_time = (as_time(deleted_at) or as_time(deleted)) if is_deleted else None
+        undated += is_deleted and deletion_time is None and as_flag(deleted_at)
         parent = as_label(document)
         yield Row(
             source,
@@ -69,9 +71,12 @@ def rows_of(
             readers=readers,
             updated=as_time(updated) if is_deleted or columns.has("readers") else None,
             document=None if parent == row_id else parent,
-            deleted_at=(as_time(deleted_at) or as_time(deleted)) if is_deleted else None,
+            deleted_at=deletion_time,
         )
     yield from cells.gaps()
+    if undated:
+        message, remedy = "had a deleted_at that cannot be read", "write times as 2026-03-01 09:30"
+        yield Gap("bad_deletion_time", message, remedy, undated, "row", source, incomplete=True)
     if empty:
         message = "had no content, so only ids were judged"
         yield Gap("empty_rows", message, "check store.columns.content", empty, "row", source)
