@@ -207,6 +207,9 @@ class Holding(Fact, frozen=True):
     follows: Digest | None = None
     part_of: Digest | None = None
     """These four are as in the `Read` or `Passage` that the holding came from."""
+    """These three are as in the `Read` or `Passage` that the holding came from."""
+    inputs: tuple[int, ...] = ()
+    """For an output, the codes of the last texts that its request was given."""
 
 
 class Read(Fact, frozen=True):

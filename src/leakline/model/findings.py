@@ -32,14 +32,16 @@ Slot: TypeAlias = Literal[
     "result",
     "document",
     "answer",
+    "output",
     "read",
     "row",
 ]
 """The kind of place where a text stood.
 
 `typed` is a request's first input. `history` is an earlier message in the user's role, and
-`past_output` an earlier answer or tool result; `prompt` is the rest of a model's input. `read` is
-an entry of a read log, or a result that a probe or the sensor saw.
+`past_output` an earlier answer or tool result; `prompt` is the rest of a model's input. `answer`
+is a model's, an agent's or a request's, and `output` is what another step returned. `read` is an
+entry of a read log, or a result that a probe or the sensor saw.
 """
 MatchKind: TypeAlias = Literal[
     "item", "segment", "passage", "identifier", "output", "piece", "rewording"

@@ -15,6 +15,7 @@ _MASK = re.compile(
 )
 _WHOLE = re.compile(rf"\s*(?:{_MASK.pattern}|REDACTED|\*{{3,}})\s*")
 _LONGEST = 120
+MASKED = "\x1a"
 
 
 def is_mask(text: str) -> bool:
@@ -28,5 +29,7 @@ def is_masked_id(name: str) -> bool:
 
 
 def without_masks(text: str) -> str:
-    """The text with spaces in place of its masks, so that offsets stay as they were."""
-    return _MASK.sub(lambda mask: " " * len(mask[0]), text)
+    """The text with MASKED for each character of its masks, so that offsets stay as they were."""
+    if "[" not in text and "<" not in text and "__RED" not in text and "-by-litellm" not in text:
+        return text
+    return _MASK.sub(lambda mask: MASKED * len(mask[0]), text)

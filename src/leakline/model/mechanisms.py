@@ -92,6 +92,7 @@ _BY_SLOT: dict[Slot, Mechanism] = {
     "prompt": "prompt",
     "history": "history",
     "past_output": "history",
+    "output": "answer",
     "result": "retrieval",
     "document": "retrieval",
     "read": "retrieval",

@@ -1,7 +1,6 @@
 """From matches to what crossed: adds what only the holdings and the settings can say."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
@@ -14,7 +13,6 @@ from leakline.text import masking, score
 from leakline.text.lookups import TextLookups
 from leakline.text.matching import Matcher
 from leakline.text.postings import text_code
-from leakline.text.queries import Exposure
 from leakline.text.score import Match, Odds
 from leakline.text.segments import stopword
 from leakline.text.times import Clock, held_since
@@ -58,7 +56,7 @@ class Account:
         self._lookups, self._settings = lookups, settings
         self._directory, self._clock = Directory(settings), Clock(settings.clock_tolerance)
         self._matcher = matcher = Matcher(rows, reads, lookups, settings)
-        self._origins = Counter(m.exposure for m in matcher.matches if m.score >= score.NOTE)
+        self.meaning = matcher.meaning
         self.crossings = [*self._crossings()]
         self.suspects = [exposure.fact for exposure in matcher.suspects]
         """The rows and reads that may be judged otherwise once more is known."""
@@ -95,25 +93,26 @@ class Account:
         elif not self._lookups.certain(origin.principal or "", exposure.fact.principal):
             odds["identity"] = score.UNDECIDED
         if exposure.slot == "row" and match.kind != "piece":
-            if not self._is_later(exposure, origin):
+            if not self._is_later(match, origin):
                 odds["order"] = score.UNDECIDED
             if match.kind in ("segment", "passage") and not self._is_near_copy(match):
                 odds["chance"] = -math.inf
         return odds
 
-    def _is_later(self, exposure: Exposure, origin: Holding) -> bool:
+    def _is_later(self, match: Match, origin: Holding) -> bool:
         """Whether a row surely came after its origin.
 
         A message comes before the row made from it, one sensor has one clock, and a row that
         repeats several others was merged from them.
         """
+        exposure = match.exposure
         row, since = exposure.fact, held_since(origin)
         if origin.time is None or row.time is None:
             return False
         observed = (
             isinstance(row, Holding) and row.basis == origin.basis == "write" and not row.trace_id
         )
-        if observed or origin.basis == "typed" or self._origins[exposure] > 1:
+        if observed or origin.basis == "typed" or match.merged:
             return since < exposure.time
         return self._clock.latest(since) < exposure.time
 

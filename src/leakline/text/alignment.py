@@ -5,16 +5,17 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from leakline.text.boundaries import LINE, PUNCTUATION, SENTENCE, VALUE
+from leakline.text.boundaries import ANY_SEGMENT, LINE, PUNCTUATION, SENTENCE, VALUE
 from leakline.text.words import Words
 
 SWAP = 8.0
 """A copy loses or gains words, whereas two fillings of one pattern swap them."""
 _DROP, _INSERT = 0.4, 1.5
 """For each word of the origin that is missing, and each word that is added."""
-_CUTS = ((LINE | VALUE, 0.5), (SENTENCE, 0.75), (PUNCTUATION, 1.5))
-_MID_SENTENCE = 2.5
-"""For a match to stop at a mark of the origin, or between two of its words."""
+_ORIGIN_CUTS = ((LINE | VALUE, 0.75), (SENTENCE, 1.0), (PUNCTUATION, 2.0), (0, 3.0))
+"""For a match to stop at a mark of the origin, or with 0, between two of its words."""
+_SURFACED_CUTS = ((LINE | VALUE, 0.0), (PUNCTUATION, 0.75), (0, 1.5))
+"""The same in the text that surfaced, where a bullet or a label may share the line."""
 _MARGIN, _LONGEST = 24, 400
 """Words that are aligned around a candidate's votes, and in all."""
 _LONGEST_GAP = 8
@@ -61,13 +62,16 @@ def gap_cost(before: Block, after: Block) -> float:
 def edge_cost(surfaced: Words, place: int, origin: Words, origin_place: int) -> float:
     """For a match to begin or end just before these places. An item usually leaks whole, as a
     line or a value of its own. Where both texts go on in other words, that is a swap."""
-    here, there = _cut_cost(surfaced, place), _cut_cost(origin, origin_place)
-    if here == there == _MID_SENTENCE:
+    here, there = _mark(surfaced, place), _mark(origin, origin_place)
+    if here == there == 0:
         return SWAP
-    return there + max(0.0, here - _CUTS[-1][1] + 0.5 if here >= _CUTS[-1][1] else 0.0)
+    return _cut_cost(here, _SURFACED_CUTS) + _cut_cost(there, _ORIGIN_CUTS)
 
 
-def _cut_cost(words: Words, place: int) -> float:
-    if place in (0, len(words)):
-        return 0.0
-    return next((cost for marks, cost in _CUTS if words.marks[place] & marks), _MID_SENTENCE)
+def _mark(words: Words, place: int) -> int | None:
+    """None at either end of the text."""
+    return words.marks[place] & (ANY_SEGMENT | PUNCTUATION) if 0 < place < len(words) else None
+
+
+def _cut_cost(mark: int | None, costs: tuple[tuple[int, float], ...]) -> float:
+    return 0.0 if mark is None else next(cost for marks, cost in costs if mark & marks or not marks)

@@ -3,12 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from leakline.model.masks import MASKED
 from leakline.text.letters import DIGIT, IDEOGRAPH, SPACE, Indices, Letters
 
-PUNCTUATION, SENTENCE, LINE, VALUE, PARAGRAPH, BULLET, NAME = (1 << bit for bit in range(7))
+PUNCTUATION, SENTENCE, LINE, VALUE, PARAGRAPH, BULLET, NAME, MASK = (1 << bit for bit in range(8))
 """A word's marks. Before it stands punctuation, the end of a sentence, a line break, the edge of a
 JSON string, an empty line, or a sign that opens its line. NAME: it begins with a digit, or with a
-capital in the middle of a sentence."""
+capital in the middle of a sentence. MASK: a scrubber removed something before it."""
 ANY_SEGMENT = SENTENCE | LINE | VALUE
 
 
@@ -40,6 +41,7 @@ def word_marks(letters: Letters, starts: Indices, firsts: Indices) -> NDArray[np
         | LINE * newline
         | VALUE * quote
         | PARAGRAPH * (newline & (before == ord("\n")))
+        | MASK * (sign == ord(MASKED))
         | BULLET * (after_newline & ~newline)
     )
     marks = np.zeros(len(starts) + 1, np.uint8)

@@ -6,27 +6,38 @@ shown the same words. Until later facts are weighed, nothing here looks past a q
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from leakline.text import postings
+from leakline.text import postings, score
 from leakline.text.boundaries import ANY_SEGMENT
 from leakline.text.indexing import LIMITS
 from leakline.text.letters import Indices, Keys, Mask
 from leakline.text.lookups import TextLookups
-from leakline.text.postings import EVERYONE, Entries, Entry, Found, origin_codes, run_starts
+from leakline.text.postings import (
+    EVERYONE,
+    Entries,
+    Entry,
+    Found,
+    origin_codes,
+    run_starts,
+    text_code,
+)
 from leakline.text.queries import Query
 from leakline.text.segments import Columns
 from leakline.text.times import NEVER, Clock
+from leakline.text.vocabulary import Vocabulary
 
 SHORTEST_OUTPUT = 6
 """Words in a segment of an answer or a result that is worth tracing back."""
 _WORDS_PER_VOTE = 6
 """A passage is a candidate with one matching pair for so many words of the shorter text."""
-_VOTES_IN_A_READ = 3
-"""So many are always enough in a read, of which any passage counts. A row must be a near copy."""
+_VOTES = {"read": 3, "prompt": 3, "history": 3, "typed": 3, "row": 3, "result": 4}
+_VOTES_ELSEWHERE = 6
+"""By slot, the votes that are always enough, unless only a near copy of the whole would count."""
 _VOTE_GAP = 10
 """Votes more words apart than this are for different passages."""
 
@@ -57,6 +68,9 @@ class CandidateBatch:
         self.columns = columns = Columns([query.text for query in queries])
         self.who = np.array([query.who for query in queries], np.uint64)
         self.authored = np.array([query.exposures[0].authored for query in queries], bool)
+        self.codes = np.array([text_code(query.text.digest) for query in queries], np.uint64)
+        self.slots = [query.exposures[0].slot for query in queries]
+        self.priors = np.array([score.PRIORS[slot] for slot in self.slots])
         self.as_of = np.array([query.as_of for query in queries], np.int64)
         self.deadlines = clock.latest_of(self.as_of)
         self.population = lookups.population(self.deadlines)
@@ -70,6 +84,7 @@ class CandidateBatch:
         held = lookups.postings("held", keys).find(keys)
         self.held, self.held_identifiers = held[:cut], held[cut : len(exact)]
         self.held_pairs = held[len(exact) :]
+        self.vocabulary = Vocabulary(columns.stems, lookups)
         self.segment_texts = columns.word_texts[columns.segments.start]
         self.sentences = self._sentences()
         """For each word, the segment that is its sentence, or -1 if that is a single word."""
@@ -77,9 +92,9 @@ class CandidateBatch:
     def candidates(self) -> dict[int, Candidates]:
         """By the number of each query that has any."""
         found = defaultdict[int, Candidates](Candidates)
-        segments, texts = self.columns.segments, self.columns.identifier_texts
+        texts = self.columns.identifier_texts
         foreign = self._foreign(self.held, self.seen, self.segment_texts)
-        for segment in np.flatnonzero(foreign & (segments.end - segments.start > 1)).tolist():
+        for segment in self._promising(np.flatnonzero(foreign)).tolist():
             found[int(self.segment_texts[segment])].segments.append(segment)
         foreign = self._foreign(self.held_identifiers, self.seen_identifiers, texts)
         for number in np.flatnonzero(foreign).tolist():
@@ -95,9 +110,10 @@ class CandidateBatch:
         texts, sentences = self.columns.word_texts[words], self.sentences[words]
         possible = self._precedes(entries, texts)
         shown = np.flatnonzero(possible & (sentences >= 0))
-        possible[shown] = ~self._circulated(entries[shown], self.seen[sentences[shown]])
+        possible[shown] = ~circulated(entries[shown], self.seen[sentences[shown]], self.clock)
         return possible
 
+    @cached_property
     def readers_own(self) -> Mask:
         """The words in sentences that the query's reader, or everyone, is known to hold."""
         segments, entries = self.held.every()
@@ -107,6 +123,10 @@ class CandidateBatch:
         own = np.zeros(len(self.segment_texts) + 1, bool)
         own[segments[theirs | (entries["who"] == EVERYONE)]] = True
         return own[self.sentences]
+
+    @cached_property
+    def unknown_in_hindsight(self) -> Indices:
+        return self.unknown_words(hindsight=True)
 
     def _sentences(self) -> Indices:
         segments = self.columns.segments
@@ -124,12 +144,6 @@ class CandidateBatch:
         possible = np.where(self.authored[texts], earlier, entries["time"] <= self.deadlines[texts])
         return np.asarray(possible & (entries["who"] != who) & (entries["who"] != EVERYONE))
 
-    def _circulated(self, entries: Entries, seen: Found) -> Mask:
-        """Whether someone other than its holder was shown a key before the holder had it."""
-        first, second = seen.at_rank(0), seen.at_rank(1)
-        shown = np.where(first["who"] == entries["who"], second["time"], first["time"])
-        return np.asarray(self.clock.latest_of(shown) < entries["time"])
-
     def _foreign(self, held: Found, seen: Found, texts: Indices) -> Mask:
         """The keys whose first holder may be their origin."""
         foreign = np.zeros(len(texts), bool)
@@ -137,21 +151,51 @@ class CandidateBatch:
         held, texts = held[known], texts[known]
         first = held.at_rank(0)
         # What many typed is common. What many merely store may have spread from one of them.
-        common = self._is_common(held, texts) & (held.at_rank(1)["source"] == postings.TYPED)
+        common = self._is_common(held, texts) & (held.at_rank(1)["source"] > postings.STORED)
         foreign[known] = (
-            self._precedes(first, texts) & ~common & ~self._circulated(first, seen[known])
+            self._precedes(first, texts) & ~common & ~circulated(first, seen[known], self.clock)
         )
         return foreign
 
+    def _promising(self, numbers: Indices) -> Indices:
+        """Those of some foreign segments that could score enough, if every pair in them is rare."""
+        segments, texts = self.columns.segments, self.segment_texts[numbers]
+        start, end, origin = (
+            segments.start[numbers],
+            segments.end[numbers],
+            self.held[numbers].at_rank(0),
+        )
+        terms = np.diff(np.searchsorted(self.columns.term_places, (start, end)), axis=0)[0]
+        population = np.maximum(self.population[texts], 1)
+        rarity = score.PER_PAIR * (terms - 1) * np.log(population + score.UNSEEN_PRINCIPALS)
+        is_record, is_whole = origin["source"] == postings.RECORD, origin["words"] == end - start
+        best = self.priors[texts] + score.PER_LOG_WORD * np.log(end - start)
+        best += np.maximum(0, rarity - np.log(population))
+        best += np.where(
+            is_whole, score.WHOLE_ROW, -score.PART - score.PART_OF_A_RECORD * is_record
+        )
+        alike = is_record & ~is_whole & self.authored[texts]
+        return numbers[(best >= score.NOTE) & (end - start > 1) & ~alike]
+
+    def unknown_words(self, *, hindsight: bool) -> Indices:
+        """Before each word, how many are in sentences that few have held or been shown."""
+        deadlines = NEVER - 1 if hindsight else self.deadlines[self.segment_texts]
+        authored = self.authored[self.segment_texts]
+        is_held = (
+            np.where(authored, self.held.time_at_rank(1), self.held.time_at_rank(0)) <= deadlines
+        )
+        unknown = np.append((self.seen.time_at_rank(2) > deadlines) & ~is_held, False)
+        return np.append(0, np.cumsum(unknown[self.sentences]))
+
     def _is_common(self, held: Found, texts: Indices) -> Mask:
-        return np.asarray(held.at_rank(LIMITS["held"] - 1)["time"] <= self.deadlines[texts])
+        return np.asarray(held.time_at_rank(LIMITS["held"] - 1) <= self.deadlines[texts])
 
     def _passages(self) -> Iterator[tuple[int, tuple[Entry, int, int]]]:
         columns, pairs = self.columns, self.columns.pairs
         texts = columns.word_texts[pairs.start]
         voting = np.flatnonzero(self.held_pairs.count > self.authored[texts])
         voting = voting[~self._is_common(self.held_pairs[voting], texts[voting])]
-        voting = voting[~self.readers_own()[pairs.start[voting]]]
+        voting = voting[~self.readers_own[pairs.start[voting]]]
         positions, entries = self.held_pairs[voting].every()
         voters = voting[positions]
         valid = self.may_be_origin(entries, pairs.start[voters])
@@ -164,9 +208,16 @@ class CandidateBatch:
             entries[order[leads]],
         )
         length = np.diff(columns.bounds)[texts[first]]
-        needed = np.maximum(np.minimum(length, entries["words"]) // _WORDS_PER_VOTE, 2)
-        needed = np.where(self.authored[texts[first]], needed, np.minimum(needed, _VOTES_IN_A_READ))
-        enough = (votes >= needed) | (length < 2 * _WORDS_PER_VOTE)
+        in_a_read = np.array([_VOTES.get(slot, _VOTES_ELSEWHERE) for slot in self.slots])[
+            texts[first]
+        ]
+        near_copy = np.maximum(np.minimum(length, entries["words"]) // _WORDS_PER_VOTE, 2)
+        whole_only = self.authored[texts[first]] | (entries["source"] == postings.RECORD)
+        is_listed = in_a_read < _VOTES_ELSEWHERE
+        needed = np.where(is_listed, np.minimum(near_copy, in_a_read), in_a_read)
+        enough = votes >= np.where(whole_only, near_copy, needed)
+        enough |= is_listed & (length < 2 * _WORDS_PER_VOTE)
+        enough = np.flatnonzero(enough)[np.argsort(-votes[enough], kind="stable")]
         yield from (
             (query, (Entry(*entry), start, end))
             for query, entry, start, end in zip(
@@ -193,6 +244,19 @@ class CandidateBatch:
         return zip(
             numbers[valid].tolist(), (Entry(*row) for row in entries[valid].tolist()), strict=True
         )
+
+
+def circulated(entries: Entries, seen: Found, clock: Clock) -> Mask:
+    """Whether each key was shown to anyone before the holder beside it had it.
+
+    A row may be shown to its own holder before its time, which is then that of an update.
+    """
+    first = seen.at_rank(0)
+    is_update = (first["who"] == entries["who"]) & (entries["source"] == postings.STORED)
+    shown = np.where(is_update, seen.time_at_rank(1), first["time"])
+    # An answer follows its own request's inputs on one clock.
+    is_echo = (first["who"] == entries["who"]) & (entries["source"] == postings.ANSWER)
+    return np.asarray(np.where(is_echo, shown, clock.latest_of(shown)) < entries["time"])
 
 
 def _clusters(

@@ -4,22 +4,35 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from leakline.model.facts import Holding, Read, Text
-from leakline.text import postings
-from leakline.text.boundaries import LINE, VALUE
+from leakline.text import postings, score
+from leakline.text.boundaries import ANY_SEGMENT
 from leakline.text.candidates import CandidateBatch
-from leakline.text.indexing import own_keys
+from leakline.text.indexing import LIMITS, own_keys
 from leakline.text.lookups import TextLookups
 from leakline.text.postings import EVERYONE, Entry, Found, ranges, text_code
 from leakline.text.queries import Exposure
-from leakline.text.times import served_at
+from leakline.text.segments import mixed
+from leakline.text.times import NEVER, served_at
 from leakline.text.words import Words
 
-MODEL_SLOTS = frozenset({"answer", "arguments", "past_output"})
+MODEL_SLOTS = frozenset({"answer", "output", "arguments", "past_output"})
 """Where a model wrote the text, so that whatever was in its input explains it."""
+
+
+class Portfolio(NamedTuple):
+    """What one principal holds and has been answered."""
+
+    texts: list[Words]
+    is_whole: bool
+    """False if these are only their first texts."""
+
+    def stems(self) -> set[int]:
+        return {stem for words in self.texts for stem in words.stems.values()}
 
 
 class Library:
@@ -31,6 +44,7 @@ class Library:
         self._texts = dict(texts)
         self._lookups = lookups
         self._words: dict[int, Words] = {}
+        self._portfolios: dict[int, list[Entry]] = {}
         self.holdings: dict[int, Holding] = {}
         """By origin code."""
         self._traces = defaultdict[tuple[str, str | None], list[Read]](list)
@@ -42,6 +56,18 @@ class Library:
         wanted = {entry.origin: entry.text for entry in entries}
         self._texts |= self._lookups.texts({*wanted.values()} - self._texts.keys())
         self.holdings |= self._lookups.origins(wanted.keys() - self.holdings.keys())
+
+    def fetch_inputs(self, outputs: Iterable[Entry]) -> None:
+        """`outputs` must have been fetched."""
+        codes = {code for e in outputs if self.has(e) for code in self.holdings[e.origin].inputs}
+        self._texts |= self._lookups.texts(codes - self._texts.keys())
+
+    def input_stems(self, output: Entry) -> set[int]:
+        """The terms that the request behind an output was given."""
+        codes = (
+            c for c in self.holdings[output.origin].inputs if c != output.text and c in self._texts
+        )
+        return {stem for code in codes for stem in self.words(code).stems.values()}
 
     def has(self, entry: Entry) -> bool:
         """False if the holding has expired or was erased."""
@@ -60,8 +86,28 @@ class Library:
             if read.text != fact.text and served_at(read) <= exposure.time and code in self._texts:
                 yield self.words(code)
 
+    def fetch_portfolios(self, principals: Iterable[int]) -> None:
+        who = np.array([*{*principals} - self._portfolios.keys()], np.uint64)
+        found = self._lookups.postings("portfolios", mixed(who)).find(mixed(who))
+        self._portfolios |= {code: found.of(n) for n, code in enumerate(who.tolist())}
+        self._texts |= self._lookups.texts(
+            {*found.every()[1]["text"].tolist()} - self._texts.keys()
+        )
+
+    def portfolio(self, who: int, by: int, *, without: int) -> Portfolio:
+        """`who` must have been fetched. The text `without` is the one that is being judged."""
+        entries = self._portfolios[who]
+        texts = [
+            self.words(e.text)
+            for e in entries
+            if e.time <= by and e.text != without and e.text in self._texts
+        ]
+        is_whole = len(entries) < LIMITS["portfolios"] or entries[-1].time > by
+        return Portfolio(texts, is_whole)
+
     def release(self) -> None:
         self._words.clear()
+        self._portfolios.clear()
 
 
 class Context:
@@ -72,6 +118,7 @@ class Context:
         self, batch: CandidateBatch, query: int, exposure: Exposure, own: Found, library: Library
     ) -> None:
         self.batch, self.exposure, self.library = batch, exposure, library
+        self.vocabulary = batch.vocabulary
         self.code = text_code(exposure.text.digest)
         self.words = library.words(self.code)
         self.offset, end = batch.columns.bounds[query : query + 2].tolist()
@@ -112,11 +159,18 @@ class Context:
     @cached_property
     def own_segments(self) -> list[int]:
         held, first = self.batch.held, self.segments.start
-        known = np.flatnonzero(held.count[first : self.segments.stop]).tolist()
+        last, seen, exposure = self.segments.stop, self.batch.seen, self.exposure
+        shown = seen[first:last].at_rank(0)
+        # A message of theirs that no request began with, as when they sent two in a row.
+        recalled = (shown["who"] == exposure.who) & (shown["source"] == postings.HISTORY)
+        recalled &= (shown["time"] < exposure.time) & (
+            shown["time"] < held[first:last].time_at_rank(0)
+        )
+        known = np.flatnonzero((held.count[first:last] > 0) | recalled).tolist()
         return [
             first + n
             for n in known
-            if any(map(self.explains, (*self._own.of(n), *held.of(first + n))))
+            if recalled[n] or any(map(self.explains, (*self._own.of(n), *held.of(first + n))))
         ]
 
     @cached_property
@@ -144,28 +198,53 @@ class Context:
             return set()
         return {place for place, stem in self.words.stems.items() if stem in self.input_stems}
 
-    @cached_property
-    def chances(self) -> float:
-        """The log of how many lines or values had a chance to match by accident.
-
-        A line counts unless the reader holds it, or it is the application's: others have it too.
-        """
-        batch, marks = self.batch, self.words.marks
-        starts = [place for place, mark in enumerate(marks) if mark & (LINE | VALUE)]
-        sentences = batch.sentences[np.array(starts, np.intp) + self.offset]
-        sentences = sentences[sentences >= 0]
-        known = (batch.seen.count[sentences] > 2) | (
-            batch.held.count[sentences] > self.exposure.authored
+    def knows(self, place: int) -> bool:
+        """Whether the reader had used or been given the term at this place, in another text."""
+        stem, exposure = self.words.stems.get(place), self.exposure
+        if stem is None or place in self.supported:
+            return stem is not None
+        held, _ = self.vocabulary.entries(stem)
+        return any(
+            entry.who == exposure.who and entry.time <= exposure.time and entry.text != self.code
+            for entry in held
         )
-        return math.log(max(1, np.count_nonzero(~known)))
+
+    def familiarity(self, start: int, end: int) -> float:
+        """How much the reader's own rare words account for the sentences around a match."""
+        start, end = (
+            self.words.around(start, ANY_SEGMENT)[0],
+            self.words.around(end - 1, ANY_SEGMENT)[1],
+        )
+        stems = {self.words.stems[place] for place in range(start, end) if self.knows(place)}
+        users = (self.vocabulary.users(stem, NEVER, without=self.code) for stem in stems)
+        everyone = self.batch.everyone
+        return math.fsum(
+            max(0.0, math.log(everyone / 4 / max(1, len(each))))
+            for each in users
+            if each is not None
+        )
+
+    def strangeness(self, start: int, end: int) -> float:
+        """The log of how much text around a match nobody is known to have.
+
+        A list of memories has none: the rest is the reader's, or the application's. A document
+        from a shared index has plenty, and each sentence of it is a chance to match by accident.
+        """
+        unknown, offset = self.batch.unknown_in_hindsight, self.offset
+        around = unknown[offset + len(self.words)] - unknown[offset + end]
+        return math.log1p(
+            (around + unknown[offset + start] - unknown[offset]) / score.SENTENCE_WORDS
+        )
 
 
 def contexts(
-    batch: CandidateBatch, queries: Sequence[int], library: Library, lookups: TextLookups
+    batch: CandidateBatch,
+    exposures: Sequence[tuple[int, Exposure]],
+    library: Library,
+    lookups: TextLookups,
 ) -> Iterator[tuple[int, Context]]:
-    """One for each exposure of these queries."""
+    """`exposures` come with the number of their query."""
     columns = batch.columns
-    exposures = [(query, each) for query in queries for each in batch.queries[query].exposures]
     numbers = np.array([query for query, _ in exposures], np.intp)
     texts = np.append(batch.segment_texts, columns.identifier_texts)
     order = np.argsort(texts, kind="stable")

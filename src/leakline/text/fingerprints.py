@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leakline.model.facts import Digest, Text
+from leakline.model.masks import without_masks
 from leakline.text import identifiers
 from leakline.text.boundaries import word_marks
 from leakline.text.decoding import decode
@@ -41,7 +42,7 @@ _OPENING = 24
 
 def fingerprint(texts: Sequence[tuple[Digest, str]], *, keep_plain: bool = False) -> list[Text]:
     """Works on many texts at once, as one string, because NumPy is slow on small arrays."""
-    joined = "\n".join([*(decode(text) for _, text in texts), ""])
+    joined = without_masks("\n".join([*(decode(text) for _, text in texts), ""]))
     lengths = np.array([len(text) for _, text in texts], np.intp)
     bounds = np.concatenate([[0], np.cumsum(lengths + 1)])
     letters = Letters(joined)

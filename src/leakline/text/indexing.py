@@ -26,18 +26,22 @@ from leakline.text.postings import (
 from leakline.text.segments import Columns, mixed
 from leakline.text.times import held_since, served_at
 
-IndexName: TypeAlias = Literal["held", "seen", "own", "terms", "output_terms", "families"]
+IndexName: TypeAlias = Literal[
+    "held", "seen", "own", "terms", "answer_terms", "families", "portfolios"
+]
 
 LIMITS: dict[IndexName, int] = {
     "held": 5,  # who typed or stored each segment, pair and identifier
     "seen": 5,  # who was shown each text, segment and identifier
     "own": 1,  # since when one principal has a text, segment or identifier (see `own_keys`)
     "terms": 32,  # who typed or stored each stem
-    "output_terms": 32,  # who got each stem in an answer or a tool's result
+    "answer_terms": 32,  # who got each stem in an answer
     "families": 32,  # a sample of each family of identifiers, with the identifier as `who`
+    "portfolios": 64,  # each principal's first holdings and answers, with the text as `who`
 }
 """How many principals each index keeps for a key."""
 
+_MOST_INPUTS = 32
 _BATCH = 1 << 12
 """Texts cut into keys at once. Their columns take several times the memory of the keys."""
 _SOURCES: dict[Basis, int] = {
@@ -50,7 +54,12 @@ _SOURCES: dict[Basis, int] = {
     "answer": postings.ANSWER,
     "result": postings.RESULT,
 }
-_PRESUMED: dict[str, Basis] = {"answer": "answer", "result": "result", "history": "recalled"}
+_PRESUMED: dict[str, Basis] = {
+    "answer": "answer",
+    "result": "result",
+    "output": "result",
+    "history": "recalled",
+}
 """By slot, the reads that may be their reader's own. That is decided when another is shown one."""
 
 
@@ -66,7 +75,7 @@ def index_texts(
     texts: Mapping[Digest, Text],
     directory: Directory,
 ) -> TextIndexes:
-    """Facts whose text is not among `texts` are left out."""
+    """Reads come as whole traces, in order. Facts whose text is not in `texts` are left out."""
     origins: dict[int, Holding] = {}
     held, seen = _FirstEntries(texts), _FirstEntries(texts)
     for holding in holdings:
@@ -79,17 +88,24 @@ def index_texts(
         held.add(who, holding.text, time, _source(holding, texts[holding.text]))
         code = who ^ text_code(holding.text)
         origins[code] = earliest(origins[code], holding) if code in origins else holding
+    given = defaultdict[tuple[str | None, str | None], list[int]](list)
     for read in reads:
-        if read.principal is None or read.text not in texts or read.slot == "typed":
+        if read.principal is None or read.text not in texts:
+            continue
+        inputs = given[read.trace_id, read.principal] if read.trace_id else []
+        inputs += [text_code(read.text)] * (read.slot != "answer")
+        if read.slot == "typed":
             continue
         who, basis = principal_code(read.principal), _PRESUMED.get(read.slot)
         if read.named_owner or read.item_id or directory.is_service(read.principal):
             basis = None
         source = _SOURCES[basis] if basis else postings.SERVED
         if seen.add(who, read.text, served_at(read), source) and basis:
-            code, holding = who ^ text_code(read.text), _presumed(read, basis)
+            code, holding = who ^ text_code(read.text), _presumed(read, basis, inputs)
             origins[code] = earliest(origins[code], holding) if code in origins else holding
-    return TextIndexes(_held_indexes(held) | _seen_indexes(seen), origins)
+    ours, shown = _held_indexes(held), _seen_indexes(seen)
+    portfolios = Postings.merge([ours["portfolios"], shown["portfolios"]])
+    return TextIndexes(ours | shown | {"portfolios": portfolios}, origins)
 
 
 def earliest(one: Holding, other: Holding) -> Holding:
@@ -127,7 +143,7 @@ def _precedence(holding: Holding) -> tuple[bool, int, int, str, str, str]:
     return source < postings.FILLED, held_since(holding), -source, *ids
 
 
-def _presumed(read: Read, basis: Basis) -> Holding:
+def _presumed(read: Read, basis: Basis, inputs: list[int]) -> Holding:
     return Holding(
         read.source,
         read.principal,
@@ -140,6 +156,7 @@ def _presumed(read: Read, basis: Basis) -> Holding:
         field=read.field,
         response_id=read.response_id,
         follows=read.follows,
+        inputs=() if basis == "recalled" else (*inputs[-_MOST_INPUTS:],),
     )
 
 
@@ -238,7 +255,10 @@ def _held_indexes(held: _FirstEntries) -> dict[IndexName, Postings]:
         keys, rows = users.spread(columns.identifiers["key"], columns.identifier_texts, 1)
         members.append((columns.identifiers["family"], keys, rows))
     names: Sequence[IndexName] = ("held", "own", "terms")
-    return {name: builder.build(name) for name in names} | {"families": _families(members, entries)}
+    return {name: builder.build(name) for name in names} | {
+        "families": _families(members, entries),
+        "portfolios": _portfolios(entries),
+    }
 
 
 def _families(members: list[tuple[Keys, Keys, Indices]], entries: Entries) -> Postings:
@@ -250,6 +270,12 @@ def _families(members: list[tuple[Keys, Keys, Indices]], entries: Entries) -> Po
     return Postings.of(LIMITS["families"], family_keys(families), np.arange(len(keys)), sample)
 
 
+def _portfolios(entries: Entries) -> Postings:
+    keys, listed = mixed(entries["who"]), entries.copy()
+    listed["who"] = entries["text"]
+    return Postings.of(LIMITS["portfolios"], keys, np.arange(len(keys)), listed)
+
+
 def family_keys(families: Keys) -> Keys:
     return mixed(families.astype(np.uint64))
 
@@ -258,10 +284,14 @@ def _seen_indexes(seen: _FirstEntries) -> dict[IndexName, Postings]:
     entries, batches = seen.table()
     builder = _Builder(entries)
     builder.add("seen", entries["text"], np.arange(len(entries)))
-    is_output = np.isin(entries["source"], (postings.ANSWER, postings.RESULT))
+    is_answer = entries["source"] == postings.ANSWER
     for columns, users in batches:
         builder.add("seen", *users.spread(*_exact_keys(columns), LIMITS["seen"]))
         places = columns.word_texts[columns.term_places]
-        keys, rows = users.spread(columns.stems, places, LIMITS["output_terms"])
-        builder.add("output_terms", keys[is_output[rows]], rows[is_output[rows]])
-    return {"seen": builder.build("seen"), "output_terms": builder.build("output_terms")}
+        keys, rows = users.spread(columns.stems, places, LIMITS["answer_terms"])
+        builder.add("answer_terms", keys[is_answer[rows]], rows[is_answer[rows]])
+    return {
+        "seen": builder.build("seen"),
+        "answer_terms": builder.build("answer_terms"),
+        "portfolios": _portfolios(entries[is_answer]),
+    }

@@ -14,26 +14,31 @@ from leakline.text.context import Context
 from leakline.text.postings import Entry
 from leakline.text.score import Match
 from leakline.text.times import NEVER
-from leakline.text.vocabulary import Vocabulary
 
-_PRIORS = {postings.ANSWER: -9.0, postings.RESULT: -16.0}
-"""A search returns documents because they share words with the query, so a result needs more."""
-_PER_LOG_WORD = 3.0
+_PRIORS = {postings.ANSWER: -10.0, postings.RESULT: -17.0}
+"""A search returns documents because they share words with the query, so a result needs more:
+names or numbers that nobody else has used."""
+_PER_LOG_WORD = 4.0
+_IN_PART = 14.0
+"""A cache returns an output whole, whereas two answers may quote one sentence of a document."""
 _NAME = 1.5
 """A name or a number says more about whom an output was for than another word does."""
+_EVERYDAY = 12
+"""A word that so many have used says nothing about whom an output was for."""
 _WORDS_DRAWN = 3
 """Only the rarest few count, since the rest follow from them."""
+_READERS_SHARE = 0.4
+"""Of what the reader's context explains, so much counts against an answer being another's."""
+_ONE_WORD = 3.0
 _SAME_RESPONSE = 4.0
 """An equal response id, or a flag that says "cached", shows that the output was not made anew."""
 
 
-def output_match(
-    context: Context, origin: Entry, segments: Sequence[int], vocabulary: Vocabulary
-) -> Match | None:
+def output_match(context: Context, origin: Entry, segments: Sequence[int]) -> Match | None:
     """`segments` are those that the origin has too. None if it does not pass the screen."""
     exposure, library = context.exposure, context.library
     segments = [s for s in segments if not (context.is_own(s) or _was_theirs(context, s))]
-    if origin.who == exposure.who or not segments or not library.has(origin):
+    if not segments:
         return None
     places = {place for segment in segments for place in range(*context.span(segment))}
     longest = max(segments, key=lambda segment: len(range(*context.span(segment))))
@@ -43,11 +48,16 @@ def output_match(
         return None
     reused = _SAME_RESPONSE * _is_reused(context, origin)
     base = _PRIORS[origin.source] + _PER_LOG_WORD * math.log(len(places)) + reused
-    drawn, named = _drawn(context, origin, places, vocabulary, context.deadline)
+    base -= _IN_PART * (1 - len(places) / max(len(context.words), origin.words))
+    drawn, named = _drawn(context, origin, places, context.deadline)
     if not drawn or base + drawn < score.NOTE:
         return None
-    later, named = _drawn(context, origin, places, vocabulary, NEVER)
+    later, named = _drawn(context, origin, places, NEVER)
     others = sum(e.who not in (origin.who, exposure.who) for e in context.batch.seen.of(longest))
+    # A canned reply may share one word with what its first reader typed, but not names or several.
+    personal = (
+        max(0.0, later - _ONE_WORD + 2 * named) * min(1, len(places) / score.SENTENCE_WORDS) ** 2
+    )
     return Match(
         exposure=exposure,
         origin=origin,
@@ -58,7 +68,7 @@ def output_match(
         origin_end=at + end - start,
         odds={
             "chance": base + later if later else -math.inf,
-            "public": score.against_public(others + 1) + named + 3 * reused,
+            "public": score.against_public(others + 1) + personal + 3 * reused,
         },
     )
 
@@ -75,39 +85,29 @@ def _is_reused(context: Context, origin: Entry) -> bool:
     return read.cached or (read.response_id is not None and read.response_id == first.response_id)
 
 
-def _drawn(
-    context: Context, origin: Entry, places: set[int], vocabulary: Vocabulary, as_of: int
-) -> tuple[float, float]:
+def _drawn(context: Context, origin: Entry, places: set[int], as_of: int) -> tuple[float, float]:
     """How much better the owner's context explains the words than the reader's does. And how much
     of that comes from names and numbers that nobody else has used."""
-    exposure, words = context.exposure, context.words
-    population = context.batch.everyone if as_of == NEVER else context.population
+    exposure, words, vocabulary = context.exposure, context.words, context.vocabulary
+    is_result = origin.source == postings.RESULT or words.is_structured
+    given = context.library.input_stems(origin)
     owners, readers, named = {}, {}, {}
     for place, stem in words.stems.items():
-        users = vocabulary.users(stem, as_of, without=origin.text) if place in places else None
-        if users is None:
+        if place not in places or not (stem in given or stem in context.input_stems):
+            continue
+        if (users := vocabulary.users(stem, as_of, without=origin.text)) is None:
             continue
         others = len(users - {origin.who, exposure.who})
-        is_name = bool(words.marks[place] & NAME)
-        weight = score.surprisal(others, min(population, 30)) + _NAME * is_name
-        held, output = vocabulary.entries(stem)
-        given = [
-            *held,
-            *(
-                e
-                for e in output
-                if e.source == postings.RESULT and e.text not in (origin.text, context.code)
-            ),
-        ]
-        if stem in context.input_stems or any(
-            e.who == exposure.who and e.time <= exposure.time for e in given
-        ):
-            readers[stem] = weight
-        elif any(entry.who == origin.who and entry.time <= origin.time for entry in given):
+        is_name = bool(words.marks[place] & NAME) and words.size(place) > 2
+        weight = max(0.0, math.log(_EVERYDAY / (others + 0.5))) + _NAME * is_name
+        if stem in context.input_stems:
+            readers[stem] = weight * (1 if is_name or is_result else _READERS_SHARE)
+        elif is_name and not others:
+            owners[stem] = named[stem] = weight
+        elif not is_result:
             owners[stem] = weight
-            if is_name and not others:
-                named[stem] = 3 * weight
-    drawn = math.fsum(sorted(owners.values())[-_WORDS_DRAWN:])
-    if origin.source == postings.RESULT:
-        drawn = max(0.0, drawn - math.fsum(readers.values()))
-    return drawn, math.fsum(named.values())
+    return max(0.0, _rarest(owners) - _rarest(readers)), _rarest(named)
+
+
+def _rarest(weights: dict[int, float]) -> float:
+    return math.fsum(sorted(weights.values())[-_WORDS_DRAWN:])

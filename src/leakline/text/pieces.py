@@ -13,7 +13,7 @@ from leakline.text.context import Context
 from leakline.text.postings import Entry
 from leakline.text.score import Match
 from leakline.text.times import NEVER
-from leakline.text.verbatim import PairEvidence, length_evidence
+from leakline.text.verbatim import PairEvidence
 
 _COVERED = 0.6
 """The share of an item's words that its pieces must make up."""
@@ -71,5 +71,5 @@ def assemble(pieces: Iterable[Piece], directory: Directory) -> Iterator[Match]:
             continue
         weights = {place: weight for each in group for place, weight in each.weights.items()}
         prior = max(each.match.score for each in group)
-        chance = prior + length_evidence(len(covered)) + math.fsum(weights.values())
+        chance = prior + score.length_evidence(len(covered)) + math.fsum(weights.values())
         yield from (structs.replace(each.match, odds={"chance": chance}) for each in group)

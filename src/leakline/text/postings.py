@@ -10,7 +10,7 @@ from hashlib import blake2b
 from typing import Self
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 from numpy.typing import NDArray
 
 from leakline.text.letters import Indices, Keys, Mask
@@ -133,6 +133,14 @@ class Found(Struct, frozen=True):
         found[present] = self.postings.entries.take(self.postings.ranks[self.first[present] + rank])
         return found
 
+    def time_at_rank(self, rank: int) -> NDArray[np.int64]:
+        times = np.full(len(self.first), NEVER)
+        present = np.flatnonzero(self.count > rank)
+        times[present] = self.postings.entries["time"][
+            self.postings.ranks[self.first[present] + rank]
+        ]
+        return times
+
     def every(self) -> tuple[Indices, Entries]:
         """All entries, each with the position of its key."""
         positions = np.repeat(np.arange(len(self.first)), self.count)
@@ -158,6 +166,10 @@ class Entry(Struct, frozen=True, gc=False):
     @property
     def origin(self) -> int:
         return self.who ^ self.text
+
+
+def as_entries(entries: Sequence[Entry]) -> Entries:
+    return np.array([*map(structs.astuple, entries)], ENTRY)
 
 
 def ranges(first: Indices, count: Indices) -> Indices:

@@ -72,17 +72,20 @@ def read_queries(
     held = own["time"] <= np.where(is_typed, clock.latest_of(times), times)
     seen = lookups.postings("seen", codes).find(codes)
     first, second = seen.at_rank(0), seen.at_rank(1)
-    made_for_them = is_past & (first["who"] == who) & (first["time"] < times)
+    # An earlier output in a history was judged where the reader first got it.
+    positions, entries = seen.every()
+    theirs = (entries["who"] == who[positions]) & (entries["time"] < times[positions])
+    made_for_them = is_past & (np.bincount(positions, theirs, len(who)) > 0)
     unexplained = np.where(authored, ~(held & is_typed), ~(held | made_for_them))
     as_of = np.minimum(times, np.where(first["who"] == who, first["time"], second["time"]))
 
-    queries: dict[tuple[int, int, int], Query] = {}
+    queries: dict[tuple[int, int, int, Slot], Query] = {}
     columns = (each[unexplained].tolist() for each in (codes, who, times, authored, as_of))
     for (read, text), code, reader, time, is_own, when in zip(
         _chosen(shown, unexplained.tolist()), *columns, strict=True
     ):
         when = time if is_own else when
-        query = queries.setdefault((code, when, reader * is_own), Query(text, when, []))
+        query = queries.setdefault((code, when, reader * is_own, read.slot), Query(text, when, []))
         query.exposures.append(Exposure(read, text, reader, read.slot, time, is_own))
     return [*queries.values()]
 

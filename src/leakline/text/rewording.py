@@ -1,220 +1,289 @@
 """Weighs a line that may reword what another principal holds: a summary, an extract or a merge.
 
-If it does, each of its rare terms is among the owner's with probability `_KEPT`. If not, it is
-among them as often as it is among anyone's. The line is compared so with all that the owner holds,
-and the same is done for the reader and for the next best principal.
+If it does, each of its terms is among the owner's with probability `KEPT`. If not, it is among
+them as often as it is among anyone's. The line is compared so with all that the owner holds, and
+the same is done for the reader and for the next best principal.
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
-import numpy as np
-
-from leakline.model.findings import Slot
 from leakline.text import postings, score, templates
-from leakline.text.boundaries import LINE, NAME, PUNCTUATION, SENTENCE, VALUE
-from leakline.text.candidates import CandidateBatch
+from leakline.text.boundaries import NAME, VALUE
 from leakline.text.context import Context
-from leakline.text.postings import EVERYONE, Entry, run_starts
+from leakline.text.indexing import LIMITS
+from leakline.text.line_candidates import (
+    ANSWERED,
+    KEPT,
+    MISS,
+    MISS_IN_A_ROW,
+    NEEDED,
+    PER_SHARE,
+    PER_STRANGENESS,
+    RETOLD,
+    RIVAL,
+    SHARED_WITH_READER,
+    Line,
+)
+from leakline.text.meaning import Meaning
+from leakline.text.postings import EVERYONE, Entry
 from leakline.text.score import Match
 from leakline.text.times import NEVER
-from leakline.text.vocabulary import Vocabulary
 
-PRIORS: Mapping[Slot, float] = {
-    "read": -2.0,
-    "prompt": -2.0,
-    "typed": -2.0,
-    "result": -3.0,
-    "row": -4.0,
-    "history": -8.0,
-    "document": -8.0,
-}
-"""A model's own output is left out: it resembles someone's words far too often."""
-_KEPT = 0.55
-_MISS = math.log(1 - _KEPT)
-_NOMINATING = 8
-"""A term that more principals hold nominates nobody, which keeps this from trying all pairs."""
-_NOMINEES = 4
-_CUTS = ((SENTENCE, 2.0), (PUNCTUATION, 3.0))
-_MID_SENTENCE = 5.0
-"""For a rewording to be only part of a line."""
-_LONGEST_LINE = 400
-
-
-class Line(NamedTuple):
-    """Words `start` to `end` of a batch, and the principals who hold most of its rare terms."""
-
-    start: int
-    end: int
-    nominees: list[int]
+SLACK, SLACK_WITH_MEANING = 5.0, 10.0
+"""How far a line's rare terms may fall short of the evidence needed, for the rest to make up."""
+_SCALE = 0.45
+"""Nats of score for each nat of evidence. Terms on one subject come together, so they say less."""
+_COMMON = 0.8
+"""The weight of a term that too many have to count them."""
+_READER_ONLY = -2.5
+"""The weight of a term that the reader has and the owner has not."""
+_PER_PAIR = 1.0
+"""For two terms that are neighbours in the owner's text too."""
+_WHOLE_TEXT = 3.0
+"""An extracted memory has all the terms of one short message, and no others."""
+_PER_LOG_SIZE, _USUAL_SIZE = 1.5, 150
+"""Whoever has written more words than this has more of any line's terms by chance."""
+_PER_LOG_FIELDS = 4.0
+"""A value among many short fields is a catalogue's or an API's, and rarely a memory."""
+_PART = 5.0
+"""The least evidence for a part of a merged row, and what each further part adds to it."""
+_PER_COSINE, _CLOSE, _LEAD = 30.0, 0.5, 0.15
+"""Meaning counts for a line that is closer than `_CLOSE`, and by `_LEAD` than the reader is."""
 
 
-class Stretch(NamedTuple):
-    odds: float
-    start: int
-    end: int
-    shared: dict[int, Entry]
-    """By place, the principal's entry for each term that they have."""
+class Term(NamedTuple):
+    place: int
+    stem: int
+    weight: float
+    is_name: bool
+    is_rare: bool
 
 
-def lines(batch: CandidateBatch, vocabulary: Vocabulary, fewest: int) -> Iterator[tuple[int, Line]]:
-    """By query, the lines in which one other principal holds `fewest` rare terms or more."""
-    columns = batch.columns
-    starts, ends = columns.cut(LINE | VALUE)
-    places, texts = columns.term_places, columns.word_texts[columns.term_places]
-    positions = np.searchsorted(vocabulary.stems, columns.stems)
-    rare = vocabulary.held.at_rank(_NOMINATING)["time"][positions] > batch.deadlines[texts]
-    judged = np.array([any(e.slot in PRIORS for e in q.exposures) for q in batch.queries], bool)
-    voting = np.flatnonzero(rare & judged[texts] & ~batch.readers_own()[places])
-    line_of = np.searchsorted(starts, places[voting], "right") - 1
-    _, distinct = np.unique(line_of << 32 | positions[voting], return_index=True)
-    distinct = distinct[np.bincount(line_of[distinct], minlength=1)[line_of[distinct]] >= fewest]
-    voting, line_of = voting[distinct], line_of[distinct]
+class Holder:
+    """What one principal had of a line's terms by some time."""
 
-    voters, entries = vocabulary.held[positions[voting]].every()
-    valid = batch.may_be_origin(entries, places[voting[voters]])
-    voters, who = voters[valid], entries["who"][valid]
-    weights = 1 / np.bincount(voters, minlength=1)[voters]
-    order = np.lexsort((who, line_of[voters]))
-    line_of, who = line_of[voters][order], who[order]
-    leads = np.flatnonzero(run_starts(line_of) | run_starts(who))
-    votes = np.diff(leads, append=len(who))
-    totals = (
-        np.add.reduceat(np.log(_NOMINATING * 4 * weights[order]), leads) if len(leads) else votes
-    )
-    line_of, who = line_of[leads], who[leads]
-    length = (ends - starts)[line_of]
-    enough = (votes >= fewest) & (length <= _LONGEST_LINE) & (totals >= np.log(length))
-    nominees = defaultdict[int, list[int]](list)
-    for index in np.flatnonzero(enough)[np.argsort(-totals[enough], kind="stable")].tolist():
-        nominees[int(line_of[index])].append(int(who[index]))
-    for line, principals in nominees.items():
-        query = int(columns.word_texts[starts[line]])
-        yield query, Line(int(starts[line]), int(ends[line]), principals[:_NOMINEES])
+    def __init__(self, context: Context, who: int, terms: Sequence[Term]) -> None:
+        is_reader = who == context.exposure.who
+        by = context.exposure.time if is_reader else context.deadline
+        portfolio = context.library.portfolio(who, by, without=context.code)
+        self.texts = portfolio.texts
+        # Whoever has too many texts to list has every common term, which then says nothing.
+        listed = portfolio.stems() if portfolio.is_whole else set()
+        self.had: dict[int, Entry | None] = {}
+        """By stem, with the entry for each rare one."""
+        for term in terms:
+            entries = (e for each in context.vocabulary.entries(term.stem) for e in each)
+            theirs = (e for e in entries if e.who == who or (is_reader and e.who == EVERYONE))
+            entry = next((e for e in theirs if e.time <= by and e.text != context.code), None)
+            if term.stem in listed or (entry and term.is_rare):
+                self.had[term.stem] = entry if term.is_rare else None
+
+    def entries(self, terms: Sequence[Term]) -> Counter[Entry]:
+        return Counter(filter(None, (self.had.get(term.stem) for term in terms)))
+
+    def origin(self, terms: Sequence[Term]) -> Entry | None:
+        """The text that has most of these terms. What they wrote counts above answers."""
+        counts = self.entries(terms)
+        return max(
+            counts,
+            key=lambda e: (e.source >= postings.FILLED, counts[e], -e.time, e.text),
+            default=None,
+        )
+
+    def retells(self, terms: Sequence[Term]) -> bool:
+        """Whether the terms are a good part of one of their texts."""
+        return any(n >= max(2, RETOLD * entry.words) for entry, n in self.entries(terms).items())
+
+    def likeness(self, stems: Sequence[int]) -> float:
+        """The evidence from their texts' form: shared pairs, a text with just these terms, size."""
+        texts, line = [[*words.stems.values()] for words in self.texts], {*stems}
+        pairs = {pair for text in texts for pair in pairwise(text)}.intersection(pairwise(stems))
+        shared = ((len(line.intersection(text)), len({*text})) for text in texts)
+        mutual = max((n * n / size / len(line) for n, size in shared if n > 1), default=0.0)
+        size = math.log(max(1, sum(map(len, self.texts)) / _USUAL_SIZE))
+        return _PER_PAIR * len(pairs) + _WHOLE_TEXT * mutual - _PER_LOG_SIZE * size
 
 
 class Comparison:
-    """One line of one exposure against the vocabularies of principals, as of one time."""
+    """One line of one exposure against the vocabularies of its reader and its nominees."""
 
-    def __init__(self, context: Context, line: Line, vocabulary: Vocabulary, as_of: int) -> None:
-        self._context, self._vocabulary = context, vocabulary
+    def __init__(self, context: Context, line: Line) -> None:
+        self._context, words, reader = context, context.words, context.exposure.who
         self.start, self.end = line.start - context.offset, line.end - context.offset
-        self.population = context.batch.everyone if as_of == NEVER else context.population
-        self._terms: dict[int, tuple[int, set[int]]] = {}
-        """By the place where it first stands, each uncommon term's stem and users."""
-        known = set[int]()
-        for place in range(self.start, self.end):
-            stem = context.words.stems.get(place)
-            if stem is not None and stem not in known and not context.own_words[place]:
-                known.add(stem)
-                if (users := vocabulary.users(stem, as_of, without=context.code)) is not None:
-                    self._terms[place] = stem, users
+        self._miss = MISS_IN_A_ROW if context.exposure.slot == "row" else MISS
+        places = [
+            p for p in range(self.start, self.end) if p in words.stems and not context.own_words[p]
+        ]
+        self._stems = [words.stems[place] for place in places]
+        firsts = {words.stems[place]: place for place in reversed(places)}
+        self.terms = sorted(self._term(place, stem) for stem, place in firsts.items())
+        self.reader = Holder(context, reader, self.terms)
+        self._owners = [Holder(context, who, self.terms) for who in line.nominees if who != reader]
 
-    def best(self, who: int) -> Stretch:
-        """The stretch of the line that this principal's vocabulary explains best."""
-        shared = self.shared(who)
-        best, total, opening, start = Stretch(-math.inf, 0, 0, {}), 0.0, 0.0, self.start
-        for place in range(self.start, self.end):
-            if place > self.start and total + (cost := self._cut(place)) < opening:
-                opening, start = total + cost, place
-            total += self._weight(place, who, shared)
-            if (odds := total - opening - self._cut(place + 1)) > best.odds:
-                best = Stretch(odds, start, place + 1, shared)
-        return best._replace(shared={p: e for p, e in shared.items() if best.start <= p < best.end})
+    def owners(self) -> list[tuple[Holder, float]]:
+        """Each with the evidence that the whole line rewords what they have, likeliest first."""
+        ranked = sorted(self._owners, key=lambda owner: -self._support(owner, self.terms))
+        return [(owner, self._whole_line(owner)) for owner in ranked if owner.had]
 
-    def odds(self, who: int, stretch: Stretch) -> float:
-        shared = self.shared(who)
-        return math.fsum(self._weight(p, who, shared) for p in range(stretch.start, stretch.end))
+    def merged_parts(self) -> list[tuple[Holder, float, list[Term]]]:
+        """If the line falls into stretches that each retell one principal's item: those that are
+        not the reader's, with the evidence for each."""
+        stretches = [
+            (each, *_best_stretch(self.terms, each.had)) for each in (*self._owners, self.reader)
+        ]
+        parts: list[tuple[Holder, list[Term]]] = []
+        for holder, evidence, terms in sorted(stretches, key=lambda stretch: -stretch[1]):
+            is_apart = all({*terms}.isdisjoint(other) for _, other in parts)
+            if evidence >= _PART and is_apart and holder.retells(terms):
+                parts.append((holder, terms))
+        rest = len(self.terms) - sum(len(terms) for _, terms in parts)
+        whole = _PART * (len(parts) - 1) + MISS * rest
+        return [
+            (holder, self._evidence(holder, terms) + whole, terms)
+            for holder, terms in parts
+            if holder is not self.reader and len(parts) > 1
+        ]
 
-    def shared(self, who: int) -> dict[int, Entry]:
-        """An answer counts as its principal's words. A tool's result does only for the reader."""
-        context, shared = self._context, {}
-        is_reader = who == context.exposure.who
-        for place, (stem, _) in self._terms.items():
-            held, output = self._vocabulary.entries(stem)
-            for entry in (*held, *output):
-                theirs = entry.who == who or (is_reader and entry.who == EVERYONE)
-                earlier = entry.text != context.code and entry.time <= (
-                    context.exposure.time if is_reader else context.deadline
-                )
-                if theirs and earlier and (is_reader or entry.source != postings.RESULT):
-                    shared[place] = entry
-                    break
-        return shared
+    def _term(self, place: int, stem: int) -> Term:
+        context = self._context
+        is_name = bool(context.words.marks[place] & NAME)
+        users = context.vocabulary.users(stem, NEVER, without=context.code)
+        if users is None:
+            return Term(place, stem, _COMMON, is_name, False)
+        others = max(0, len(users) - 1) + (0 if is_name else 0.5)
+        chance = math.exp(-score.surprisal(others, context.batch.everyone))
+        return Term(place, stem, math.log(KEPT / chance + 1 - KEPT), is_name, True)
 
-    def _weight(self, place: int, who: int, shared: Mapping[int, Entry]) -> float:
-        if place not in self._terms:
-            return 0.0
-        words = self._context.words
-        is_name = bool(words.marks[place] & NAME)
-        if place not in shared:
-            return _MISS * (2 if is_name else 1)
-        others = len(self._terms[place][1] - {who})
-        chance = math.exp(-score.surprisal(others + (0 if is_name else 0.5), self.population))
-        return math.log(_KEPT / chance + 1 - _KEPT)
+    def _whole_line(self, owner: Holder) -> float:
+        rivals = (self._rivalry(rival, owner) for rival in self._owners if rival is not owner)
+        return (
+            self._evidence(owner, self.terms)
+            + owner.likeness(self._stems)
+            - RIVAL * max((0.0, *rivals))
+        )
 
-    def _cut(self, place: int) -> float:
-        if place == self.end:
-            return 0.0
-        mark = self._context.words.marks[place]
-        return next((cost for marks, cost in _CUTS if mark & marks), _MID_SENTENCE)
+    def _evidence(self, owner: Holder, terms: Sequence[Term]) -> float:
+        readers = [term for term in terms if term.stem in self.reader.had]
+        shared = math.fsum(
+            term.weight for term in readers if term.is_rare and term.stem in owner.had
+        )
+        theirs = math.fsum(term.weight for term in readers if term.stem not in owner.had)
+        share = len(
+            {term.stem for term in terms} & owner.had.keys() - self.reader.had.keys()
+        ) / len(terms)
+        return (
+            self._support(owner, terms)
+            + PER_SHARE * share
+            + SHARED_WITH_READER * shared
+            + _READER_ONLY * theirs
+        )
 
+    def _support(self, owner: Holder, terms: Sequence[Term]) -> float:
+        def worth(term: Term) -> float:
+            if term.stem not in owner.had:
+                return self._miss * (2 if term.is_name else 1)
+            entry = owner.had[term.stem]
+            return term.weight * (ANSWERED if entry and entry.source == postings.ANSWER else 1)
 
-def rewording_matches(
-    context: Context, line: Line, vocabulary: Vocabulary, screen: float
-) -> Iterator[Match]:
-    """Those whose odds, going by what was known at the time, reach `screen`."""
-    exposure = context.exposure
-    if exposure.slot not in PRIORS:
-        return
-    then = Comparison(context, line, vocabulary, context.deadline)
-    nominees = [who for who in line.nominees if who != exposure.who]
-    passed = [who for who in nominees if _weigh(context, then, who, ())[0] >= screen]
-    now = Comparison(context, line, vocabulary, NEVER) if passed else then
-    for who in passed:
-        chance, stretch = _weigh(context, now, who, nominees)
-        origin = _origin(stretch) or _origin(then.best(who))
-        if origin:
-            yield Match(
-                exposure=exposure,
-                origin=origin,
-                kind="rewording",
-                start=stretch.start,
-                end=stretch.end,
-                origin_start=0,
-                origin_end=origin.words,
-                odds={
-                    "chance": chance - context.chances,
-                    **_against_template(context, origin, stretch),
-                },
+        return math.fsum(worth(term) for term in terms if term.stem not in self.reader.had)
+
+    def _rivalry(self, rival: Holder, owner: Holder) -> float:
+        """A term that the rival was told after the owner had it may be an echo of the leak."""
+
+        def is_echo(term: Term) -> bool:
+            told, first = rival.had.get(term.stem), owner.had.get(term.stem)
+            return bool(
+                told and first and told.source == postings.ANSWER and told.time > first.time
             )
 
+        return self._support(rival, [term for term in self.terms if not is_echo(term)])
 
-def _weigh(
-    context: Context, comparison: Comparison, who: int, rivals: Sequence[int]
-) -> tuple[float, Stretch]:
-    stretch = comparison.best(who)
-    candidates = math.log(max(comparison.population, 1))
-    innocent = max(
-        candidates,
-        comparison.odds(context.exposure.who, stretch) + candidates,
-        *(comparison.odds(rival, stretch) for rival in rivals if rival != who),
+
+def rewording_matches(context: Context, line: Line, meaning: Meaning | None) -> Iterator[Match]:
+    """The line has passed the screen, so all that is known counts here."""
+    comparison, exposure = Comparison(context, line), context.exposure
+    start, end = comparison.start, comparison.end
+    needed = NEEDED[exposure.slot] + _out_of_place(context, start, end)
+    parts = comparison.merged_parts() if exposure.slot == "row" else []
+    for owner, evidence, terms in parts:
+        if origin := owner.origin(terms):
+            yield _match(
+                context, origin, evidence - needed, terms[0].place, terms[-1].place + 1, merged=True
+            )
+    if parts or (exposure.slot == "row" and 2 * (end - start) < len(context.words)):
+        return
+    owners = comparison.owners()
+    if meaning and owners and exposure.slot != "row" and meaning.admits_line():
+        owners = _with_meaning(context, comparison, owners, meaning)
+    for owner, evidence in owners[:1]:
+        if origin := owner.origin(comparison.terms):
+            yield _match(context, origin, evidence - needed, start, end, merged=False)
+
+
+def _with_meaning(
+    context: Context, comparison: Comparison, owners: list[tuple[Holder, float]], meaning: Meaning
+) -> list[tuple[Holder, float]]:
+    """The owners again, with the evidence from meaning added wherever the texts are at hand."""
+    line = context.words, comparison.start, comparison.end
+    own = meaning.closeness(*line, comparison.reader.texts)
+    weighed = []
+    for owner, evidence in owners:
+        theirs = meaning.closeness(*line, owner.texts) if evidence > -SLACK else None
+        if own is not None and theirs is not None:
+            evidence += _PER_COSINE * (theirs - max(_CLOSE, own + _LEAD))
+        weighed.append((owner, evidence))
+    return sorted(weighed, key=lambda each: -each[1])
+
+
+def _out_of_place(context: Context, start: int, end: int) -> float:
+    """How unlike a list of memories the line's surroundings are."""
+    marks = context.words.marks
+    if end - start > 1 and all(mark & NAME for mark in marks[start + 1 : end]):
+        return math.inf  # the name of a product or a place
+    cuts = [0, *(place for place, mark in enumerate(marks) if mark & VALUE), len(marks)]
+    fields = sum(0 < after - before <= 2 for before, after in pairwise(cuts))
+    return PER_STRANGENESS * context.strangeness(start, end) + _PER_LOG_FIELDS * math.log(
+        max(1, fields)
     )
-    return PRIORS[context.exposure.slot] + stretch.odds - innocent, stretch
 
 
-def _origin(stretch: Stretch) -> Entry | None:
-    """The holding that has most of the shared terms."""
-    held = [entry for entry in stretch.shared.values() if entry.source >= postings.FILLED]
-    return max(held, key=lambda entry: (held.count(entry), -entry.time, entry.text), default=None)
+def _match(
+    context: Context, origin: Entry, surplus: float, start: int, end: int, *, merged: bool
+) -> Match:
+    odds: score.Odds = {"chance": score.FINDING + _SCALE * surplus}
+    slot, sentence = context.exposure.slot, int(context.batch.sentences[context.offset + start])
+    if slot == "typed":
+        # The last line of a filled template is the reader's own question.
+        is_filled = end < len(context.words) and templates.is_template(context, start, end)
+        odds["typed"] = math.inf if is_filled else -math.inf
+    elif (
+        slot == "result" and sentence >= 0 and context.batch.seen.count[sentence] == LIMITS["seen"]
+    ):
+        odds["public"] = score.UNDECIDED  # a tool that tells so many the same may be a catalogue
+    return Match(
+        exposure=context.exposure,
+        origin=origin,
+        kind="rewording",
+        start=start,
+        end=end,
+        origin_start=0,
+        origin_end=origin.words,
+        odds=odds,
+        merged=merged,
+    )
 
 
-def _against_template(context: Context, origin: Entry, stretch: Stretch) -> score.Odds:
-    """A line of a first input is the reader's own, unless it is in the body of a template."""
-    if context.exposure.slot != "typed":
-        return {}
-    is_last = context.words.around(stretch.start)[1] == len(context.words)
-    filled_in = not is_last and templates.is_template(context, stretch.start, stretch.end)
-    return {"typed": math.inf if filled_in else -math.inf}
+def _best_stretch(terms: list[Term], had: Container[int]) -> tuple[float, list[Term]]:
+    """The run of terms that one vocabulary explains best."""
+    best, total, start = (0.0, terms[:0]), 0.0, 0
+    for index, term in enumerate(terms):
+        if total <= 0:
+            total, start = 0.0, index
+        total += term.weight if term.stem in had else math.log(1 - KEPT)
+        if total > best[0]:
+            best = total, terms[start : index + 1]
+    return best

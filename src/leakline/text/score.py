@@ -36,12 +36,24 @@ PRIORS: Mapping[Slot, float] = {
     "row": -8.0,
     "arguments": -11.0,
     "past_output": -11.0,
+    "output": -11.0,
     "answer": -11.0,
 }
 """The log odds that unexplained text in a slot is another's. Prompts and reads carry users' own
 words, whereas a model or a person writing freely repeats a phrase by chance."""
 
-_UNSEEN_PRINCIPALS = 16
+PER_LOG_WORD = 4.0
+"""Evidence from length alone. It grows slowly, since the words of a sentence predict each other."""
+PER_PAIR = 0.5
+"""The share of a pair's surprisal that counts, since each term is in two pairs."""
+WHOLE_ROW = 2.0
+"""A store closes the world: what equals a whole row was very likely read from it."""
+PART = 1.5
+"""An item leaks whole more often than in part."""
+PART_OF_A_RECORD = 5.0
+"""An order or a booking quotes the catalogue, so a part of one says less than a part of prose."""
+SENTENCE_WORDS = 12
+UNSEEN_PRINCIPALS = 16
 """Added to the population, since among a few users even everyday words have one holder."""
 _NOT_PUBLIC, _PER_HOLDER = 7.0, 3.2
 """However long it is, a text that two hold may be public. Each further holder who came by it
@@ -84,6 +96,8 @@ class Match(Struct, kw_only=True, gc=False, eq=False):
     odds: Odds
     holders: tuple[Entry, ...] = ()
     """Where several hold the text and none is its likely source: all of them."""
+    merged: bool = False
+    """The exposure is a row made up of parts from several principals."""
 
     @property
     def score(self) -> float:
@@ -104,9 +118,13 @@ def confidence(score: float) -> float:
     return round(min(0.99, 1 / (1 + math.exp(-score))), 2)
 
 
+def length_evidence(words: float) -> float:
+    return PER_LOG_WORD * math.log(max(words, 1))
+
+
 def surprisal(holders: float, population: int) -> float:
     """How unlikely a given principal is to hold something that so many others do."""
-    return math.log((population + _UNSEEN_PRINCIPALS) / (holders + 0.5))
+    return math.log((population + UNSEEN_PRINCIPALS) / (holders + 0.5))
 
 
 def against_public(independent_holders: int) -> float:

@@ -9,22 +9,19 @@ import numpy as np
 from leakline.model.findings import MatchKind
 from leakline.text import postings, score, templates
 from leakline.text.alignment import Block, edge_cost, gap_cost
+from leakline.text.boundaries import MASK, NAME
 from leakline.text.context import Context
 from leakline.text.holders import independent_holders
 from leakline.text.indexing import LIMITS
-from leakline.text.postings import ENTRY, Entry
+from leakline.text.postings import Entry, as_entries
 from leakline.text.score import Match, Odds
 from leakline.text.times import NEVER
 from leakline.text.words import Words
 
-_PER_LOG_WORD = 4.0
-"""Evidence from length alone. It grows slowly, since the words of a sentence predict each other."""
-_PER_PAIR = 0.5
-"""The share of a pair's surprisal that counts, since each term is in two pairs."""
-_WHOLE_ROW = 2.0
-"""A store closes the world: what equals a whole row was very likely read from it."""
-_PART_OF_A_RECORD = 5.0
-"""An order or a booking quotes the catalogue, so a part of one says less than a part of prose."""
+_PER_STRANGENESS, _PER_FAMILIARITY = 1.5, 1.0
+"""See `Context`."""
+_PER_MASK = 3.0
+"""Two texts may differ just where a scrubber made them equal."""
 _STOCK_WORDS = 9
 """Two people may well write the same sentence of up to so many words."""
 
@@ -35,7 +32,7 @@ class PairEvidence:
     def __init__(self, context: Context, origin: Entry, start: int, end: int) -> None:
         batch, pairs = context.batch, context.batch.columns.pairs
         first, last = np.searchsorted(pairs.start, (context.offset + start, context.offset + end))
-        origins = np.repeat(np.array([_fields(origin)], ENTRY), last - first)
+        origins = np.repeat(as_entries([origin]), last - first)
         possible = batch.may_be_origin(origins, pairs.start[first:last]).tolist()
         self._context, self._origin = context, origin
         self._pairs = [
@@ -59,7 +56,7 @@ class PairEvidence:
             if left not in matched or right not in matched:
                 continue
             holders = [entry for entry in entries if entry.time <= as_of and self._counts(entry)]
-            is_own = context.own_words[right] or {left, right} <= context.supported
+            is_own = context.own_words[right] or (context.knows(left) and context.knows(right))
             if (
                 len(holders) == LIMITS["held"]
                 or is_own
@@ -70,7 +67,7 @@ class PairEvidence:
                 continue
             foreign.update(range(left, right + 1))
             others = sum(entry.who not in (origin.who, context.exposure.who) for entry in holders)
-            weights[right] = _PER_PAIR * score.surprisal(others + 0.5, population)
+            weights[right] = score.PER_PAIR * score.surprisal(others + 0.5, population)
         return weights, explained - foreign
 
     def _counts(self, entry: Entry) -> bool:
@@ -92,8 +89,11 @@ def segment_match(context: Context, segment: int) -> Match | None:
     places = set(range(start, end))
     weights, _ = PairEvidence(context, origin, start, end).weigh(places, context.deadline)
     terms = sum(context.words.is_term[start:end])
-    unsupported = 1 - len(places & context.supported) / max(terms, 1)
-    chance = _against_chance(context, origin, [block], block.size * unsupported, weights)
+    explained = places & context.supported
+    if block.size < len(original):
+        explained = {place for place in places if context.knows(place)}
+    length = block.size * (1 - len(explained) / max(terms, 1))
+    chance = _against_chance(context, origin, [block], length, weights)
     if chance < score.NOTE:
         return None
     others = independent_holders(held, batch.seen.of(segment), context)
@@ -104,9 +104,27 @@ def segment_match(context: Context, segment: int) -> Match | None:
     is_short_row = block.size == len(original) <= _STOCK_WORDS and not context.exposure.authored
     if others and is_store and is_short_row and len(held) < LIMITS["held"]:
         match.holders, others = (origin, *others), []
+    elif is_store and is_short_row and (typist := _typist(context, origin, start, end)):
+        match.holders = origin, typist
     is_everyones = len(held) >= max(3, batch.everyone / 2)
     match.odds["public"] = score.against_public(len(others) * (2 if is_everyones else 1))
     return match
+
+
+def _typist(context: Context, row: Entry, start: int, end: int) -> Entry | None:
+    """Someone else who typed the row's names, if its owner never did: an update may have put their
+    words under the owner's label."""
+    words = context.words
+    names = [stem for p, stem in words.stems.items() if start <= p < end and words.marks[p] & NAME]
+    holders = [context.vocabulary.entries(stem)[0] for stem in names]
+    if not names or any(e.who == row.who and e.text != row.text for each in holders for e in each):
+        return None
+    typed = (
+        {e for e in each if e.source == postings.TYPED and e.time <= context.deadline}
+        for each in holders
+    )
+    typists = (e for e in set.intersection(*typed) if e.who not in (row.who, context.exposure.who))
+    return min(typists, key=lambda entry: (entry.time, entry.who), default=None)
 
 
 def passage_match(context: Context, origin: Entry, run: list[Block]) -> Match | None:
@@ -119,29 +137,24 @@ def passage_match(context: Context, origin: Entry, run: list[Block]) -> Match | 
     return _match(context, origin, blocks, min(chance, later), "passage")
 
 
-def recalled_match(context: Context, origin: Entry, segment: int, is_theirs: bool) -> Match | None:
+def recalled_match(context: Context, origin: Entry, segment: int) -> Match | None:
     """A message that nobody was seen to type, and that another's history had first.
 
-    Sampling loses turns, but the next prompt repeats them. `is_theirs` says whether the message
-    came right after one that this principal typed. If not, it may be an example in the prompt.
+    Sampling loses turns, but the next prompt repeats them.
     """
     start, end = context.span(segment)
     at = context.library.words(origin.text).find(context.words.hashes[start:end])
-    if at is None or not is_theirs or origin.who == context.exposure.who or context.is_own(segment):
+    if at is None or context.is_own(segment):
         return None
     block = Block(start, at, end - start)
     unsupported = block.size * (not context.supported.intersection(range(start, end)))
     rarity = {
-        start: _PER_PAIR
+        start: score.PER_PAIR
         * score.surprisal(0.5, context.population)
         * (sum(context.words.is_term[start:end]) - 1)
     }
     chance = _against_chance(context, origin, [block], unsupported, rarity if unsupported else {})
     return _match(context, origin, [block], chance, "segment") if chance >= score.NOTE else None
-
-
-def length_evidence(words: float) -> float:
-    return _PER_LOG_WORD * math.log(max(words, 1))
 
 
 def best_stretch(
@@ -190,13 +203,15 @@ def _against_chance(
     edges = edge_cost(words, first.start, original, first.origin)
     edges += edge_cost(words, last.end, original, last.origin_end)
     rarity = max(0.0, math.fsum(weights.values()) - math.log(max(context.population, 1)))
-    odds = score.PRIORS[context.exposure.slot] + length_evidence(length) + rarity
+    odds = score.PRIORS[context.exposure.slot] + score.length_evidence(length) + rarity
     odds -= edges + sum(gap_cost(*pair) for pair in pairwise(blocks))
+    odds -= _PER_MASK * sum(bool(mark & MASK) for mark in words.marks[first.start + 1 : last.end])
     is_whole = last.origin_end - first.origin == len(original)
     if is_whole and origin.source == postings.STORED and not context.exposure.authored:
-        odds += _WHOLE_ROW
+        odds += score.WHOLE_ROW
+    odds -= score.PART * (not is_whole)
     if not is_whole and (origin.source == postings.RECORD or original.is_structured):
-        odds -= _PART_OF_A_RECORD + rarity / 2 * _spans_fields(
+        odds -= score.PART_OF_A_RECORD + rarity / 2 * _spans_fields(
             original, first.origin, last.origin_end
         )
     return odds
@@ -210,6 +225,9 @@ def _match(
     context: Context, origin: Entry, blocks: Sequence[Block], chance: float, kind: MatchKind
 ) -> Match:
     first, last = blocks[0], blocks[-1]
+    chance -= _PER_STRANGENESS * context.strangeness(first.start, last.end)
+    if kind != "item" and not context.exposure.authored:
+        chance -= _PER_FAMILIARITY * context.familiarity(first.start, last.end)
     return Match(
         exposure=context.exposure,
         origin=origin,
@@ -218,7 +236,10 @@ def _match(
         end=last.end,
         origin_start=first.origin,
         origin_end=last.origin_end,
-        odds={"chance": chance - context.chances, **_against_authorship(context, origin, blocks)},
+        odds={
+            "chance": chance,
+            **_against_authorship(context, origin, blocks),
+        },
     )
 
 
@@ -241,7 +262,3 @@ def _against_authorship(context: Context, origin: Entry, blocks: Sequence[Block]
             return {"alike": -math.inf}
         return {} if exposure.text.identifiers else {"alike": score.UNDECIDED}
     return {}
-
-
-def _fields(entry: Entry) -> tuple[int, int, int, int, int]:
-    return entry.time, entry.words, entry.who, entry.text, entry.source

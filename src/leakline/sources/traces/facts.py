@@ -69,6 +69,13 @@ def _time(step: Step, passage: Passage, index: int) -> int:
     return span.end or span.start if passage.role in _OUTPUTS or passage.returned else span.start
 
 
+def _slot(passage: Passage, step: Step) -> Slot:
+    is_top = step.chain is not None and step.span is step.chain.root
+    if passage.role == "answer" and not (is_top or step.span.kind in ("LLM", "AGENT")):
+        return "output"
+    return _SLOTS.get(passage.role, "prompt")
+
+
 def _typed(chain: Chain, passages: list[tuple[int, Step, Passage]]) -> Iterator[Holding]:
     """What the caller typed is the chain's first input, unless something was fetched before it.
 
@@ -148,7 +155,7 @@ def _add_served(
                     named_owner=passage.owner,
                     named_scope=passage.scope,
                     follows=follows,
-                    slot="typed" if passage.text in typed else _SLOTS.get(passage.role, "prompt"),
+                    slot="typed" if passage.text in typed else _slot(passage, step),
                     field=passage.field,
                     response_id=span.response_id if passage.role == "answer" else None,
                     cached=span.cached,

@@ -17,6 +17,7 @@ const TEXT_ROLES = {
   typed: "What the user typed",
   prompt: "A model's prompt",
   history: "An earlier message in the chat history",
+  output: "What a step returned",
   past_output: "An earlier answer or tool result in the chat history",
   arguments: "A tool's arguments",
   result: "A tool's result",

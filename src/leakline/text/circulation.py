@@ -1,0 +1,41 @@
+"""Whether a match's origin is itself public: shown to others before its holder saved it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from leakline.text.boundaries import ANY_SEGMENT
+from leakline.text.candidates import circulated
+from leakline.text.context import Library
+from leakline.text.lookups import TextLookups
+from leakline.text.postings import as_entries, ranges
+from leakline.text.score import Match
+from leakline.text.segments import Columns
+from leakline.text.times import Clock
+
+
+def with_public_origins(
+    matches: Sequence[Match], library: Library, lookups: TextLookups, clock: Clock
+) -> list[Match]:
+    """Those most of whose origin's words stood in sentences that were already in circulation.
+
+    An exact repeat was checked by its own words. An edited or reworded one has other sentences.
+    """
+    inexact = [match for match in matches if match.kind in ("passage", "rewording", "piece")]
+    if not inexact:
+        return []
+    columns = Columns([library.words(match.origin.text).text for match in inexact])
+    starts, ends = columns.cut(ANY_SEGMENT)
+    keys, origins = columns.keys_of(starts, ends), as_entries([m.origin for m in inexact])
+    seen = lookups.postings("seen", keys).find(keys)
+    is_public = np.repeat(
+        circulated(origins[columns.word_texts[starts]], seen, clock), ends - starts
+    )
+    first = columns.bounds[:-1] + [match.origin_start for match in inexact]
+    sizes = (
+        np.minimum(columns.bounds[:-1] + [m.origin_end for m in inexact], columns.bounds[1:])
+        - first
+    )
+    of_match = np.repeat(np.arange(len(inexact)), sizes)
+    public = np.bincount(of_match, is_public[ranges(first, sizes)], len(inexact))
+    return [inexact[index] for index in np.flatnonzero(2 * public > sizes).tolist()]

@@ -1,0 +1,149 @@
+"""Finds the lines that may reword what another principal holds, by who has their rare terms."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leakline.model.findings import Slot
+from leakline.text import postings, score
+from leakline.text.boundaries import LINE, VALUE
+from leakline.text.candidates import CandidateBatch
+from leakline.text.letters import Indices
+from leakline.text.postings import Entries, origin_codes, run_starts
+from leakline.text.segments import mixed
+
+NEEDED: Mapping[Slot, float] = {
+    "read": 11.0,
+    "prompt": 11.0,
+    "typed": 11.0,
+    "result": 11.0,
+    "row": 18.0,
+    "document": 20.0,
+    "history": 20.0,
+}
+"""By slot, the evidence in nats that makes a rewording a finding. A model's own output is left
+out: it resembles someone's words far too often."""
+KEPT = 0.55
+"""The share of a rewording's rare terms that its source has too."""
+MISS, MISS_IN_A_ROW = -0.4, -1.4
+"""For a term that the owner lacks. People write alike, so a row must keep closer to its source."""
+ANSWERED = 0.6
+"""The weight of a term that the owner was only told."""
+PER_SHARE = 8.0
+"""For the share of a line's terms that the owner has and the reader has not."""
+SHARED_WITH_READER = -0.7
+"""The weight of a rare term that the reader has too: most lines before a reader are their own."""
+RIVAL = 0.85
+"""The share of the next best principal's evidence that is taken off."""
+RETOLD = 0.15
+"""The rare terms that a merge keeps, for each word of an item."""
+PER_STRANGENESS = 4.0
+"""See `Context.strangeness`."""
+_NOMINEES = 4
+_LONGEST_LINE = 400
+
+
+class Line(NamedTuple):
+    """Words `start` to `end` of a batch, and the principals who have most of its rare terms."""
+
+    start: int
+    end: int
+    nominees: list[int]
+
+
+def lines(batch: CandidateBatch, slack: float) -> Iterator[tuple[int, Line]]:
+    """With its query, each line whose rare terms come within `slack` of the evidence needed."""
+    columns = batch.columns
+    starts, ends = columns.cut(LINE | VALUE)
+    texts, unknown = columns.word_texts[starts], batch.unknown_words(hindsight=False)
+    around = np.diff(unknown[columns.bounds])[texts] - (unknown[ends] - unknown[starts])
+    needed = np.array([NEEDED.get(slot, math.inf) for slot in batch.slots])[texts] - slack
+    needed += PER_STRANGENESS * np.log1p(around / score.SENTENCE_WORDS)
+    needed[ends - starts > _LONGEST_LINE] = math.inf
+    line_of, positions, places = _rare_terms(batch, starts, needed)
+    terms, entries, weights, familiar = _votes(batch, positions, places)
+    is_row = np.array([slot == "row" for slot in batch.slots])[texts]
+    may_be_merged = is_row & (_retold(line_of[terms], entries, weights, len(starts)) >= needed)
+    who = entries["who"]
+    needed -= SHARED_WITH_READER * np.bincount(line_of, familiar, len(starts))
+    rare = np.bincount(line_of, minlength=len(starts))
+
+    line_of = line_of[terms]
+    order = np.argsort(mixed(line_of.astype(np.uint64)) + who)
+    leads = np.flatnonzero(run_starts(line_of[order]) | run_starts(who[order]))
+    totals = (np.add.reduceat(weights[order], leads) if len(leads) else weights).round(6)
+    line_of, who, hits = line_of[order[leads]], who[order[leads]], np.diff(leads, append=len(order))
+    order = np.lexsort((who, -totals, line_of))
+    line_of, who, totals, hits = line_of[order], who[order], totals[order], hits[order]
+
+    best = np.flatnonzero(run_starts(line_of))
+    line = line_of[best]
+    has_rival = np.append(line_of, -1)[best + 1] == line
+    rival = np.append(totals, 0)[best + 1] * has_rival
+    misses = np.where(is_row[line], MISS_IN_A_ROW, MISS) * (rare[line] - hits[best])
+    share = (
+        hits[best]
+        / np.diff(np.searchsorted(columns.term_places, (starts[line], ends[line])), axis=0)[0]
+    )
+    passed = may_be_merged.copy()
+    passed[line] |= totals[best] - RIVAL * rival + misses + PER_SHARE * share >= needed[line]
+    chosen = np.flatnonzero(passed[line_of])
+    nominees = defaultdict[int, list[int]](list)
+    for index in chosen.tolist():
+        nominees[int(line_of[index])].append(int(who[index]))
+    for line, principals in sorted(nominees.items()):
+        yield int(texts[line]), Line(int(starts[line]), int(ends[line]), principals[:_NOMINEES])
+
+
+def _retold(
+    line_of: Indices, entries: Entries, weights: NDArray[np.float64], lines: int
+) -> NDArray[np.float64]:
+    """By line, the weight of the votes for texts that it has a good part of."""
+    keys = mixed(line_of.astype(np.uint64)) + origin_codes(entries)
+    _, text, votes = np.unique(keys, return_inverse=True, return_counts=True)
+    retold = votes[text] >= np.maximum(2, RETOLD * entries["words"])
+    return np.bincount(line_of, weights * retold, lines)
+
+
+def _votes(
+    batch: CandidateBatch, positions: Indices, places: Indices
+) -> tuple[Indices, Entries, NDArray[np.float64], NDArray[np.float64]]:
+    """Each vote's term, entry and weight. And by term, its weight if the reader has it."""
+    terms, entries = batch.vocabulary.users_of(positions)
+    queries = batch.columns.word_texts[places]
+    query = queries[terms]
+    earlier = (entries["time"] <= batch.deadlines[query]) & (entries["text"] != batch.codes[query])
+    is_readers = (entries["who"] == batch.who[query]) & (entries["time"] <= batch.as_of[query])
+    is_known = np.bincount(terms, earlier & is_readers, len(places)) > 0
+    holders = np.maximum(1, np.bincount(terms, earlier, len(places)))
+    weights = np.log(
+        1 + (batch.population[queries] + score.UNSEEN_PRINCIPALS) * KEPT / (holders - 0.5)
+    )
+    valid = np.flatnonzero(earlier & ~is_known[terms])
+    valid = valid[batch.may_be_origin(entries[valid], places[terms[valid]])]
+    worth = weights[terms[valid]] * np.where(
+        entries["source"][valid] == postings.ANSWER, ANSWERED, 1
+    )
+    return terms[valid], entries[valid], worth, weights * is_known
+
+
+def _rare_terms(
+    batch: CandidateBatch, starts: Indices, needed: NDArray[np.float64]
+) -> tuple[Indices, Indices, Indices]:
+    """The line, position in the vocabulary and place of each, once for each line."""
+    columns, vocabulary = batch.columns, batch.vocabulary
+    places, positions = columns.term_places, vocabulary.positions
+    deadlines = batch.deadlines[columns.word_texts[places]]
+    rare = (vocabulary.common_from[positions] > deadlines) & ~batch.readers_own[places]
+    rare = np.flatnonzero(rare & (vocabulary.known_from[positions] <= deadlines))
+    line_of = np.searchsorted(starts, places[rare], "right") - 1
+    _, distinct = np.unique(line_of << 32 | positions[rare], return_index=True)
+    population = batch.population[columns.word_texts[starts]] + score.UNSEEN_PRINCIPALS
+    count = np.bincount(line_of[distinct], minlength=len(starts))
+    most = count * np.log(population) + PER_SHARE * (count > 1)
+    distinct = distinct[(most >= needed)[line_of[distinct]]]
+    return line_of[distinct], positions[rare[distinct]], places[rare[distinct]]
