@@ -59,9 +59,11 @@ def test_staff_reads_are_counted(page, show):
 
 def test_a_report_about_one_principal_says_so_in_every_view(page, show):
     whole = reports.report(reports.finding("f1"), coverage=reports.COMPLETE)
-    for route in ("", "findings", "findings/f1"):
+    for route in ("", "findings", "findings/f1", f"incidents/{whole.incidents[0].id}"):
         show(whole.about("alice"), route)
         expect(page.locator(".callout")).to_contain_text("filtered. It holds only what alice lost")
+
+    expect(page.get_by_role("button", name="Export notice list")).to_have_count(0)
 
     show(whole.about("carol"))
     expect(page.locator("h1")).to_have_text("No open finding names carol")

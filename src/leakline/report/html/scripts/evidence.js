@@ -34,7 +34,7 @@ export function evidenceCard({ evidence, drift }) {
   return card(
     "Evidence",
     null,
-    h("div.body.stack", evidence && textEvidence(evidence), drift && driftEvidence(drift)),
+    h("div.body.stack", drift && driftEvidence(drift), evidence && textEvidence(evidence)),
   );
 }
 
@@ -73,10 +73,7 @@ function matchSide(party, title, { role, field, sha256, start, end }) {
 }
 
 function driftEvidence({ attribute, expected, observed, agent }) {
-  return definitions("dl.list", [
-    ["Changed", quoted(attribute)],
-    ["Expected", quoted(expected)],
-    ["Observed", quoted(observed)],
-    ["In agent", quoted(agent)],
-  ]);
+  const value = (id) => quoted(id) ?? "nothing";
+  const change = [code(attribute), " changed from ", value(expected), " to ", value(observed)];
+  return definitions("dl.list", [["Identity", [change, agent && [" in ", code(agent)]]]]);
 }

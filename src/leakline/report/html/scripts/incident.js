@@ -79,10 +79,12 @@ function incidentFacts(incident) {
   ]);
 }
 
-function responseCard({ ask, actions }, incident, example) {
+function responseCard({ ask, actions, summary }, incident, example) {
   const { id, status } = incident;
   const step = (title, ...body) => h("li", h("h3", title), body);
   const isDismissed = status === "false" || status === "intended";
+  // A filtered report's list would leave people out.
+  const hasNotices = !isDismissed && incident.mechanism !== "rule" && summary.principal === null;
   return card(
     "What to do",
     null,
@@ -93,8 +95,7 @@ function responseCard({ ask, actions }, incident, example) {
         h("p.advice", incident.advice),
         example && h("a", { href: address("findings", example.id) }, "See a finding's evidence"),
       ),
-      !isDismissed &&
-        incident.mechanism !== "rule" &&
+      hasNotices &&
         step(
           "Tell those affected",
           h("p.muted", "One list of everyone whose data was exposed, or who was shown it."),
