@@ -5,7 +5,7 @@ import { number } from "./format.js";
 import { card, code, definitions, principalLink } from "./parts.js";
 
 const MATCH_KINDS = {
-  item: "The same item",
+  item: "A whole item or message",
   segment: "A whole line or value",
   passage: "A passage, word for word",
   identifier: "An identifier",
