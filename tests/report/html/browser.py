@@ -26,7 +26,7 @@ def chromium():
         pytest.skip("neither chromium nor google-chrome is on PATH")
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=20_000)  # only a failing test waits this long
+    expect.set_options(timeout=60_000)  # only a failing test waits this long
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=executable, args=_QUIET)
@@ -44,7 +44,7 @@ def page(chromium):
 def opened_tab(chromium):
     """A new tab, far from UTC. It fails if a script throws or the page breaks its policy."""
     context = chromium.new_context(timezone_id="Pacific/Auckland")
-    context.set_default_timeout(20_000)
+    context.set_default_timeout(60_000)
     tab = context.new_page()
     problems = []
     tab.on("pageerror", lambda error: problems.append(error.stack))

@@ -17,7 +17,7 @@ def elements(page):
 
 def walk_through(page, findings):
     owners = page.locator(".exposure-map .owners")
-    expect(owners.locator("li").last).to_contain_text("2,993 others", timeout=60_000)
+    expect(owners.locator("li").last).to_contain_text("2,993 others")
     counts = owners.locator(".count").all_inner_texts()
     assert sum(int(count.replace(",", "")) for count in counts) == findings
     assert elements(page) < MOST_ELEMENTS
@@ -31,13 +31,13 @@ def walk_through(page, findings):
         ("Next", f"26–50 of {findings // 40:,}"),
     ]:
         page.get_by_role("link", name=link).first.click()
-        expect(page.locator(".pager")).to_contain_text(text, timeout=60_000)
+        expect(page.locator(".pager")).to_contain_text(text)
         assert elements(page) < MOST_ELEMENTS
 
     page.get_by_role("link", name="Clear filters").click()
     expect(page.locator(".pager")).to_contain_text(f"of {findings:,}")
     page.get_by_label("Search").fill(f"f{findings - 1}")
-    expect(page.locator("a.row")).to_have_count(1, timeout=60_000)
+    expect(page.locator("a.row")).to_have_count(1)
 
 
 def test_a_file_with_thousands_of_findings(page, show):

@@ -1,6 +1,7 @@
 // The routes of `leakline serve`. Addresses are relative, so the page works behind a path prefix.
 
-const TIMEOUT = 30_000;
+/** A ruling on a very large incident takes a while, and would go on if the page gave up. */
+const [READ_TIMEOUT, ACTION_TIMEOUT] = [60_000, 600_000];
 
 /** The server wants a token. */
 export class SignInNeeded extends Error {}
@@ -54,7 +55,7 @@ export class Server {
       // Another site cannot add this header without the server's consent.
       headers: { "X-Leakline": "1", ...(body && { "Content-Type": "application/json" }) },
       cache: "no-store",
-      signal: AbortSignal.timeout(TIMEOUT),
+      signal: AbortSignal.timeout(method === "GET" ? READ_TIMEOUT : ACTION_TIMEOUT),
     }).catch(unanswered);
     if (response.ok) return response.status === 204 ? null : response.json().catch(unanswered);
     const problem = await response.json().catch(() => null);
