@@ -119,3 +119,13 @@ def test_a_cache_that_serves_a_deleted_memory(sensor, memory, cached):
         recall("bob")
     found = [(f.owner, f.exposed_to, *f.signals) for f in sensor.report().findings]
     assert found == [("bob", "bob", "erased")] * cached
+
+
+def test_a_memory_shared_by_its_access_list(sensor, memory):
+    shared = {"allowed_users": ["bob"]}
+    with acting_as("alice"):
+        added = finish(memory.add("Team offsite", user_id="alice", metadata=shared, infer=False))
+    for reader in ("bob", "carol"):
+        with acting_as(reader):
+            finish(memory.get(added["results"][0]["id"]))
+    assert crossings(sensor.report()) == {("alice", "carol")}

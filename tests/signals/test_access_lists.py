@@ -216,3 +216,23 @@ def test_staff_by_the_role_on_a_span_and_what_they_saw_passed_on():
     assert scan(*turns, identity=identity).findings == ()
     report = scan(*turns, turn("bob", "Hello", answer=PAY), identity=identity)
     assert pairs(report.findings) == [("alice", "bob")]
+
+
+def prompted(user):
+    return turn(user, "Any news?", chat(("system", f"Use: {PAY}")))
+
+
+def test_text_that_its_owner_typed_and_then_shared():
+    shared = retrieving("bob", user_id="alice", allowed_users=["bob"])
+    report = scan(turn("alice", PAY), shared, prompted("bob"), prompted("carol"))
+    assert pairs(report.findings) == [("alice", "carol")]
+
+
+@pytest.mark.parametrize(("changed", "expected"), [(50, [("alice", "bob")]), (5000, [])])
+def test_text_without_an_id_follows_the_list_of_its_time(changed, expected):
+    def rows(reader, minute):
+        return [*ROWS, row("d1", "alice", PAY, allowed_users=[reader], updated_at=at(minute))]
+
+    audit(rows("bob", 1), state="state")
+    report = scan(prompted("bob"), prompted("carol"), rows=rows("carol", changed), state="state")
+    assert pairs(report.findings) == expected

@@ -22,6 +22,7 @@ from leakline.model.findings import Hop
 from leakline.signals.evidence import evidence
 from leakline.signals.hit import Hit, held, place_of, subject_of
 from leakline.signals.provenance import as_record, served_history
+from leakline.text.times import listed_since
 
 Doubt: TypeAlias = Literal["unreadable_list", "unknown_members", "list_changed", "unlike_ids"]
 Outcome: TypeAlias = Literal["allowed", "barred", "revoked"] | Doubt
@@ -60,7 +61,7 @@ def _unlisted_chunks(facts: Facts) -> Iterator[tuple[str, Holding]]:
 
 
 def _newest(chunks: Sequence[Holding]) -> list[Holding]:
-    return [max(chunks, key=lambda row: (_since(row), row.item_id, row.source, row.readers))]
+    return [max(chunks, key=lambda row: (listed_since(row), row.item_id, row.source, row.readers))]
 
 
 LISTED_CHUNKS = Table("listed_chunks", Holding, _listed_chunks, _unlisted_chunks, _newest)
@@ -155,9 +156,9 @@ def _judge(
 ) -> tuple[Holding, Outcome]:
     """The version whose list stood at the time of the read, and what it says."""
     user, time = read.user or read.principal or "", read.asked or read.time
-    by_list = groupby(sorted(versions, key=_since), attrgetter("readers"))
+    by_list = groupby(sorted(versions, key=listed_since), attrgetter("readers"))
     changes = [next(run) for _, run in by_list]
-    past = [row for row in changes if time is None or _since(row) <= time] or changes[:1]
+    past = [row for row in changes if time is None or listed_since(row) <= time] or changes[:1]
     standing = past[-1]
 
     def admits(version: Holding) -> bool:
@@ -179,12 +180,6 @@ def _judge(
         return standing, doubt
     was_listed = any(map(admits, past)) or (read.named_readers and admits(as_record(read)))
     return standing, "revoked" if was_listed else "barred"
-
-
-def _since(version: Holding) -> int:
-    """From when this version surely stood. One that is not stored yet is the newest."""
-    written = version.time if version.basis == "write" else None
-    return version.readers_since or written or version.seen or 2**63 - 1
 
 
 def _changed_after(version: Holding, time: int) -> bool:

@@ -24,6 +24,7 @@ _Request: TypeAlias = tuple[str | None, str | None, str | None]
 """A reader, and a trace or else the source and id of a read."""
 
 STAFF_READS = "staff_reads"
+_TEXT_SIGNALS = ("content", "fragments", "semantic")
 _UNREADABLE_ROWS = "unreadable_access_lists"
 
 
@@ -50,11 +51,32 @@ class Permissions:
         if hit.signal in ("erased", "recipient"):
             return False
         request = _request(hit.exposed_to, hit.exposure)
+        if request in self._staff_requests:
+            return True
+        if hit.signal == "provenance":
+            return False
         # Chunks overlap, so a text may be matched with another item than the one that was served.
-        items = (hit.subject, f"item {hit.exposure.item_id}") if hit.signal != "provenance" else ()
-        return request in self._staff_requests or any(
-            (request, hit.owner, item) in self._listed_items for item in items
+        items = hit.subject, f"item {hit.exposure.item_id}"
+        return any((request, hit.owner, item) in self._listed_items for item in items) or (
+            hit.signal in _TEXT_SIGNALS and self._was_listed(hit, request)
         )
+
+    def _was_listed(self, hit: Hit, request: _Request) -> bool:
+        """Whether the row that a text came from was open to the reader at the time."""
+        origin = hit.path[0].place.item_id if hit.path else None
+        if origin is None or (read := self._first_reads.get(request)) is None:
+            return False
+        by_id = Read(
+            read.source, read.principal, read.time, origin, roles=read.roles, user=read.user
+        )
+        found = access_lists.ruling(by_id, self._ledger, self._directory)
+        return (
+            found is not None and found.item.principal == hit.owner and found.outcome == "allowed"
+        )
+
+    @cached_property
+    def _first_reads(self) -> dict[_Request, Read]:
+        return {_request(read.principal, read): read for read in reversed(self._reads)}
 
     def count(self, holdings: Sequence[Holding]) -> Counter[str]:
         """Staff members' reads of others' items, and what access lists left unjudged."""

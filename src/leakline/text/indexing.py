@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, TypeAlias
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from leakline.config.directory import Directory
 from leakline.model.facts import Basis, Digest, Holding, Read, Text
@@ -24,7 +24,7 @@ from leakline.text.postings import (
     text_code,
 )
 from leakline.text.segments import Columns, mixed
-from leakline.text.times import held_since, served_at
+from leakline.text.times import held_since, listed_since, served_at
 
 IndexName: TypeAlias = Literal[
     "held", "seen", "own", "terms", "answer_terms", "families", "portfolios"
@@ -110,7 +110,13 @@ def index_texts(
 
 def earliest(one: Holding, other: Holding) -> Holding:
     """Of one principal's two holdings of a text, the one to name as its origin."""
-    return min(one, other, key=_precedence)
+    first = min(one, other, key=_precedence)
+    if not (one.readers or other.readers):
+        return first
+    # The origin stands for both, so it carries the access list that is in force now.
+    listed = (each for each in (one, other) if each.readers or one.item_id == other.item_id)
+    last = max(listed, key=lambda each: (listed_since(each), each.readers or ()))
+    return structs.replace(first, readers=last.readers, readers_since=listed_since(last))
 
 
 def holder_code(holding: Holding, directory: Directory) -> int:

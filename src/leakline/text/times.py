@@ -34,3 +34,9 @@ class Clock:
     def latest_of(self, times: "NDArray[np.int64]") -> "NDArray[np.int64]":
         is_real = (times >= FIRST_REAL_TIME) & (times < NEVER - self._tolerance)
         return times + self._tolerance * is_real
+
+
+def listed_since(holding: Holding) -> int:
+    """From when this version's access list surely stood. One not stored yet is the newest."""
+    written = None if holding.basis == "row" else holding.time
+    return holding.readers_since or written or holding.seen or NEVER
