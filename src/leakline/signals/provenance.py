@@ -9,7 +9,7 @@ from leakline.model.facts import Holding, Read
 from leakline.signals.evidence import evidence
 from leakline.signals.hit import Hit, held, noun_for, place_of, subject_of
 
-ADVICE = "check the namespace or filter that {step} passes to the store"
+ADVICE = "check the namespace or filter that {step} passes to the store, and any cache key"
 _MOST_NAMESAKES = 8
 _UNKNOWN_OWNER = (
     "if the two ids are one person, add an alias; if not, include the owner's traffic or the store"
