@@ -4,7 +4,7 @@ import leakline
 from leakline.api import spark
 
 
-@pytest.mark.parametrize("option", [{"state": "state"}, {"semantic": True}, {"probe": print}])
+@pytest.mark.parametrize("option", [{"semantic": True}, {"probe": print}])
 def test_what_only_the_local_engine_does_is_refused(option):
     with pytest.raises(leakline.LeaklineError, match=f"--{next(iter(option))} works only with"):
         leakline.audit("store.jsonl", engine="spark", **option)

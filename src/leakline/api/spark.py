@@ -12,7 +12,7 @@ from leakline.model.report import Report
 from leakline.rules.loading import load_rules
 
 if TYPE_CHECKING:
-    from leakline.cluster.blocks import Kind
+    from leakline.cluster.reading import Kind
 
 _BACKEND = re.compile(r"\w+\+https?://")
 
@@ -35,7 +35,7 @@ def only_store(stores: Sequence[object]) -> object:
 def run(
     sources: Sequence[tuple["Kind", object]], settings: Settings, probe: object = None
 ) -> Report:
-    local_only = {"--state": settings.state.dir, "--semantic": settings.semantic, "--probe": probe}
+    local_only = {"--semantic": settings.semantic, "--probe": probe}
     local_only |= {"--since": settings.since, "--until": settings.until}
     for flag, given in local_only.items():
         if given:

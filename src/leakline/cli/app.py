@@ -14,6 +14,7 @@ from leakline.cli.failures import GuardedGroup
 from leakline.cli.forget import forget
 from leakline.cli.inspect import inspect
 from leakline.cli.report import report
+from leakline.cli.rotate_key import rotate_key
 from leakline.cli.scan import scan
 from leakline.cli.serve import serve
 from leakline.version import __version__
@@ -38,6 +39,7 @@ app.command()(acknowledge)
 app.command()(erasure)
 app.command()(verify)
 app.command()(forget)
+app.command("rotate-key")(rotate_key)
 app.add_typer(quarantine.app, name="quarantine")
 app.add_typer(rules.app, name="rules")
 

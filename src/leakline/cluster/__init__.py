@@ -1,1 +1,1 @@
-"""The engine on Spark. Executors run its three stages; nothing here decides what a leak is."""
+"""Runs on Spark: the same append and evaluate, with the batches spread over executors."""

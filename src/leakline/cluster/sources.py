@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
-from leakline.cluster.blocks import Block, BlockId, Kind
+from leakline.cluster.reading import Block, BlockId, Kind
 from leakline.model.errors import LeaklineError
 from leakline.sources.stores.address import printable, scheme
 

@@ -7,17 +7,16 @@ from contextlib import contextmanager
 from functools import partial
 
 from py4j.protocol import Py4JError
-from pyspark import StorageLevel
 from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
-from leakline.cluster import blocks, pipeline
-from leakline.cluster.blocks import Kind
-from leakline.cluster.shares import Cluster, Shares
+from leakline.cluster import reading, stages
+from leakline.cluster.reading import Kind
 from leakline.cluster.sources import lines_of
 from leakline.config.settings import Settings
 from leakline.model.errors import LeaklineError
 from leakline.model.report import Report
+from leakline.pipeline.runs import with_run
 from leakline.rules.ruleset import RuleSet
 from leakline.sources.stores.address import printable
 
@@ -29,11 +28,10 @@ def run(sources: Sequence[tuple[Kind, object]], settings: Settings, rules: RuleS
     frames = [source for _, source in sources if isinstance(source, DataFrame)]
     with _explaining(sources), _session(frames, settings.master) as spark:
         lines, known = lines_of(spark, sources)
-        partitions = lines.rdd.mapPartitions(lambda some: [some])
-        count = max(partitions.getNumPartitions(), spark.sparkContext.defaultParallelism)
-        take = partial(blocks.take, blocks=known, settings=settings, rules=rules)
-        taken = Shares(partitions, take, Cluster(count, StorageLevel.DISK_ONLY))
-        return pipeline.run(taken, settings, rules)
+        take = partial(reading.take, blocks=known, settings=settings, rules=rules)
+        pieces = lines.rdd.mapPartitions(lambda some: [take(some)])
+        count = max(pieces.getNumPartitions(), spark.sparkContext.defaultParallelism)
+        return with_run(partial(stages.execute, pieces=pieces, count=count), settings, rules)
 
 
 @contextmanager

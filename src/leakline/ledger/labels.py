@@ -41,7 +41,11 @@ def _derived_rows(facts: Facts) -> Iterator[tuple[Hashable, Holding]]:
     return (((row.principal, row.text), row) for row in derived)
 
 
-DERIVED_BY_TEXT = Table("derived_by_text", Holding, _derived_rows)
+def _texts_read(facts: Facts) -> Iterator[tuple[Hashable, Read]]:
+    return (((read.principal, read.text), read) for read in facts.reads if read.text)
+
+
+DERIVED_BY_TEXT = Table("derived_by_text", Holding, _derived_rows, needs=_texts_read)
 """By owner and text, the rows that say which other rows they were made from."""
 
 

@@ -145,12 +145,12 @@ class Consumer:
         ingestor = Ingestor(units, database.counter("position"), counting=True)
         appended = ingestor.append(facts, now, released := self.ripe(flush=flush))
 
-        evaluation, changed = Evaluation(units), set(appended.changed.ids.values())
+        evaluation, changed = Evaluation(units), set(appended.changed)
         tally = Tally(gaps=tuple(facts.gaps), probes=tuple(facts.probes))
         due, judged = changed | appended.dependents, self._due()
         # Half of a store can make a template look like one user's text, so judging waits for all.
-        if is_whole and not judged:
-            tally = tallies.total([tally, _uncounted(evaluation.judge(appended.changed))])
+        if is_whole and appended.batch and not judged:
+            tally = tallies.total([tally, _uncounted(evaluation.judge(appended.batch))])
             evaluation.judge_stored(appended.dependents)
             due = set()
         elif is_whole:

@@ -45,7 +45,15 @@ from leakline.storage.records import Records
 from leakline.storage.store import Store
 from leakline.text.postings import principal_code, text_code
 
-_NAMING_FIELDS = ("principal", "writer", "container_owner", "named_owner", "owner", "exposed_to")
+_NAMING_FIELDS = (
+    "principal",
+    "writer",
+    "container_owner",
+    "named_owner",
+    "owner",
+    "exposed_to",
+    "user",
+)
 """A fact or a table's value is a principal's if one of these fields has their name."""
 _RECORD_TYPES: dict[str, Any] = {f"facts.{name}": kind for name, kind in KINDS.items()} | {
     section_of(table): table.value_type for table in (*TABLES, TEXTS, ORIGINS)
@@ -240,7 +248,11 @@ def _unlisted(value: Any, names: set[str]) -> Any:
     lists = {
         field: getattr(value, field, None) for field in ("readers", "named_readers", "sharers")
     }
-    kept = {f: tuple(n for n in some if n not in names) for f, some in lists.items() if some}
+    kept = {
+        f: tuple(n for n in some if names.isdisjoint((n, n.partition(":")[2])))
+        for f, some in lists.items()
+        if some
+    }
     return structs.replace(value, **kept) if kept else value
 
 

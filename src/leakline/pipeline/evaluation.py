@@ -17,7 +17,6 @@ from typing import Any
 from msgspec import Struct
 
 from leakline.config.settings import Settings
-from leakline.ledger.labels import ITEMS
 from leakline.model.facts import Holding, Span
 from leakline.model.findings import Place
 from leakline.model.time import to_datetime
@@ -89,7 +88,7 @@ class Evaluation:
         """The saved outcomes of those units."""
         self._horizons = retention.horizons(database)
         self._copies = {unit: each.copies for unit, each in self.saved.with_copies().items()}
-        self._recopied: set[Hashable] = set()
+        self._recopied: set[Holding] = set()
 
     def judge(self, batch: Batch, *, together: bool = False) -> Tally:
         """`together` says that the batch has all the suspects of its readers."""
@@ -137,8 +136,8 @@ class Evaluation:
     def judge_readers_of_copies(self) -> None:
         """A row that turned out to be a copy, or not to be one, bears on all who read it."""
         while self._recopied:
-            items, self._recopied = self._recopied, set()
-            readers = self.units.downstream(self.units.dependents({ITEMS.name: items}))
+            rows, self._recopied = self._recopied, set()
+            readers = self.units.downstream(self.units.readers_of(rows))
             self.judge_stored(readers - self._copies.keys())
 
     def changes(self) -> dict[int, Outcome]:
@@ -176,7 +175,7 @@ class Evaluation:
         old = self._copies.pop(unit, ())
         if outcome.copies:
             self._copies[unit] = outcome.copies
-        self._recopied.update(row.item_id for row, _ in set(old) ^ set(outcome.copies))
+        self._recopied.update(row for row, _ in set(old) ^ set(outcome.copies))
 
     def _close_evicted(self, units: set[int]) -> None:
         self.before |= self.saved.of_units(units - self.outcomes.keys())

@@ -1,7 +1,7 @@
 """`append`: adds facts to a store, and works out which units they can affect."""
 
 from collections import ChainMap, Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from itertools import chain, islice
 from typing import Any
 
@@ -29,8 +29,10 @@ theirs. Spans are late by seconds or minutes; this bounds the cost of one that i
 
 
 class Appended(Struct, frozen=True, kw_only=True):
-    changed: Batch
-    """The units that have new facts, with all their facts."""
+    changed: list[int]
+    """The units that have new facts."""
+    batch: Batch | None
+    """Those units with all their facts, unless they were appended in another process."""
     repeated: set[int]
     """The other units of the input, which the store had already."""
     waiting: set[int]
@@ -46,12 +48,24 @@ class Appended(Struct, frozen=True, kw_only=True):
 
 
 class Ingestor:
-    """`position` is how many spans came before. With `counting` off, no coverage is counted."""
+    """With `counting` off, the store's coverage is not kept up.
 
-    def __init__(self, units: Units, position: int, *, counting: bool) -> None:
+    `position` is how many spans came before. Where the input is not appended in its own order,
+    `positions` says where each trace without times was in it.
+    """
+
+    def __init__(
+        self,
+        units: Units,
+        position: int,
+        *,
+        counting: bool,
+        positions: Mapping[str, int] | None = None,
+    ) -> None:
         self.position = position
         self._units = units
         self._counting = counting
+        self._positions = positions or {}
 
     def append(
         self, facts: Facts, now: int, release: Collection[int] = (), *, wait: bool = True
@@ -68,7 +82,7 @@ class Ingestor:
         touched = {*map(unit_key, arrivals.fresh), *unindexed}
         waiting = _rootless(whole) & unindexed if wait else set()
         waiting = {key for key in waiting if ids[key] not in release}
-        changed = {key: ids[key] for key in touched - waiting}
+        changed = {key: ids[key] for key in ids if key in touched and key not in waiting}
 
         ready = gathered((fact for fact in whole if unit_key(fact) in changed), facts.texts)
         numbered = self._number(ready.spans, unindexed)
@@ -98,8 +112,9 @@ class Ingestor:
             self.reindex(_earliest(retracted), dependents, now)
         counts[now].update(self._count(batch.traced, context, dependents))
         return Appended(
-            changed=batch,
-            repeated={ids[key] for key in ids.keys() - touched},
+            changed=[*changed.values()],
+            batch=batch,
+            repeated={ids[key] for key in ids if key not in touched},
             waiting={ids[key] for key in waiting},
             dependents=dependents,
             earliest=min(_earliest(added), _earliest(retracted)),
@@ -124,7 +139,7 @@ class Ingestor:
         numbered = {}
         for trace_id, size in Counter(span.trace_id for span in spans).items():
             if trace_id in unindexed:
-                numbered[trace_id] = self.position
+                numbered[trace_id] = self._positions.get(trace_id, self.position)
                 self.position += size
         return numbered
 

@@ -2,11 +2,10 @@
 
 import threading
 from collections.abc import Collection, Mapping
-from typing import Protocol, Self
+from typing import Protocol
 
 from leakline.model.facts import Digest, Text
 from leakline.storage.catalog import Contents
-from leakline.storage.database import Database
 from leakline.storage.store import Store
 
 _OVERHEAD = 200
@@ -49,29 +48,25 @@ class RecentTexts:
 class SpilledTexts:
     """For a run: all its texts. Those before the latest batch are in a temporary store."""
 
-    def __init__(self, temporary: Database) -> None:
-        self._store = Store(temporary, "plain")
+    def __init__(self, store: Store) -> None:
+        self.store = store
         self._latest: dict[Digest, str] = {}
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._store.database.close()
-
     def remember(self, texts: Mapping[Digest, Text]) -> None:
-        if not texts:
-            return
-        with self._store.new_part(Contents("index", 0, 0, 0, 0)) as writer:
-            records = (plain.encode(errors="surrogatepass") for plain in self._latest.values())
-            writer.add_records("plain", self._store.hasher.names(self._latest), records)
-        self._latest = {digest: text.plain for digest, text in texts.items()}
+        if texts:
+            self.spill(self._latest)
+            self._latest = {digest: text.plain for digest, text in texts.items()}
+
+    def spill(self, texts: Mapping[Digest, str]) -> None:
+        with self.store.new_part(Contents("index", 0, 0, 0, 0)) as writer:
+            records = (plain.encode(errors="surrogatepass") for plain in texts.values())
+            writer.add_records("plain", self.store.hasher.names(texts), records)
 
     def recall(self, digests: Collection[Digest]) -> dict[Digest, str]:
         found = {digest: self._latest[digest] for digest in digests if digest in self._latest}
-        if self._store.parts and (missing := [d for d in digests if d not in found]):
-            hashed = self._store.hasher.names(missing)
+        if self.store.parts and (missing := [d for d in digests if d not in found]):
+            hashed = self.store.hasher.names(missing)
             by_hash = dict(zip(hashed.tolist(), missing, strict=True))
-            for key, _, _, record in self._store.records("plain", hashed):
+            for key, _, _, record in self.store.records("plain", hashed):
                 found[by_hash[key]] = record.decode(errors="surrogatepass")
         return found

@@ -21,7 +21,7 @@ from leakline.model.report import Report
 from leakline.model.time import FIRST_REAL_TIME
 from leakline.pipeline import consumer, findings, locating, maintenance, tallies
 from leakline.pipeline.evaluation import Evaluation, trees_of
-from leakline.pipeline.ingest import Ingestor, stamped
+from leakline.pipeline.ingest import Appended, Ingestor, stamped
 from leakline.pipeline.judge import report
 from leakline.pipeline.losses import with_losses
 from leakline.pipeline.missing_rows import Reading
@@ -64,8 +64,8 @@ def with_run(work: Callable[["Run"], None], settings: Settings, rules: RuleSet) 
     webhook.check(settings.alerts)
     with Database(settings.state) as database:
         log.keep_to(database, settings.boundary)
-        with run_lock(database), _opened(database, settings, rules) as units:
-            work(run := Run(units))
+        with run_lock(database), _started(database, settings, rules) as run:
+            work(run)
             if database.directory is None:
                 return run.report()
             result = with_losses(database, run.commit())
@@ -77,28 +77,30 @@ def with_run(work: Callable[["Run"], None], settings: Settings, rules: RuleSet) 
 
 
 @contextmanager
-def _opened(database: Database, settings: Settings, rules: RuleSet) -> Iterator[Units]:
+def _started(database: Database, settings: Settings, rules: RuleSet) -> Iterator["Run"]:
     """First finishes what servers and sensors, or a migration, have left to do."""
     store = Store(database, maintenance.RUN_FILES)
     try:
-        with SpilledTexts(Database(StateSettings())) as plain:
+        with Database(StateSettings()) as temporary:
+            plain = SpilledTexts(Store(temporary, "plain"))
             units = Units(store, settings, rules, plain)
             with writer_lock(database):
                 store.refresh()
                 maintenance.sweep(store)
                 consumer.Consumer(units).drain(LARGEST_MERGE)
-            yield units
+            yield Run(units, plain)
     finally:
         store.rollback()
 
 
 class Run:
-    def __init__(self, units: Units) -> None:
+    def __init__(self, units: Units, plain: SpilledTexts) -> None:
         self.units = units
+        self.plain = plain
         self._store, self._database = units.store, units.store.database
-        self._is_kept = self._database.directory is not None
-        self._now = log.next_time(self._database)
-        self._ingestor = Ingestor(units, self._database.counter("position"), counting=self._is_kept)
+        self.is_kept = self._database.directory is not None
+        self.now = log.next_time(self._database)
+        self._ingestor = Ingestor(units, self._database.counter("position"), counting=self.is_kept)
         self._history = bool(self._store.parts)
         self.evaluation = Evaluation(units)
         self._own: list[Keys] = []
@@ -112,23 +114,28 @@ class Run:
 
     def append(self, facts: Facts, release: Iterable[int] = (), *, wait: bool = True) -> None:
         self._only_batch = None
-        self.units.plain.remember(facts.texts)
-        if self._is_kept:
-            facts = stamped(facts, self._now)
+        self.plain.remember(facts.texts)
+        if self.is_kept:
+            facts = stamped(facts, self.now)
         self.add_tally(Tally(gaps=tuple(facts.gaps), probes=tuple(facts.probes)))
-        appended = self._ingestor.append(facts, self._now, set(release), wait=wait)
-        changed = appended.changed.ids.values()
-        self._own.append(as_array([*changed, *appended.repeated]))
-        self._waiting = self._waiting.difference(changed) | appended.waiting
+        appended = self._ingestor.append(facts, self.now, set(release), wait=wait)
+        self.note(appended)
+        del facts, appended  # to make room for merging
+        self.compact()
+
+    def note(self, appended: Appended) -> None:
+        self._own.append(as_array([*appended.changed, *appended.repeated]))
+        self._waiting = self._waiting.difference(appended.changed) | appended.waiting
         if len(self._own) == 1 and not appended.repeated:
-            self._only_batch = appended.changed
+            self._only_batch = appended.batch
         if self._history:
             self._dependents |= appended.dependents
             self._earliest = min(self._earliest, appended.earliest)
             self._retracted += filter(None, [appended.retracted])
         for stored, counts in appended.counts.items():
             self._counts[stored].update(counts)
-        del facts, appended, changed
+
+    def compact(self) -> None:
         maintenance.compact_uncommitted(self._store, self.units.settings.state, LARGEST_MERGE)
 
     def add_tally(self, more: Tally) -> None:
@@ -139,7 +146,7 @@ class Run:
         at_hand, evaluation = self._only_batch, self.evaluation
         for some in in_slices([*self._waiting]):
             self.append(Facts(), some, wait=False)
-        own, ids = self._own_units(), set(at_hand.ids.values() if at_hand else ())
+        own, ids = self.own_units(), set(at_hand.ids.values() if at_hand else ())
         is_all = not self._history and len(own) == len(ids)
         if at_hand:
             self.add_tally(evaluation.judge(at_hand, together=is_all))
@@ -147,9 +154,10 @@ class Run:
         for some in in_slices(unit for unit in map(int, own) if unit not in ids):
             self.add_tally(evaluation.judge(self.units.load(some)))
         if not is_all:
-            self.evaluate_affected(own)
+            self.evaluate_affected()
 
-    def evaluate_affected(self, own: Keys) -> None:
+    def evaluate_affected(self) -> None:
+        own = self.own_units()
         evaluation, since = self.evaluation, consumer.later_than(self._earliest, self.units)
         later = self.units.between(since, NEVER) if self._earliest < NEVER else ()
         affected = np.fromiter(chain(self._dependents, (unit for unit, _ in later)), np.uint64)
@@ -172,11 +180,11 @@ class Run:
         with writer_lock(database):
             self._reconcile()
             with store.committing():
-                log.note_time(database, self._now)
+                log.note_time(database, self.now)
                 database.set_counter("position", self._ingestor.position % FIRST_REAL_TIME)
                 for stored, counts in self._counts.items():
                     tallies.add(database, settings.state, stored, Tally(counts))
-                tallies.add(database, settings.state, self._now, Tally(latest=self._tally.latest))
+                tallies.add(database, settings.state, self.now, Tally(latest=self._tally.latest))
                 record(self.evaluation, self._own_with_outcomes())
                 record_coverage(self.units, result.coverage)
                 # Last, so that a run always sees the one before it, however long ago that was.
@@ -206,14 +214,14 @@ class Run:
             stretch = consumer.later_than(earliest, self.units), NEVER
             consumer.schedule(self._database, stretch, suspects=True)
 
-    def _own_units(self) -> Keys:
+    def own_units(self) -> Keys:
         """In the order of the input."""
         own: Keys = np.concatenate([np.empty(0, np.uint64), *self._own])
         return own[_firsts(own)]
 
     def _own_with_outcomes(self) -> set[int]:
         judged = as_array(self.evaluation.outcomes)
-        return set(judged[np.isin(judged, self._own_units())].tolist())
+        return set(judged[np.isin(judged, self.own_units())].tolist())
 
     def _hits(self) -> Iterator[Hit]:
         """Those in the input, and those in earlier traffic that it has brought to light."""

@@ -12,7 +12,7 @@ from msgspec import Struct, structs
 
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
-from leakline.ledger.labels import ITEMS
+from leakline.ledger.labels import DERIVED_BY_TEXT, ITEMS
 from leakline.model.facts import Digest, Fact, Facts, Fault, Holding, SessionUse, Text
 from leakline.pipeline.detection import TABLES
 from leakline.pipeline.plain import PlainTexts
@@ -204,13 +204,17 @@ class Units:
                 found.update(units.tolist())
         return found
 
+    def readers_of(self, rows: Collection[Holding]) -> set[int]:
+        """The units that read these rows, by id or by text, or that were made from them."""
+        texts = {(row.principal, row.text) for row in rows}
+        return self.dependents({ITEMS.name: {r.item_id for r in rows}, DERIVED_BY_TEXT.name: texts})
+
     def downstream(self, units: set[int]) -> set[int]:
-        """These units, and those that read or were made from a row that they pass data into."""
+        """These units, and the readers of any row among them that holds data from elsewhere."""
         reached, frontier = set(units), units
         while frontier:
             facts = (fact for some in in_slices(frontier) for _, fact, *_ in self.stored(some))
-            rows = (fact for fact in facts if isinstance(fact, Holding))
-            items = {row.item_id for row in rows if row.derived_from or row.writer}
-            frontier = self.dependents({ITEMS.name: items}) - reached
+            rows = [f for f in facts if isinstance(f, Holding) and (f.derived_from or f.writer)]
+            frontier = self.readers_of(rows) - reached
             reached |= frontier
         return reached

@@ -163,10 +163,10 @@ def _maybe_served(reads: list[Read], ledger: Ledger) -> Iterator[Holding]:
     """The rows that these reads name, and their readers' derived rows that have the same text."""
     for item_id in {read.item_id for read in reads if read.item_id}:
         yield from ledger.items.versions.get(item_id, ())
-    ledger.prefetch(DERIVED_BY_TEXT, ((read.principal, read.text) for read in reads))
     derived = ledger.table(DERIVED_BY_TEXT)
     for read in reads:
-        yield from derived.get((read.principal, read.text), ())
+        if read.text:
+            yield from derived.get((read.principal, read.text), ())
 
 
 def _lineage(rows: Iterable[Holding], ledger: Ledger) -> dict[str, list[Holding]]:

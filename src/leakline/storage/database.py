@@ -6,7 +6,7 @@ import threading
 import time
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -33,6 +33,8 @@ class Database:
         """Held throughout each transaction."""
         self._connection: sqlite3.Connection | None = None
         self._closed = False
+        self._given_key = settings.key
+        self._key_check: int | None = None
         try:
             with self.guarded():
                 if self.directory:
@@ -97,6 +99,22 @@ class Database:
     def count(self, name: str, more: int = 1) -> None:
         self.set_counter(name, self.counter(name) + more)
 
+    def follow_key(self) -> None:
+        """Takes up the new key if another process has rotated it, or says that it cannot."""
+        with self.guarded():
+            if self._key_check is not None and self._key_check != self.counter("key_check"):
+                self._load_key()
+
+    def adopt_next_key(self) -> None:
+        """The last step of a rotation, which any process may be the first to take."""
+        assert self.directory
+        with suppress(FileNotFoundError):
+            (self.directory / files.NEXT_KEY).replace(self.directory / files.KEY)
+        files.sync_directory(self.directory)
+
+    def use_seal(self, seal: Seal) -> None:
+        self.seal, self._key_check = seal, seal.check
+
     def scrub(self) -> None:
         """Leave nothing of what was deleted in free pages or in the write-ahead log."""
         self.execute("VACUUM")
@@ -115,6 +133,7 @@ class Database:
                 return
             try:
                 connection.execute(begin)
+                self.follow_key()
                 yield
                 connection.commit()
             finally:
@@ -160,14 +179,24 @@ class Database:
                 self.execute(f"PRAGMA user_version = {schema.VERSION}")
                 if version == 0:
                     self.seal = Seal(key or self._make_secret())
-                    self.set_counter("key_check", self._key_check())
+                    self._key_check = self.seal.check
+                    self.set_counter("key_check", self._key_check)
                     return
-        self.seal = Seal(key or self._read_secret())
-        if self.counter("key_check") != self._key_check():
+        self._load_key()
+
+    def _load_key(self) -> None:
+        check = self.counter("key_check")
+        if self.directory and not self._given_key:
+            with suppress(FileNotFoundError):  # it is there only while a rotation is unfinished
+                if Seal((self.directory / files.NEXT_KEY).read_text().strip()).check == check:
+                    self.adopt_next_key()
+        seal = Seal(self._given_key or self._read_secret())
+        if seal.check != check:
             raise StateError(
                 f"{self.name}: was written under another key; check LEAKLINE_STATE_KEY, "
                 f"state.key and the file '{files.KEY}'"
             )
+        self.seal, self._key_check = seal, check
 
     def _version(self) -> int:
         with self.reading():
@@ -207,9 +236,6 @@ class Database:
             f"{self.name}: its key is missing; set LEAKLINE_STATE_KEY or restore the file "
             f"'{files.KEY}'"
         )
-
-    def _key_check(self) -> int:
-        return int.from_bytes(self.seal.lookup("key check")[:7])
 
 
 # A child that inherits an open connection believes that it holds the parent's file locks, so even

@@ -41,6 +41,7 @@ def _lock(state: Database, name: str, timeout: float, holder: str) -> Iterator[N
             message = f"{state.name}: {holder} is using it; try again when that has finished"
             raise BusyError(message) from None
     try:
+        state.follow_key()
         yield
     finally:
         lock.release()

@@ -235,6 +235,12 @@ class PartReader:
             self._release()
         return entries.reshape(-1).view(entry)
 
+    def pieces(self) -> Iterator[bytes]:
+        """The whole file."""
+        for start in range(0, len(self.data), 16 * _RESIDENT_BYTES):
+            yield self.data[start : start + 16 * _RESIDENT_BYTES]
+            self._release()
+
     def verify(self) -> None:
         """Checks the arrays, which unlike the blocks are not authenticated when they are read."""
         for section in self.sections.values():

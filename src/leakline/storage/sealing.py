@@ -24,19 +24,30 @@ class Seal:
         """An id that is the same for the same name, and tells nothing of it without the key."""
         return hmac.digest(self._lookup_key, _utf8(name), "sha256")[:16]
 
+    @property
+    def check(self) -> int:
+        """Stored beside the data, it tells a wrong key from damage."""
+        return int.from_bytes(self.lookup("key check")[:7])
+
+    def encrypt(self, plain: bytes) -> bytes:
+        nonce = os.urandom(_NONCE_BYTES)
+        return nonce + self._cipher.encrypt(nonce, plain, None)
+
+    def decrypt(self, sealed: bytes) -> bytes:
+        """Raises `InvalidTag` if a bit was changed."""
+        if not isinstance(sealed, bytes) or len(sealed) < _NONCE_BYTES:
+            raise InvalidTag
+        return self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], None)
+
     def close(self, value: object) -> bytes:
         try:
             plain = _MSGPACK + msgspec.msgpack.encode(value)
         except UnicodeEncodeError:  # a lone surrogate in an id, which only JSON can escape
             plain = _JSON + json.dumps(msgspec.to_builtins(value)).encode()
-        nonce = os.urandom(_NONCE_BYTES)
-        return nonce + self._cipher.encrypt(nonce, plain, None)
+        return self.encrypt(plain)
 
     def open(self, sealed: bytes, shape: Any) -> Any:
-        """Raises `InvalidTag` if a bit was changed."""
-        if not isinstance(sealed, bytes) or len(sealed) < _NONCE_BYTES:
-            raise InvalidTag
-        plain = self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], None)
+        plain = self.decrypt(sealed)
         if plain.startswith(_JSON):
             return msgspec.convert(json.loads(plain[1:]), shape)
         return msgspec.msgpack.decode(memoryview(plain)[1:], type=shape)

@@ -5,11 +5,11 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Literal, TypeAlias
 
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
-from leakline.cluster.pipeline import Batch
 from leakline.config.settings import Settings
 from leakline.model.errors import LeaklineError
+from leakline.model.facts import Facts
 from leakline.model.observations import Observation
 from leakline.model.time import FIRST_REAL_TIME
 from leakline.pipeline.intake import Intake
@@ -38,10 +38,16 @@ class Block(Struct, frozen=True):
     """Its place among all the blocks."""
 
 
+class Piece(Struct):
+    facts: Facts = field(default_factory=Facts)
+    positions: dict[str, int] = {}
+    """Where in the input each trace without times begins."""
+
+
 def take(
     lines: Iterable[Line], blocks: Mapping[BlockId, Block], settings: Settings, rules: RuleSet
-) -> Batch:
-    batch = Batch()
+) -> Piece:
+    batch = Piece()
     intake = Intake(settings, rules, batch.facts.texts)
     for block_id, some in groupby(lines, itemgetter(0, 1, 2)):
         block = blocks[block_id]
