@@ -5,7 +5,7 @@ import sys
 
 import benchmarks
 
-NAMES = ("quality", "speed", "sensor", "host", "serve", "page", "shuffle")
+NAMES = ("quality", "speed", "sensor", "host", "serve", "history", "page", "shuffle")
 
 
 def main(names: list[str]) -> int:

@@ -1,10 +1,11 @@
 """How `leakline serve` compares with `leakline scan`, whether its memory levels off, and how soon
 it alerts.
 
-    python -m benchmarks.serve [TRACES.jsonl] [--traces N] [--batch N]
+    python -m benchmarks.serve [TRACES.jsonl] [--traces N] [--batch N] [--history SPANS]
 
 Both read the same OTLP/JSON: the given file, or generated conversations. `serve` keeps its state
-on disk and is timed until its report covers every span. Start-up is left out of both times.
+on disk and is timed until its backlog is empty. Start-up is left out of both times.
+With --history, a scan first fills the server's state with so many other spans.
 Exits 1 if a target is missed. Needs Linux, where `/metrics` gives CPU time and memory.
 """
 
@@ -26,12 +27,13 @@ import httpx
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
+from benchmarks.history import SPANS_IN_A_TRACE, scan_stream
 from benchmarks.traffic import Json, conversations
 from tests.apps.support_desk import serve_users
 from tests.server.serving import Server, eventually, metrics, webhook
 
 LEAKLINE = [sys.executable, "-m", "leakline"]
-MIN_RATIO = 0.25
+MIN_RATIO = 0.5
 MAX_GROWTH = 0.10
 """Of the peak memory, from the middle third of the run to the last."""
 RETAINED_SPANS = 4000
@@ -87,7 +89,7 @@ def wait_until_judged(client: httpx.Client) -> None:
         time.sleep(0.05)
 
 
-def serve(warm_up: bytes, bodies: list[bytes], spans: int, state: Path) -> tuple[Cost, Json]:
+def serve(warm_up: bytes, bodies: list[bytes], state: Path) -> tuple[Cost, Json]:
     with Server("--state", state) as server, ThreadPoolExecutor(SENDERS) as pool:
         client = server.client
         send(client, warm_up)
@@ -95,8 +97,7 @@ def serve(warm_up: bytes, bodies: list[bytes], spans: int, state: Path) -> tuple
         before, began = metrics(client)["process_cpu_seconds_total"], time.perf_counter()
         list(pool.map(lambda body: send(client, body), bodies))
         wait_until_judged(client)
-        while (report := client.get("/api/report").json())["coverage"]["spans"] < spans:
-            time.sleep(0.1)
+        report = client.get("/api/report").json()
         wall = time.perf_counter() - began
         return Cost(wall, metrics(client)["process_cpu_seconds_total"] - before), report
 
@@ -107,7 +108,7 @@ def compare_speed(requests: list[Json], batch: int, folder: Path) -> bool:
     start_up, first = scan([warm_up], folder / "first.jsonl")
     whole, scanned = scan([warm_up, *bodies], folder / "traces.jsonl")
     scanning = Cost(whole.wall - start_up.wall, whole.cpu - start_up.cpu)
-    serving, served = serve(warm_up, bodies, scanned["coverage"]["spans"], folder / "speed")
+    serving, served = serve(warm_up, bodies, folder / "speed")
     spans = scanned["coverage"]["spans"] - first["coverage"]["spans"]
     print(f"{spans:,} spans, {sum(map(len, bodies)) / 1e6:,.0f} MB, in batches of {batch}")
     for name, cost, report in (("scan", scanning, scanned), ("serve", serving, served)):
@@ -169,13 +170,17 @@ def main() -> int:
     parser.add_argument("file", nargs="?", type=Path, help="OTLP/JSON, one request a line")
     parser.add_argument("--traces", type=int, default=5000, help="how many to generate")
     parser.add_argument("--batch", type=int, default=512, help="spans in one request")
+    parser.add_argument("--history", type=int, default=0, help="spans already in the state")
     options = parser.parse_args()
+    known = options.history // SPANS_IN_A_TRACE
     if options.file:
         requests = [json.loads(line) for line in options.file.read_bytes().splitlines() if line]
     else:
-        requests = [*islice(conversations(), options.traces)]
+        requests = [*islice(conversations(), known, known + options.traces)]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        if options.history:
+            scan_stream(islice(conversations(), known), "--state", folder / "speed")
         met = [
             compare_speed(requests, options.batch, folder),
             watch_memory(folder),

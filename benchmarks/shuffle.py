@@ -10,6 +10,7 @@ import json
 import os
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
@@ -20,6 +21,7 @@ import leakline
 from benchmarks import traffic
 
 PARTITIONS = 8
+MAX_RATIO = 5
 
 
 def totals(logs: Path) -> tuple[int, float]:
@@ -30,17 +32,18 @@ def totals(logs: Path) -> tuple[int, float]:
     return written, sum(task["Executor Run Time"] for task in tasks) / 1000
 
 
-def compare(name: str, run: Callable[[int], int], size: int, logs: Path) -> None:
-    """`run` takes a size, and says how many records it judged."""
+def compare(name: str, run: Callable[[int], int], size: int, logs: Path) -> float:
+    """`run` takes a size, and says how many records it judged. Returns the seconds for one."""
     costs = []
     for each in (size // 10, size):
         before, records = totals(logs), run(each)
         costs.append((records, *(a - b for a, b in zip(totals(logs), before, strict=True))))
     records, written, seconds = (large - small for small, large in zip(*costs, strict=True))
     print(f"{name:24}{written / records:8,.0f} bytes{seconds / records * 1e6:8,.0f} core µs")
+    return seconds / records
 
 
-def main(work: Path) -> None:
+def main(work: Path) -> bool:
     os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
     (logs := work / "logs").mkdir()
     options = {
@@ -65,10 +68,15 @@ def main(work: Path) -> None:
     with SparkSession.builder.master("local-cluster[2,1,1024]").config(map=options).getOrCreate():
         scan(1000)  # so that starting and warming the executors is charged to nothing
         compare("a span, --no-content", lambda count: scan(count, content=False), 50_000, logs)
-        compare("a span", scan, 10_000, logs)
+        on_spark = compare("a span", scan, 10_000, logs)
         compare("a row", audit, 50_000, logs)
+    began = time.process_time()
+    spans = leakline.scan(work / "traces.jsonl", workers=1).coverage.spans
+    ratio = on_spark / ((time.process_time() - began) / spans)
+    print(f"a span on Spark / on the local engine: {ratio:.1f} (at most {MAX_RATIO})")
+    return ratio <= MAX_RATIO
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        main(Path(folder))
+        sys.exit(not main(Path(folder)))

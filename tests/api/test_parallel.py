@@ -32,3 +32,12 @@ def test_a_worker_that_dies_is_an_error_and_not_half_a_result(monkeypatch):
     monkeypatch.setattr(sys, "executable", "false")
     with pytest.raises(leakline.LeaklineError, match="workers = 1"):
         leakline.scan(write_spans("t.jsonl", SPANS), workers=2)
+
+
+def test_processes_go_on_reading_when_the_input_does_not_fit_in_memory(monkeypatch):
+    path = write_spans("t.jsonl", random.Random(1).sample(SPANS, len(SPANS)))
+    in_memory = leakline.scan(path, workers=1)
+    monkeypatch.setattr("leakline.pipeline.batching.BATCH_BYTES", 1)
+    monkeypatch.setattr("leakline.pipeline.batching._OBSERVATIONS_AT_ONCE", 3)
+    monkeypatch.setattr("leakline.api.parallel.conclude", None)
+    assert leakline.scan(path, workers=3) == in_memory

@@ -1,9 +1,11 @@
+import errno
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
-from leakline.storage import schema
+from leakline.storage import catalog, merging, schema
 from leakline.storage.database import Database
 from leakline.storage.errors import StateError
 from tests.storage.world import (
@@ -146,3 +148,26 @@ def test_ids_that_are_not_valid_unicode_survive(state):
     run(state, row("m\udcff", "al\ud800ice", ALLERGY))
     run(state, read("bob", "m\udcff"))
     assert pairs(stored(state)) == [("al\ud800ice", "bob")]
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b"junk")])
+def test_a_missing_or_shortened_part_is_damage(state, monkeypatch, damage):
+    monkeypatch.setattr(catalog, "_LARGEST_ROW", 0)
+    run(state, *LEAK)
+    assert set(modes(state / "parts").values()) == {0o600}
+    damage(next(state.glob("parts/*")))
+    with pytest.raises(StateError, match="is damaged"):
+        run(state, *LEAK)
+
+
+def test_a_disk_that_fills_during_a_merge_loses_nothing(state, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(catalog, "_LARGEST_ROW", 0)
+    monkeypatch.setattr(merging._SectionMerger, "postings", fail)
+    reports = [run(state, row(f"m{n}", "alice", f"{ALLERGY} {n}")) for n in range(4)]
+
+    assert "the disk is full" in reports[-1].coverage.gaps[-1].message
+    assert len([*state.glob("parts/*")]) == 4
+    assert pairs(run(state, read("bob", "m0"))) == [("alice", "bob")]

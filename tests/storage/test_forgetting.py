@@ -13,6 +13,7 @@ from tests.storage.world import (
     LEAK,
     all_bytes,
     events,
+    facts_of,
     feed,
     opened,
     pairs,
@@ -115,3 +116,18 @@ def test_aliases_go_too_but_a_session_with_the_same_id_does_not(state):
     run(state, *turn(1, "a.smith"), *turn(2, "bob"))
     assert erase(state, "s-bob-2").facts == 0
     assert erase(state, "alice", identity__aliases={"alice": ["a.smith"]}).facts == 3
+
+
+def test_an_answer_that_others_got_too_stays_known(state):
+    run(state, *turn(1, "alice", answer=JAZZ), *turn(2, "bob", answer=JAZZ))
+    erase(state, "alice")
+    digests = {text.digest for text in records(state, "table.texts", Text)}
+    assert sha256(JAZZ.encode()).digest() in digests
+
+
+def test_facts_that_are_not_judged_yet_go_too(state, watch):
+    monitor = watch()
+    monitor.submit(facts_of(*EVERYTHING))
+    erase(state, "alice")
+    assert "alice" not in unsealed(state)
+    assert pairs(monitor.report()) == [("carol", "bob"), ("frank", "erin")]

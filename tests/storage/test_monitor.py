@@ -10,6 +10,7 @@ from leakline.pipeline.evaluation import Evaluation
 from leakline.pipeline.judge import judge
 from leakline.storage import log
 from leakline.storage.errors import NotFoundError, StateError
+from leakline.storage.store import Store
 from tests.storage.world import (
     ALLERGY,
     JAZZ,
@@ -285,3 +286,16 @@ def test_a_full_disk_refuses_the_batch_and_a_retry_keeps_it(watch):
     monitor._database.execute("PRAGMA max_page_count = 100000")
     monitor.submit(batch)
     assert len(monitor.report().findings[0].exposures) == 300
+
+
+def test_a_temporary_store_recovers_from_a_failure_in_a_merge(watch, monkeypatch):
+    monitor = watch(directory=None)
+    feed(monitor, *turn(0, "alice", typed=ALLERGY))
+    with monkeypatch.context() as patch:
+        patch.setattr(Store, "commit", None)
+        for number in range(1, 9):
+            feed(monitor, *turn(number, "carol"))
+    assert monitor.counters().judging_failures_total
+
+    feed(monitor, *turn(9, "bob", answer=ALLERGY))
+    assert pairs(monitor.report()) == [("alice", "bob")]

@@ -1,26 +1,31 @@
 """Shares a large scan among processes. Each runs the first two stages on a stretch of the input.
 
 A trace whose spans fall to several processes is handed to this one, so the findings are those of
-a single process.
+a single process. If the input turns out not to fit in memory, the others only read, and this one
+appends their batches to a temporary store.
 """
 
 import os
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from leakline.api import sources
 from leakline.api.worker import Assignment, Worker
 from leakline.config.settings import Settings
+from leakline.model.coverage import Gap
 from leakline.model.errors import LeaklineError
+from leakline.model.facts import Facts
 from leakline.model.observations import Observation, RawSpan
 from leakline.model.report import Report
-from leakline.pipeline.intake import Intake, Progress
+from leakline.pipeline.batching import Batches, starting_with
+from leakline.pipeline.intake import Progress
 from leakline.pipeline.judge import conclude
 from leakline.pipeline.tracing import Traces
 from leakline.rules.loading import load_rules
+from leakline.rules.ruleset import RuleSet
 from leakline.sources.files.parts import Part, can_split, split
 from leakline.sources.traces.chains import Tree
 
@@ -49,22 +54,36 @@ def scan(
     settings: Settings,
     progress: Progress | None,
 ) -> Report:
+
     from leakline.sources.traces.formats import Sequels
 
     rules = load_rules(settings.rules)
     with ExitStack() as stack:
         workers = [stack.enter_context(Worker()) for _ in range(processes - 1)]
         own, *others = _stretches(paths, processes)
+        share = min(1.0, 2 / processes)
         for number, (worker, inputs) in enumerate(zip(workers, others, strict=True), 1):
             position = number * _POSITIONS_PER_WORKER
-            worker.send(Assignment(inputs, named, position, settings, rules))
+            worker.send(Assignment(inputs, named, position, settings, rules, share))
         observations = chain(rows, sources.traces_in(own, named, sequels := Sequels()))
-        facts = Intake(settings, rules).take_all(observations, progress)
+        batches = Batches(observations, settings, rules, progress, share)
+        read = [next(batches)]
+        finished = [batches.is_finished, *(worker.receive() for worker in workers)]
         for worker in workers:
-            sequels.update(worker.receive())
-        facts.gaps += sequels.missing()
-        traces = Traces(facts.spans, settings, rules)
+            worker.send(all(finished))
 
+        def missing_pages() -> list[Gap]:
+            for worker in workers:
+                sequels.update(worker.receive())
+            return [*sequels.missing()]
+
+        if not all(finished):
+            streams = [starting_with(read, batches), *(worker.batches() for worker in workers)]
+            return _scan_on_store(streams, missing_pages, settings, rules)
+
+        facts = read.pop()
+        facts.gaps += missing_pages()
+        traces = Traces(facts.spans, settings, rules)
         holders = Counter(chain(traces.spans, *(worker.receive() for worker in workers)))
         divided = {trace_id for trace_id, count in holders.items() if count > 1}
         for worker in workers:
@@ -81,6 +100,29 @@ def scan(
             return traces.trees(trace_ids)
 
         return conclude(traced, trees_of, settings, rules)
+
+
+def _scan_on_store(
+    streams: list[Iterator[Facts]],
+    last_gaps: Callable[[], list[Gap]],
+    settings: Settings,
+    rules: RuleSet,
+) -> Report:
+    """Takes a batch from each process in turn, while the others read their next."""
+    from leakline.pipeline.runs import Run, with_run  # slow to import
+
+    def work(run: Run) -> None:
+        turns = deque((stream, n * _POSITIONS_PER_WORKER) for n, stream in enumerate(streams))
+        while turns:
+            stream, run.ingestor.position = turns.popleft()
+            for facts in islice(stream, 1):
+                run.append(facts)
+                turns.append((stream, run.ingestor.position))
+                del facts
+        run.append(Facts(gaps=last_gaps()))
+        run.evaluate()
+
+    return with_run(work, settings, rules)
 
 
 def _stretches(paths: Sequence[str], count: int) -> list[list[str | Part]]:

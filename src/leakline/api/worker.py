@@ -8,7 +8,7 @@ import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, Self
 
@@ -17,7 +17,8 @@ from msgspec import Struct
 from leakline.api import sources
 from leakline.config.settings import Settings
 from leakline.model.errors import LeaklineError
-from leakline.pipeline.intake import Intake
+from leakline.model.facts import Facts
+from leakline.pipeline.batching import Batches, starting_with
 from leakline.pipeline.tracing import Traces
 from leakline.rules.ruleset import RuleSet
 from leakline.sources.files.parts import Part
@@ -31,6 +32,7 @@ class Assignment(Struct, frozen=True):
     position: int
     settings: Settings
     rules: RuleSet
+    share: float
 
 
 class Worker:
@@ -68,9 +70,12 @@ class Worker:
             raise reply
         return reply
 
+    def batches(self) -> Iterator[Facts]:
+        return iter(self.receive, None)
+
 
 def main() -> None:
-    gc.disable()  # facts hold no cycles, and the process is short-lived
+    gc.disable()  # facts hold no cycles
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
 
     def send(reply: object) -> None:
@@ -88,7 +93,16 @@ def _work(receive: Callable[[], Any], send: Callable[[object], None]) -> None:
 
     job: Assignment = receive()
     observations = sources.traces_in(job.inputs, job.named, sequels := Sequels())
-    facts = Intake(job.settings, job.rules).take_all(observations)
+    batches = Batches(observations, job.settings, job.rules, share=job.share)
+    read = [next(batches)]
+    send(batches.is_finished)
+    if not receive():  # the whole input does not fit in memory
+        for facts in starting_with(read, batches):
+            send(facts)
+        send(None)
+        send(sequels)
+        return
+    facts = read.pop()
     send(sequels)
     traces = Traces(facts.spans, job.settings, job.rules)
     send([*traces.spans])

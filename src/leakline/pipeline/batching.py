@@ -1,7 +1,7 @@
 """Cuts an input of any size into batches of facts that fit in memory."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import islice
 
 from leakline.config.settings import Settings
 from leakline.model.facts import Digest, Facts, Text
@@ -18,7 +18,10 @@ _BATCHES_IN_A_LIMIT = 8
 
 
 class Batches:
-    """Yields at least one batch. `is_finished` is set before the last one is yielded."""
+    """Yields at least one batch. `is_finished` is set before the last one is yielded.
+
+    A process that reads beside others takes only a `share` of the usual size.
+    """
 
     def __init__(
         self,
@@ -26,7 +29,9 @@ class Batches:
         settings: Settings,
         rules: RuleSet,
         progress: Progress | None = None,
+        share: float = 1.0,
     ) -> None:
+        self._most_bytes = share * BATCH_BYTES
         self._observations = iter(observations)
         self._progress = progress
         self._known: dict[Digest, Text] = {}
@@ -45,7 +50,7 @@ class Batches:
             raise StopIteration
         batch, weight, first = Facts(), 0, self._count
         size = min(_OBSERVATIONS_AT_ONCE, self._most or _OBSERVATIONS_AT_ONCE)
-        while weight < BATCH_BYTES and self._count - first < (self._most or float("inf")):
+        while weight < self._most_bytes and self._count - first < (self._most or float("inf")):
             before = self._count
             more = self._intake.take_all(self._counted(size))
             batch.extend(more)
@@ -82,4 +87,11 @@ def judge_batches(batches: Batches, settings: Settings, rules: RuleSet) -> Repor
             return judge(read.pop(), settings, rules)
     from leakline.pipeline.runs import judge_on_store  # slow to import
 
-    return judge_on_store(chain((read.pop() for _ in range(len(read))), batches), settings, rules)
+    return judge_on_store(starting_with(read, batches), settings, rules)
+
+
+def starting_with(read: list[Facts], batches: Batches) -> Iterator[Facts]:
+    """Empties `read`, so that nothing keeps a batch in memory once it has been used."""
+    while read:
+        yield read.pop(0)
+    yield from batches

@@ -145,40 +145,50 @@ class Consumer:
         ingestor = Ingestor(units, database.counter("position"), counting=True)
         appended = ingestor.append(facts, now, released := self.ripe(flush=flush))
 
-        evaluation, changed = Evaluation(units), set(appended.changed)
-        tally = Tally(gaps=tuple(facts.gaps), probes=tuple(facts.probes))
-        due, judged = changed | appended.dependents, self._due()
+        evaluation, tally = (
+            Evaluation(units),
+            Tally(gaps=tuple(facts.gaps), probes=tuple(facts.probes)),
+        )
         # Half of a store can make a template look like one user's text, so judging waits for all.
-        if is_whole and appended.batch and not judged:
-            tally = tallies.total([tally, _uncounted(evaluation.judge(appended.batch))])
-            evaluation.judge_stored(appended.dependents)
-            due = set()
-        elif is_whole:
-            for some in in_slices(judged, _UNITS_AT_ONCE):
-                tally = tallies.total([tally, _uncounted(evaluation.judge(units.load(some)))])
-        evaluation.judge_readers_of_copies()
-        since = later_than(appended.earliest, units)
+        overdue = self._due() if is_whole else []
+        if is_whole:
+            tally = tallies.total([tally, *self._judge_new(evaluation, appended, overdue)])
+        since, is_changed = later_than(appended.earliest, units), bool(appended.changed or overdue)
+        stretch = (since, until) if appended.earliest < NEVER and since <= until else None
 
         with self._store.committing():
             if batches:
                 log.delete_through(database, batches[-1])
-            if is_whole:
-                database.execute_many("DELETE FROM due WHERE unit = ?", zip(judged))
-            database.execute_many("INSERT OR IGNORE INTO due VALUES (?)", zip(due))
-            database.execute_many("DELETE FROM waiting WHERE unit = ?", zip({*released, *changed}))
-            rows = ((unit, now) for unit in appended.waiting)
-            database.execute_many("INSERT OR REPLACE INTO waiting VALUES (?, ?)", rows)
+            database.execute_many("DELETE FROM due WHERE unit = ?", zip(overdue))
+            if not is_whole:
+                due = zip({*appended.changed, *appended.dependents})
+                database.execute_many("INSERT OR IGNORE INTO due VALUES (?)", due)
+            indexed = zip({*released, *appended.changed})
+            database.execute_many("DELETE FROM waiting WHERE unit = ?", indexed)
+            waiting = ((unit, now) for unit in appended.waiting)
+            database.execute_many("INSERT OR REPLACE INTO waiting VALUES (?, ?)", waiting)
             database.set_counter("position", ingestor.position % FIRST_REAL_TIME)
             database.count("steps")
-            stretch = (since, until) if appended.earliest < NEVER and since <= until else None
-            schedule(
-                database, stretch, suspects=bool(changed or judged) and evaluation.has_suspects()
-            )
+            schedule(database, stretch, suspects=is_changed and evaluation.has_suspects())
             tallies.add(database, self._settings, now, tally)
-            add_counts(units, appended)
+            for stored, counts in appended.counts.items():
+                tallies.add(database, self._settings, stored, Tally(counts))
             record_coverage(units, self.coverage())
-            recorded = record(evaluation, changed)
+            recorded = record(evaluation, set(appended.changed))
         self._note(*recorded)
+
+    def _judge_new(
+        self, evaluation: Evaluation, appended: Appended, overdue: list[int]
+    ) -> list[Tally]:
+        """Returns what judging adds to the coverage. `append` has counted the units already."""
+        judged = [
+            evaluation.judge(self.units.load(some)) for some in in_slices(overdue, _UNITS_AT_ONCE)
+        ]
+        if appended.batch:
+            judged.append(evaluation.judge(appended.batch))
+        evaluation.judge_stored(appended.dependents)
+        evaluation.judge_readers_of_copies()
+        return [structs.replace(tally, counts={}) for tally in judged]
 
     def catch_up(self) -> None:
         """Does one slice of what is `pending`."""
@@ -236,17 +246,6 @@ class Consumer:
         self.new += new
         if excerpts:
             self.excerpts = self.excerpts | excerpts
-
-
-def add_counts(units: Units, appended: Appended) -> None:
-    """Call it inside a transaction."""
-    for stored, counts in appended.counts.items():
-        tallies.add(units.store.database, units.settings.state, stored, Tally(counts))
-
-
-def _uncounted(tally: Tally) -> Tally:
-    """What is left to add for newly judged units, which `append` has counted already."""
-    return structs.replace(tally, counts={})
 
 
 def _save(database: Database, work: CatchUp) -> None:

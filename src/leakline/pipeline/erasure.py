@@ -6,6 +6,7 @@ simply be run again.
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,8 @@ _RECORD_TYPES: dict[str, Any] = {f"facts.{name}": kind for name, kind in KINDS.i
     section_of(table): table.value_type for table in (*TABLES, TEXTS, ORIGINS)
 }
 _SPANS = "facts.spans"
+_GIVEN = ("answer", "result", "recalled")
+"""Ways of holding a text that was shown to its holder."""
 
 
 class Forgotten(Struct, frozen=True):
@@ -131,16 +134,18 @@ class _Eraser(Filter):
 
         held = [*self._mentions(new, section_of(ORIGINS), targets.names)]
         held += (holding for facts in logged for holding in facts.holdings)
-        theirs = {holding.text for holding in held if holding.text and self.is_theirs(holding)}
-        theirs.update(*(_typed(span, targets) for span in spans))
-        if theirs := theirs - targets.texts:
-            others = self._mentions(self._store.parts, section_of(ORIGINS), None)
-            for holding in (*held, *(h for h in others if h.text in theirs)):
-                if holding.basis not in ("answer", "result", "recalled") and not self.is_theirs(
-                    holding
-                ):
+        own = [holding for holding in held if holding.text and self.is_theirs(holding)]
+        authored = {holding.text for holding in own if holding.basis not in _GIVEN}
+        authored.update(*(_typed(span, targets) for span in spans))
+        if theirs := authored.union(holding.text for holding in own) - targets.texts:
+            # A canned answer is everyone's, but what they wrote stays theirs wherever it leaked to.
+            for holding in chain(
+                held, self._mentions(self._store.parts, section_of(ORIGINS), None)
+            ):
+                is_leak = holding.basis in _GIVEN and holding.text in authored
+                if holding.text in theirs and not (is_leak or self.is_theirs(holding)):
                     theirs.discard(holding.text)
-        targets.texts |= theirs
+        targets.texts.update(filter(None, theirs))
         self._text_codes = np.array([*map(text_code, targets.texts)], np.uint64)
         self._units.update((self._store.hasher.names(targets.traces) >> np.uint64(1)).tolist())
 

@@ -125,10 +125,11 @@ class Evaluation:
 
         Returns the last audience that was judged, or None if it was the last of all.
         """
-        for last, some in _by_audience(self.suspects(), after, most or UNITS_AT_ONCE):
-            batch = self.units.load(some)
-            self.judge(batch, together=True)
-            self._close_evicted(set(some).difference(batch.ids.values()))
+        for last, units in _by_audience(self.suspects(), after, most or UNITS_AT_ONCE // 2):
+            for some in in_slices(units):  # several only if one audience's do not fit in memory
+                batch = self.units.load(some)
+                self.judge(batch, together=True)
+                self._close_evicted(set(some).difference(batch.ids.values()))
             if most:
                 return last
         return None
@@ -235,20 +236,17 @@ def spans_of(units: Units, trace_ids: Collection[str]) -> dict[str, list[Span]]:
 def _by_audience(
     suspects: Mapping[int, int], after: int, size: int
 ) -> Iterator[tuple[int | None, list[int]]]:
-    """Slices of about `size` units, each with its last audience, or with None if it is the last.
-
-    An audience is divided only if it has more suspects than fit in memory.
-    """
+    """Slices of about `size` units, each with its last audience, or with None at the end."""
     ordered = sorted((audience, unit) for unit, audience in suspects.items() if audience > after)
     some: list[int] = []
     last = None
     for audience, group in groupby(ordered, key=lambda pair: pair[0]):
         if len(some) >= size:
-            yield from ((last, part) for part in in_slices(some))
+            yield last, some
             some = []
         some += (unit for _, unit in group)
         last = audience
-    yield from ((None, part) for part in in_slices(some))
+    yield None, some
 
 
 def _essence(hit: Hit) -> Hashable:

@@ -100,7 +100,7 @@ class Run:
         self._store, self._database = units.store, units.store.database
         self.is_kept = self._database.directory is not None
         self.now = log.next_time(self._database)
-        self._ingestor = Ingestor(units, self._database.counter("position"), counting=self.is_kept)
+        self.ingestor = Ingestor(units, self._database.counter("position"), counting=self.is_kept)
         self._history = bool(self._store.parts)
         self.evaluation = Evaluation(units)
         self._own: list[Keys] = []
@@ -118,7 +118,7 @@ class Run:
         if self.is_kept:
             facts = stamped(facts, self.now)
         self.add_tally(Tally(gaps=tuple(facts.gaps), probes=tuple(facts.probes)))
-        appended = self._ingestor.append(facts, self.now, set(release), wait=wait)
+        appended = self.ingestor.append(facts, self.now, set(release), wait=wait)
         self.note(appended)
         del facts, appended  # to make room for merging
         self.compact()
@@ -181,7 +181,7 @@ class Run:
             self._reconcile()
             with store.committing():
                 log.note_time(database, self.now)
-                database.set_counter("position", self._ingestor.position % FIRST_REAL_TIME)
+                database.set_counter("position", self.ingestor.position % FIRST_REAL_TIME)
                 for stored, counts in self._counts.items():
                     tallies.add(database, settings.state, stored, Tally(counts))
                 tallies.add(database, settings.state, self.now, Tally(latest=self._tally.latest))
@@ -208,7 +208,7 @@ class Run:
         if not (own and theirs):
             return
         for facts in self._retracted:
-            self._ingestor.retract(facts, among=theirs)
+            self.ingestor.retract(facts, among=theirs)
         earliest = min(part.contents.earliest for part in (*own, *theirs))
         with self._database.writing():
             stretch = consumer.later_than(earliest, self.units), NEVER

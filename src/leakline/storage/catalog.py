@@ -64,6 +64,8 @@ class Catalog:
         self.parts: list[Part] = []
         self.prefix = prefix
         self._folder = database.directory / files.PARTS if database.directory else None
+        self._nameless: dict[str, bytes | mmap.mmap] = {}
+        """Without a folder, the only handle on each committed part."""
         self._dropped: list[Part] = []
         self._unsure: list[Part] = []
         self._revision = -1
@@ -160,8 +162,9 @@ class Catalog:
         query = "SELECT version, body, data FROM parts WHERE name = ?"
         [(version, body, data)] = self.database.execute(query, name)
         contents, manifest = self.database.seal.open(body, tuple[Contents, Manifest])
-        if data is None:
-            assert self._folder
+        if self._folder is None:
+            data = self._nameless[name]
+        elif data is None:
             try:
                 with (self._folder / name).open("rb") as file:
                     data = _mapped(file)
@@ -176,10 +179,13 @@ class Catalog:
             statement = "UPDATE parts SET version = version + 1, body = ? WHERE name = ?"
             database.execute(statement, body, part.name)
         else:
+            if self._folder is None:
+                self._nameless[part.name] = data
             inline = data if isinstance(data, bytes) and self._folder else None
             database.execute("INSERT INTO parts VALUES (?, 1, ?, ?)", part.name, body, inline)
 
     def _unlink(self, name: str) -> None:
+        self._nameless.pop(name, None)
         if self._folder:
             with suppress(OSError):  # a later sweep tries again
                 (self._folder / name).unlink()
@@ -197,9 +203,11 @@ class _Spool:
         self._file: IO[bytes] | None = None
 
     def write(self, data: bytes) -> None:
-        if self._file is None and self._buffer.tell() + len(data) > _LARGEST_ROW:
+        size = self._buffer.tell()
+        if self._file is None and size <= _LARGEST_ROW < size + len(data):
             self._file = self._open()
-            self._file.write(self._buffer.getvalue())
+            if self._file:
+                self._file.write(self._buffer.getvalue())
         (self._file or self._buffer).write(data)
 
     def finish(self) -> bytes | mmap.mmap:
@@ -216,9 +224,12 @@ class _Spool:
             with suppress(OSError):  # on a full disk it fails as the write did
                 self._file.close()
 
-    def _open(self) -> IO[bytes]:
+    def _open(self) -> IO[bytes] | None:
         if self._path is None:
-            return tempfile.TemporaryFile(prefix="leakline-")
+            try:
+                return tempfile.TemporaryFile(prefix="leakline-")
+            except FileNotFoundError:  # no folder is writable, as in a read-only container
+                return None
         if not self._path.parent.is_dir():
             self._path.parent.mkdir(mode=0o700, exist_ok=True)
             files.sync_directory(self._path.parent.parent)

@@ -112,7 +112,7 @@ def next_merge(parts: Sequence[Part], settings: StateSettings, most_bytes: int) 
     """Some parts that are worth merging, if there are any."""
     most_bytes = int(min(most_bytes, _most_bytes(settings) / _PIECES_OF_A_LIMIT))
     most_facts = (settings.max_facts or math.inf) / _PIECES_OF_A_LIMIT
-    current = partition(settings, time.time_ns())
+    current = partition(settings, max((part.contents.stored for part in parts), default=0))
     groups = defaultdict[tuple[Kind, int, int], list[Part]](list)
     for part in parts:
         start = partition(settings, part.contents.stored)
