@@ -53,7 +53,7 @@ def apply(database: Database, finding_id: str, finding: Finding | None, change: 
     data = {"finding_id": finding_id, "decision": ruling.decision}
     events.emit(database, "finding.decided", principals, data)
     if finding and finding.dismissed and not (ruling.decision and ruling.decision.suppresses):
-        quarantine.catch_up(database, finding, finding.decision and finding.decision.time)
+        quarantine.catch_up(database, finding, finding.decision.time if finding.decision else None)
 
 
 def last_ruling(history: Sequence[Change]) -> Change | None:
