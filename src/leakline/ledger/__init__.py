@@ -1,1 +1,1 @@
-"""Who first held each item, session id and fingerprint."""
+"""What signals may look up about other facts: keyed tables, in memory or on disk."""

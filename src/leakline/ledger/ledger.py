@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from leakline.config.directory import Directory
 from leakline.ledger.items import Items
-from leakline.ledger.labels import ITEMS, PRINCIPALS, SESSIONS, rows_among
+from leakline.ledger.labels import ITEMS, PRINCIPALS, SESSIONS
 from leakline.ledger.tables import Lookup, Table, Value
 from leakline.model.facts import Digest, Facts, Holding, SessionUse, Standing, Text, best_standing
 
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     from leakline.text.indexing import IndexName, TextIndexes
     from leakline.text.letters import Keys
     from leakline.text.postings import Postings
-
-__all__ = ["Ledger", "MemoryLedger", "rows_among"]
 
 
 class Ledger(ABC):

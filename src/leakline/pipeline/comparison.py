@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from leakline.config.settings import Settings
-from leakline.ledger.ledger import rows_among
+from leakline.ledger.labels import rows_among
 from leakline.model.coverage import Gap
 from leakline.model.facts import Facts
 from leakline.signals import content, fragments, semantic

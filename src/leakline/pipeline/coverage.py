@@ -10,7 +10,8 @@ from msgspec import structs
 
 from leakline.config.directory import Directory
 from leakline.config.settings import Boundary, Settings
-from leakline.ledger.ledger import Ledger, rows_among
+from leakline.ledger.labels import rows_among
+from leakline.ledger.ledger import Ledger
 from leakline.model.coverage import Coverage, Gap, Probing, added_up
 from leakline.model.facts import Facts, Holding
 from leakline.pipeline.trace_coverage import IDLE, IGNORED, UNKNOWN

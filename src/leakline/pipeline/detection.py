@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
-from leakline.ledger.labels import LABEL_TABLES
-from leakline.ledger.ledger import Ledger, rows_among
+from leakline.ledger.labels import LABEL_TABLES, rows_among
+from leakline.ledger.ledger import Ledger
 from leakline.ledger.tables import Table
 from leakline.model.coverage import Gap
 from leakline.model.errors import LeaklineError

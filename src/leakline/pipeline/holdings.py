@@ -7,7 +7,7 @@ from leakline.model.facts import Facts, Holding
 from leakline.pipeline.maintenance import RUN_FILES
 from leakline.storage import log
 from leakline.storage.database import Database
-from leakline.storage.history import ORIGINS, StoredLedger, section_of
+from leakline.storage.ledger import ORIGINS, StoredLedger, section_of
 from leakline.storage.packing import unpack
 from leakline.storage.store import Store
 from leakline.text.postings import text_code

@@ -21,7 +21,7 @@ from leakline.pipeline.units import (
     unit_key,
 )
 from leakline.storage.catalog import Contents
-from leakline.storage.history import as_keys, write_index
+from leakline.storage.ledger import as_keys, write_index
 from leakline.storage.parts import PartWriter
 from leakline.text.times import ALWAYS, NEVER, held_since, served_at
 

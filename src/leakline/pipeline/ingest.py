@@ -17,7 +17,7 @@ from leakline.pipeline.indexing import Indexer, text_times
 from leakline.pipeline.tracing import Traced
 from leakline.pipeline.units import Batch, Units, each_fact, gathered, in_slices, unit_key
 from leakline.storage.catalog import Part
-from leakline.storage.history import delete_index
+from leakline.storage.ledger import delete_index
 from leakline.text.times import NEVER
 
 _REINDEXED_UNITS = 2_000

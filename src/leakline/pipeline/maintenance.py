@@ -10,8 +10,8 @@ from leakline.pipeline import tallies
 from leakline.pipeline.detection import TABLES
 from leakline.storage import retention
 from leakline.storage.catalog import Part
-from leakline.storage.errors import BusyError
-from leakline.storage.history import reducers
+from leakline.storage.errors import BusyError, StateError
+from leakline.storage.ledger import reducers
 from leakline.storage.locks import run_lock
 from leakline.storage.merging import Filter, merge
 from leakline.storage.store import Store
@@ -53,7 +53,13 @@ def expire(store: Store, settings: StateSettings) -> None:
 
 
 def sweep(store: Store) -> None:
-    """Deletes the files that crashes left. Call it with the writer lock."""
+    """Frees the space that crashes or a migration left. Call it with the writer lock."""
+    database = store.database
+    migrated = database.counter("migrated")
+    if migrated and not database.number("SELECT 1 FROM batches WHERE id <= ?", migrated):
+        with suppress(StateError):  # it needs some free disk, and can wait
+            database.execute("VACUUM")
+            database.set_counter("migrated", 0)
     store.sweep(LIVE_FILES)
     if store.prefix == RUN_FILES:
         store.sweep(RUN_FILES)

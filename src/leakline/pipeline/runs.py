@@ -196,6 +196,7 @@ class Run:
         try:
             with writer_lock(self._database):
                 self._store.refresh()
+                maintenance.sweep(self._store)
                 maintenance.compact(self._store, self.units.settings.state, LARGEST_MERGE)
         except StateError as error:
             return (Gap("not_compacted", f"The state was not compacted: {error}", "mend that"),)

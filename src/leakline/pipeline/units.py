@@ -20,7 +20,7 @@ from leakline.pipeline.tracing import Traced, Traces
 from leakline.rules.ruleset import RuleSet
 from leakline.storage.catalog import Part
 from leakline.storage.ciphers import Keys
-from leakline.storage.history import StoredLedger, as_keys
+from leakline.storage.ledger import StoredLedger, as_keys
 from leakline.storage.packing import pack, unpack
 from leakline.storage.parts import PartWriter
 from leakline.storage.store import Store

@@ -13,7 +13,8 @@ from typing import Literal, TypeAlias
 from msgspec import Struct, structs
 
 from leakline.config.directory import Directory
-from leakline.ledger.ledger import Ledger, rows_among
+from leakline.ledger.labels import rows_among
+from leakline.ledger.ledger import Ledger
 from leakline.ledger.tables import Table
 from leakline.model import access
 from leakline.model.access import Readers

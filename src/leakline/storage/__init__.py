@@ -1,6 +1,6 @@
-"""What is kept between runs and shared between processes, and who is told of a finding.
+"""What is kept on disk and shared between processes.
 
-`runs` serves `scan` and `audit`; `monitor` serves the sensor and the server. Both append facts to
-the `log` and hand each judgement to `recording`, which stores, quarantines and alerts in one
-transaction. Everything lives in one `database`, sealed under the state's key.
+Facts and indexes are in immutable `parts`, which the `catalog` lists, the `store` searches, and
+`merging` and `retention` keep few. The `database` holds that list, the `log` of what is not judged
+yet, the `outcomes` of judging, and the findings. All of it is encrypted under the state's key.
 """

@@ -202,7 +202,7 @@ class _StoredTable(Generic[Value]):
         self._fetched: dict[Hashable, tuple[Value, ...]] = {}
 
     def get(self, key: Hashable, default: Any = None, /) -> Any:
-        if key not in self._fetched:
+        if not (self._is_empty or key in self._fetched):
             self.fetch([key])
         return self._fetched.get(key) or default
 
