@@ -153,7 +153,7 @@ def test_links_resolve(page):
     assert [link.geturl() for link in relative if not resolves(link)] == []
 
 
-@pytest.mark.parametrize("signal", sorted({*SIGNALS} - {"semantic", "recipient", "erased"}))
+@pytest.mark.parametrize("signal", [signal for signal in SIGNALS if signal != "semantic"])
 def test_a_signals_section_shows_that_signal(signal, checkout):
     page = (ROOT / "docs/signals.md").read_text("utf-8")
     section = page.split(f"## `{signal}`\n")[1].split("\n## ")[0]
