@@ -73,16 +73,22 @@ def _map_side(exposures: Counter[str | None]) -> tuple[list[MapRow], dict[str | 
 
 def timeline(findings: Sequence[Finding]) -> Timeline | None:
     """Exposures by interval and severity, or None if none has a time."""
-    dated = [(p.time.timestamp(), f.severity) for f in findings for p in f.exposures if p.time]
-    if not dated:
+    times, undated = defaultdict[Severity, list[float]](list), 0
+    for finding in findings:
+        for place in finding.exposures:
+            if place.time:
+                times[finding.severity].append(place.time.timestamp())
+            else:
+                undated += 1
+    if not times:
         return None
-    first, last = min(dated)[0], max(dated)[0]
+    first, last = min(map(min, times.values())), max(map(max, times.values()))
     name, step = next(each for each in _INTERVALS if (last - first) / each[1] < _MOST_BARS)
     needed = int(last // step - first // step) + 1
     start = int(first // step) - max(0, (_FEWEST_BARS - needed) // 2)
     bars = defaultdict[int, dict[Severity, int]](dict)
-    for (bar, severity), count in Counter((int(t // step) - start, s) for t, s in dated).items():
-        bars[bar][severity] = count
-    undated = sum(len(finding.exposures) for finding in findings) - len(dated)
+    for severity, moments in times.items():
+        for slot, count in Counter(moment // step for moment in moments).items():
+            bars[int(slot) - start][severity] = count
     length = max(needed, _FEWEST_BARS)
     return Timeline(name, step * 1000, start * step * 1000, length, dict(bars), undated)

@@ -1,13 +1,13 @@
 """Look-ups and filters over a report's findings. Each is built when it is first needed."""
 
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cached_property, lru_cache
 from typing import Literal, TypeAlias
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from leakline.model.findings import SEVERITIES, Finding, Place, Severity
 from leakline.model.report import Report
@@ -31,6 +31,13 @@ class Entry(Struct, frozen=True, gc=False):
     def is_leak(self) -> bool:
         """Whether people must be told of it. One that was fixed did leak."""
         return self.list != "notes" and not self.finding.dismissed
+
+
+class Selection(Struct, frozen=True):
+    entries: list[Entry]
+    exposures: int
+    lists: dict[ListName, int]
+    """How many findings of each list pass the filters."""
 
 
 class Principal(Struct, frozen=True, kw_only=True):
@@ -83,19 +90,14 @@ class FindingIndex:
         self._report = report
         self._aliases = aliases
         self._charts: dict[str | None, Charts] = {}
-        self._selections: dict[Query, Sequence[Entry]] = {}
+        self._selections: dict[Query, Selection] = {}
 
     def adopt(self, report: Report) -> bool:
         """Whether `report` has the same findings. If so it replaces the one that is held.
 
         The next comparison is then of the same objects, which is quick.
         """
-        mine = self._report
-        if (mine.findings, mine.suppressed, mine.notes) != (
-            report.findings,
-            report.suppressed,
-            report.notes,
-        ):
+        if _lists(report) != _lists(self._report):
             return False
         self._report = report
         return True
@@ -109,14 +111,9 @@ class FindingIndex:
             for incident in (*report.incidents, *report.closed_incidents)
             for finding in (*incident.findings, *incident.suppressed)
         }
-        lists: dict[ListName, tuple[Finding, ...]] = {
-            "findings": report.findings,
-            "suppressed": report.suppressed,
-            "notes": report.notes,
-        }
         return {
             finding.id: Entry(finding, name, incident_of.get(finding.id))
-            for name, findings in lists.items()
+            for name, findings in _lists(report).items()
             for finding in findings
         }
 
@@ -192,16 +189,26 @@ class FindingIndex:
             self._charts[incident] = Charts(exposure_map(crossings), timeline(findings))
         return self._charts[incident]
 
-    def select(self, filters: Query) -> Sequence[Entry]:
-        """The entries of every list that pass. scripts/embedded.js does the same for a file."""
-        if (selected := self._selections.get(filters)) is None:
-            selected = list(self.entries.values())
-            for passes in self._tests(filters):
-                selected = list(filter(passes, selected))
+    def select(self, query: Query) -> Selection:
+        """The findings that pass its filters. scripts/embedded.js does the same for a file."""
+        filters = structs.replace(query, page=1, size=1)
+        if (selection := self._selections.get(filters)) is None:
             if len(self._selections) >= _SELECTIONS_KEPT:
                 self._selections.clear()
-            self._selections[filters] = selected
-        return selected
+            selection = self._selections[filters] = self._select(filters)
+        return selection
+
+    def _select(self, query: Query) -> Selection:
+        """Besides a report's three lists there are "all", and "leaks" for those to notify."""
+        passed = list(self.entries.values())
+        for passes in self._tests(query):
+            passed = list(filter(passes, passed))
+        if query.list == "leaks":
+            listed = [entry for entry in passed if entry.is_leak]
+        else:
+            listed = [entry for entry in passed if query.list in (entry.list, "all")]
+        exposures = sum(len(exposures_in_range(entry.finding, query)) for entry in listed)
+        return Selection(listed, exposures, dict(Counter(entry.list for entry in passed)))
 
     def _tests(self, query: Query) -> list[Callable[[Entry], object]]:
         principal = query.principal and self.resolve(query.principal)
@@ -237,6 +244,10 @@ class FindingIndex:
             return search_form("\n".join(filter(None, parts)))
 
         return {key: text(entry) for key, entry in self.entries.items()}
+
+
+def _lists(report: Report) -> dict[ListName, tuple[Finding, ...]]:
+    return {"findings": report.findings, "suppressed": report.suppressed, "notes": report.notes}
 
 
 def _count_known(principals: Iterable[str | None]) -> int:

@@ -1,7 +1,6 @@
 """The data behind each view of the page. The server answers with it, and a file embeds it."""
 
 import io
-from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 from typing import TypeAlias
@@ -85,16 +84,11 @@ class Views:
         return self._incident_row(incident) | {"can_undo": can_undo, "charts": charts}
 
     def findings(self, query: Query) -> Answer:
-        """Besides a report's three lists there are "all", and "leaks" for those to notify."""
-        selected = self._index.select(structs.replace(query, list="", page=1, size=1))
-        if query.list == "leaks":
-            listed = [entry for entry in selected if entry.is_leak]
-        else:
-            listed = [entry for entry in selected if query.list in (entry.list, "all")]
+        selection = self._index.select(query)
         return {
-            "page": paginate(listed, query, lambda entry: self.finding_row(entry, query)),
-            "exposures": sum(len(exposures_in_range(entry.finding, query)) for entry in listed),
-            "lists": dict(Counter(entry.list for entry in selected)),
+            "page": paginate(selection.entries, query, lambda each: self.finding_row(each, query)),
+            "exposures": selection.exposures,
+            "lists": selection.lists,
         }
 
     def finding_row(self, entry: Entry, query: Query) -> Answer:

@@ -4,7 +4,10 @@
 import { fill, h } from "./dom.js";
 import { actionForm, field } from "./forms.js";
 import { withinTab } from "./preferences.js";
-import { SignInNeeded, StaleForm } from "./server.js";
+import { StaleForm } from "./server.js";
+
+const STALE_PROBLEM =
+  "Not saved: this changed while the form was open. Check it and send it again.";
 
 export class ActionDialog {
   #element = document.querySelector("dialog");
@@ -27,7 +30,7 @@ export class ActionDialog {
     const form = actionForm(
       [h("h2", { id: "dialog-title" }, title), body, prompt && this.#reason(action.key, prompt)],
       h("div.buttons", cancel, h("button.accent", { autofocus: !prompt }, label)),
-      (values) => this.#submit(action, () => send(values)),
+      (values) => this.#submit(action, subject, () => send(values)),
     );
     fill(form.querySelector("[role=alert]"), problem);
     for (const name of declined) form.elements[name]?.removeAttribute("checked");
@@ -82,17 +85,19 @@ export class ActionDialog {
     return field("Reason", input);
   }
 
-  async #submit(action, send) {
+  /** A failure shows the form again, even if it was closed while the answer was awaited. */
+  async #submit(action, subject, send) {
+    const declined = this.#declined();
     try {
       await send();
-      this.discardDraft();
-      this.#element.close();
+      if (this.#shown.action === action) {
+        this.discardDraft();
+        this.#element.close();
+      }
     } catch (error) {
-      const current = error instanceof StaleForm && (await action.reload());
-      const problem =
-        "Not saved: this changed while the form was open. Check it, then send it again.";
-      if (current) this.open(action, current, { problem, declined: this.#declined() });
-      else if (!(error instanceof SignInNeeded)) throw error;
+      const current = error instanceof StaleForm && (await action.reload().catch(() => null));
+      const problem = current ? STALE_PROBLEM : error.message;
+      this.open(action, current || subject, { problem, declined });
     }
     await this.#redraw();
   }
