@@ -151,7 +151,8 @@ class CandidateBatch:
         held, texts = held[known], texts[known]
         first = held.at_rank(0)
         # What many typed is common. What many merely store may have spread from one of them.
-        common = self._is_common(held, texts) & (held.at_rank(1)["source"] > postings.STORED)
+        common = held.time_at_rank(score.MANY - 1) <= self.deadlines[texts]
+        common &= held.at_rank(1)["source"] > postings.STORED
         foreign[known] = (
             self._precedes(first, texts) & ~common & ~circulated(first, seen[known], self.clock)
         )
@@ -187,14 +188,20 @@ class CandidateBatch:
         unknown = np.append((self.seen.time_at_rank(2) > deadlines) & ~is_held, False)
         return np.append(0, np.cumsum(unknown[self.sentences]))
 
-    def _is_common(self, held: Found, texts: Indices) -> Mask:
-        return np.asarray(held.time_at_rank(LIMITS["held"] - 1) <= self.deadlines[texts])
+    def common_from(self, population: NDArray[np.intp]) -> NDArray[np.intp]:
+        """How many holders make a pair common: a quarter of everyone, within limits."""
+        return np.clip(population // 4, score.MANY, LIMITS["held"])
+
+    def common_pairs(self, numbers: Indices) -> Mask:
+        texts = self.columns.word_texts[self.columns.pairs.start[numbers]]
+        rank = self.common_from(self.population[texts]) - 1
+        return np.asarray(self.held_pairs[numbers].time_at_rank(rank) <= self.deadlines[texts])
 
     def _passages(self) -> Iterator[tuple[int, tuple[Entry, int, int]]]:
         columns, pairs = self.columns, self.columns.pairs
         texts = columns.word_texts[pairs.start]
         voting = np.flatnonzero(self.held_pairs.count > self.authored[texts])
-        voting = voting[~self._is_common(self.held_pairs[voting], texts[voting])]
+        voting = voting[~self.common_pairs(voting)]
         voting = voting[~self.readers_own[pairs.start[voting]]]
         positions, entries = self.held_pairs[voting].every()
         voters = voting[positions]

@@ -28,7 +28,7 @@ from leakline.text.letters import (
     runs,
 )
 from leakline.text.postings import ranges
-from leakline.text.stems import stem_ends
+from leakline.text.stems import stem_spans
 
 WORD = np.dtype([("hash", "<u4"), ("start", "<u4"), ("size", "u1")])
 IDENTIFIER = np.dtype([("key", "<u8"), ("family", "<u4"), ("start", "<u4"), ("size", "u1")])
@@ -49,7 +49,7 @@ def fingerprint(texts: Sequence[tuple[Digest, str]], *, keep_plain: bool = False
     tokens = _tokens(letters)
     columns = zip(
         texts,
-        *_words(letters, bounds),
+        *_words(letters, tokens, bounds),
         *_identifiers(letters, tokens, joined, bounds),
         _edges(letters, tokens, bounds, lengths),
         strict=True,
@@ -85,12 +85,12 @@ def _word_hash(letters: Letters, starts: Indices, ends: Indices) -> NDArray[np.u
     return (hashes ^ hashes >> np.uint64(32)).astype(np.uint32)
 
 
-def _words(letters: Letters, bounds: Indices) -> list[list[bytes]]:
+def _words(letters: Letters, tokens: tuple[Indices, Indices], bounds: Indices) -> list[list[bytes]]:
     """By text, the words, their marks and their stems."""
     hashes, starts, ends = hashed_words(letters)
     words = np.empty(len(hashes), WORD)
     words["hash"] = hashes
-    stems = _word_hash(letters, starts, stem_ends(letters, starts, ends)) ^ hashes
+    stems = _word_hash(letters, *stem_spans(letters, starts, ends, tokens)) ^ hashes
     cuts = _locate(words, letters, starts, ends, bounds)
     marks = word_marks(letters, starts, cuts[cuts < len(starts)])
     return [_by_text(each, cuts) for each in (words, marks, stems)]

@@ -20,12 +20,10 @@ def independent_holders(
     first, *later = held
     clock, exposure = context.batch.clock, context.exposure
     shown = {entry.who: entry.time for entry in seen}
+    stored = [entry for entry in later if entry.source == postings.STORED]
     if shown.get(first.who, first.time) < first.time:
         shown = {}  # the first holder saved it too, from wherever the others did
-    stored = [entry for entry in later if entry.source == postings.STORED]
-    if len(stored) > 1 and stored[0].time - clock.latest(first.time) > _BURST * (
-        stored[-1].time - stored[0].time
-    ):
+    elif len(stored) > 1 and _is_burst(clock.latest(first.time), stored):
         later = [entry for entry in later if entry.source != postings.STORED]
     return [
         entry
@@ -37,3 +35,7 @@ def independent_holders(
         )
         and not (entry.source == postings.STORED and shown.get(entry.who, entry.time) < entry.time)
     ]
+
+
+def _is_burst(since: int, copies: Sequence[Entry]) -> bool:
+    return copies[0].time - since > _BURST * (copies[-1].time - copies[0].time)

@@ -31,7 +31,7 @@ IndexName: TypeAlias = Literal[
 ]
 
 LIMITS: dict[IndexName, int] = {
-    "held": 5,  # who typed or stored each segment, pair and identifier
+    "held": 16,  # who typed or stored each segment, pair and identifier
     "seen": 5,  # who was shown each text, segment and identifier
     "own": 1,  # since when one principal has a text, segment or identifier (see `own_keys`)
     "terms": 32,  # who typed or stored each stem

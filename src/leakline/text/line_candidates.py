@@ -90,7 +90,8 @@ def lines(batch: CandidateBatch, slack: float) -> Iterator[tuple[int, Line]]:
         / np.diff(np.searchsorted(columns.term_places, (starts[line], ends[line])), axis=0)[0]
     )
     passed = may_be_merged.copy()
-    passed[line] |= totals[best] - RIVAL * rival + misses + PER_SHARE * share >= needed[line]
+    evidence = totals[best] - RIVAL * ANSWERED * rival + misses + PER_SHARE * share
+    passed[line] |= evidence >= needed[line]
     chosen = np.flatnonzero(passed[line_of])
     nominees = defaultdict[int, list[int]](list)
     for index in chosen.tolist():

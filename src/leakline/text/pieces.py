@@ -15,7 +15,7 @@ from leakline.text.score import Match
 from leakline.text.times import NEVER
 from leakline.text.verbatim import PairEvidence
 
-_COVERED = 0.6
+_COVERED = 0.5
 """The share of an item's words that its pieces must make up."""
 _LARGEST = 0.85
 """A text that is more of an item than this is a copy and no piece."""

@@ -133,12 +133,11 @@ class Found(Struct, frozen=True):
         found[present] = self.postings.entries.take(self.postings.ranks[self.first[present] + rank])
         return found
 
-    def time_at_rank(self, rank: int) -> NDArray[np.int64]:
+    def time_at_rank(self, rank: int | Indices) -> NDArray[np.int64]:
         times = np.full(len(self.first), NEVER)
         present = np.flatnonzero(self.count > rank)
-        times[present] = self.postings.entries["time"][
-            self.postings.ranks[self.first[present] + rank]
-        ]
+        rows = self.postings.ranks[(self.first + rank)[present]]
+        times[present] = self.postings.entries["time"][rows]
         return times
 
     def every(self) -> tuple[Indices, Entries]:

@@ -8,8 +8,10 @@ the same is done for the reader and for the next best principal.
 import math
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
+
+import numpy as np
 
 from leakline.text import postings, score, templates
 from leakline.text.boundaries import NAME, VALUE
@@ -43,6 +45,8 @@ _READER_ONLY = -2.5
 """The weight of a term that the reader has and the owner has not."""
 _PER_PAIR = 1.0
 """For two terms that are neighbours in the owner's text too."""
+_PATTERN = 0.25
+"""A principal with this share of a line's pairs uses the same form of words."""
 _WHOLE_TEXT = 3.0
 """An extracted memory has all the terms of one short message, and no others."""
 _PER_LOG_SIZE, _USUAL_SIZE = 1.5, 150
@@ -98,14 +102,20 @@ class Holder:
         """Whether the terms are a good part of one of their texts."""
         return any(n >= max(2, RETOLD * entry.words) for entry, n in self.entries(terms).items())
 
+    def has_pattern(self, stems: Sequence[int]) -> bool:
+        return len(self._pairs(stems)) >= max(2, _PATTERN * len(stems))
+
+    def _pairs(self, stems: Sequence[int]) -> set[tuple[int, int]]:
+        theirs = (pairwise(words.stems.values()) for words in self.texts)
+        return {*pairwise(stems)}.intersection(chain.from_iterable(theirs))
+
     def likeness(self, stems: Sequence[int]) -> float:
         """The evidence from their texts' form: shared pairs, a text with just these terms, size."""
         texts, line = [[*words.stems.values()] for words in self.texts], {*stems}
-        pairs = {pair for text in texts for pair in pairwise(text)}.intersection(pairwise(stems))
         shared = ((len(line.intersection(text)), len({*text})) for text in texts)
         mutual = max((n * n / size / len(line) for n, size in shared if n > 1), default=0.0)
         size = math.log(max(1, sum(map(len, self.texts)) / _USUAL_SIZE))
-        return _PER_PAIR * len(pairs) + _WHOLE_TEXT * mutual - _PER_LOG_SIZE * size
+        return _PER_PAIR * len(self._pairs(stems)) + _WHOLE_TEXT * mutual - _PER_LOG_SIZE * size
 
 
 class Comparison:
@@ -127,6 +137,8 @@ class Comparison:
     def owners(self) -> list[tuple[Holder, float]]:
         """Each with the evidence that the whole line rewords what they have, likeliest first."""
         ranked = sorted(self._owners, key=lambda owner: -self._support(owner, self.terms))
+        if self._fills_a_form(ranked):
+            return []  # it fills a form that several use, and a copy of one would be verbatim
         return [(owner, self._whole_line(owner)) for owner in ranked if owner.had]
 
     def merged_parts(self) -> list[tuple[Holder, float, list[Term]]]:
@@ -147,6 +159,13 @@ class Comparison:
             for holder, terms in parts
             if holder is not self.reader and len(parts) > 1
         ]
+
+    def _fills_a_form(self, owners: Sequence[Holder]) -> bool:
+        context, pairs = self._context, self._context.batch.columns.pairs
+        bounds = np.searchsorted(pairs.start, np.array([self.start, self.end - 1]) + context.offset)
+        common = context.batch.held_pairs.count[slice(*bounds)] >= score.MANY
+        users = sum(holder.has_pattern(self._stems) for holder in (*owners, self.reader))
+        return users + bool(common.sum() >= _PATTERN * len(common)) > 1
 
     def _term(self, place: int, stem: int) -> Term:
         context = self._context

@@ -52,6 +52,8 @@ PART = 1.5
 """An item leaks whole more often than in part."""
 PART_OF_A_RECORD = 5.0
 """An order or a booking quotes the catalogue, so a part of one says less than a part of prose."""
+MANY = 5
+"""A segment that so many hold is a template or a stock phrase, unless it spread from one."""
 SENTENCE_WORDS = 12
 UNSEEN_PRINCIPALS = 16
 """Added to the population, since among a few users even everyday words have one holder."""

@@ -8,11 +8,10 @@ import numpy as np
 
 from leakline.model.findings import MatchKind
 from leakline.text import postings, score, templates
-from leakline.text.alignment import Block, edge_cost, gap_cost
+from leakline.text.alignment import SWAP, Block, edge_cost, gap_cost
 from leakline.text.boundaries import MASK, NAME
 from leakline.text.context import Context
 from leakline.text.holders import independent_holders
-from leakline.text.indexing import LIMITS
 from leakline.text.postings import Entry, as_entries
 from leakline.text.score import Match, Odds
 from leakline.text.times import NEVER
@@ -20,9 +19,13 @@ from leakline.text.words import Words
 
 _PER_STRANGENESS, _PER_FAMILIARITY = 1.5, 1.0
 """See `Context`."""
+_FORM = 0.2
+"""With this share of its words in common pairs, a text fills a form. One swapped word then shows
+that it is another filling and no copy."""
+_PER_FIELD_PAIR = 0.7
 _PER_MASK = 3.0
 """Two texts may differ just where a scrubber made them equal."""
-_STOCK_WORDS = 9
+_STOCK_WORDS = 8
 """Two people may well write the same sentence of up to so many words."""
 
 
@@ -51,18 +54,14 @@ class PairEvidence:
         stand only in pairs which are common, in circulation or the reader's own."""
         context, origin = self._context, self._origin
         population = context.batch.everyone if as_of == NEVER else context.population
+        many = int(context.batch.common_from(np.array([population]))[0])
         weights, explained, foreign = {}, set[int](), set[int]()
         for left, right, entries, is_new in self._pairs:
             if left not in matched or right not in matched:
                 continue
             holders = [entry for entry in entries if entry.time <= as_of and self._counts(entry)]
             is_own = context.own_words[right] or (context.knows(left) and context.knows(right))
-            if (
-                len(holders) == LIMITS["held"]
-                or is_own
-                or not is_new
-                or any(map(context.explains, entries))
-            ):
+            if len(holders) >= many or is_own or not is_new or any(map(context.explains, entries)):
                 explained.update(range(left, right + 1))
                 continue
             foreign.update(range(left, right + 1))
@@ -87,13 +86,16 @@ def segment_match(context: Context, segment: int) -> Match | None:
         return None
     block = Block(start, at, end - start)
     places = set(range(start, end))
-    weights, _ = PairEvidence(context, origin, start, end).weigh(places, context.deadline)
+    weights, common = PairEvidence(context, origin, start, end).weigh(places, context.deadline)
     terms = sum(context.words.is_term[start:end])
     explained = places & context.supported
     if block.size < len(original):
         explained = {place for place in places if context.knows(place)}
     length = block.size * (1 - len(explained) / max(terms, 1))
-    chance = _against_chance(context, origin, [block], length, weights)
+    fields = 0.0
+    if common and context.exposure.authored and len(held) < score.MANY:
+        length, fields = min(length, block.size - len(common)), _agreeing_fields(weights)
+    chance = _against_chance(context, origin, [block], length, weights) + fields
     if chance < score.NOTE:
         return None
     others = independent_holders(held, batch.seen.of(segment), context)
@@ -102,7 +104,7 @@ def segment_match(context: Context, segment: int) -> Match | None:
     )
     is_store = all(entry.source == postings.STORED for entry in held)
     is_short_row = block.size == len(original) <= _STOCK_WORDS and not context.exposure.authored
-    if others and is_store and is_short_row and len(held) < LIMITS["held"]:
+    if others and is_store and is_short_row and len(held) < score.MANY:
         match.holders, others = (origin, *others), []
     elif is_store and is_short_row and (typist := _typist(context, origin, start, end)):
         match.holders = origin, typist
@@ -187,7 +189,27 @@ def best_stretch(
     blocks = run[cheapest[last] : last + 1]
     matched = {place for block in blocks for place in range(block.start, block.end)}
     inside = {place: weight for place, weight in weights.items() if place in matched}
-    return _against_chance(context, origin, blocks, len(matched - explained), inside), blocks
+    chance = _against_chance(context, origin, blocks, len(matched - explained), inside)
+    if len(explained) < _FORM * sum(block.size for block in run):
+        return chance, blocks
+    if _has_swap(context.words, original, run):
+        return -math.inf, blocks
+    return chance + _agreeing_fields(inside) * (blocks == run), blocks
+
+
+def _has_swap(words: Words, original: Words, run: list[Block]) -> bool:
+    first, last = run[0], run[-1]
+    costs = (
+        edge_cost(words, first.start, original, first.origin),
+        *(gap_cost(*pair) for pair in pairwise(run)),
+        edge_cost(words, last.end, original, last.origin_end),
+    )
+    return max(costs) >= SWAP
+
+
+def _agreeing_fields(weights: dict[int, float]) -> float:
+    """Two fillings of a form may agree in one field, which makes two pairs, but hardly in all."""
+    return _PER_FIELD_PAIR * max(0, len(weights) - 2)
 
 
 def _against_chance(

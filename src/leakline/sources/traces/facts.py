@@ -110,10 +110,11 @@ def _add_served(
 ) -> None:
     """A text is read once in a chain, where it first surfaced, however many prompts repeat it."""
     seen: set[object] = set()
-    said: Digest | None = None
+    said: dict[Step, Digest | None] = {}
     for time, step, passage in passages:
-        follows = said if passage.role == "history" else None
-        said = passage.text if passage.role in ("history", "user", "input") else said
+        follows = said.get(step) if passage.role == "history" else None
+        if passage.role in ("history", "user", "input"):
+            said[step] = passage.text
         if passage.role == "receipt" and passage.owner != chain.caller:
             continue  # it may be a refusal, which gives nothing away
         labelled = passage.item_id or passage.owner or passage.written
