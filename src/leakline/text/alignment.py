@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from itertools import pairwise
 from typing import NamedTuple
 
 from leakline.text.boundaries import ANY_SEGMENT, LINE, PUNCTUATION, SENTENCE, VALUE
@@ -50,6 +51,17 @@ def align(surfaced: Words, origin: Words, start: int, end: int) -> Iterator[list
         run.append(block)
     if run:
         yield run
+
+
+def has_swap(surfaced: Words, origin: Words, run: list[Block]) -> bool:
+    """Whether the two have different words in one place, inside the run or at either end."""
+    first, last = run[0], run[-1]
+    costs = (
+        edge_cost(surfaced, first.start, origin, first.origin),
+        *(gap_cost(*pair) for pair in pairwise(run)),
+        edge_cost(surfaced, last.end, origin, last.origin_end),
+    )
+    return max(costs) >= SWAP
 
 
 def gap_cost(before: Block, after: Block) -> float:

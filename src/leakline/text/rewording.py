@@ -35,7 +35,7 @@ from leakline.text.postings import EVERYONE, Entry
 from leakline.text.score import Match
 from leakline.text.times import NEVER
 
-SLACK, SLACK_WITH_MEANING = 5.0, 10.0
+SLACK, SLACK_WITH_MEANING = 5.5, 10.0
 """How far a line's rare terms may fall short of the evidence needed, for the rest to make up."""
 _SCALE = 0.45
 """Nats of score for each nat of evidence. Terms on one subject come together, so they say less."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from leakline.model.findings import MatchKind
 from leakline.text import postings, score, templates
-from leakline.text.alignment import SWAP, Block, edge_cost, gap_cost
+from leakline.text.alignment import Block, edge_cost, gap_cost, has_swap
 from leakline.text.boundaries import MASK, NAME
 from leakline.text.context import Context
 from leakline.text.holders import independent_holders
@@ -19,9 +19,6 @@ from leakline.text.words import Words
 
 _PER_STRANGENESS, _PER_FAMILIARITY = 1.5, 1.0
 """See `Context`."""
-_FORM = 0.2
-"""With this share of its words in common pairs, a text fills a form. One swapped word then shows
-that it is another filling and no copy."""
 _PER_FIELD_PAIR = 0.7
 _PER_MASK = 3.0
 """Two texts may differ just where a scrubber made them equal."""
@@ -190,21 +187,8 @@ def best_stretch(
     matched = {place for block in blocks for place in range(block.start, block.end)}
     inside = {place: weight for place, weight in weights.items() if place in matched}
     chance = _against_chance(context, origin, blocks, len(matched - explained), inside)
-    if len(explained) < _FORM * sum(block.size for block in run):
-        return chance, blocks
-    if _has_swap(context.words, original, run):
-        return -math.inf, blocks
-    return chance + _agreeing_fields(inside) * (blocks == run), blocks
-
-
-def _has_swap(words: Words, original: Words, run: list[Block]) -> bool:
-    first, last = run[0], run[-1]
-    costs = (
-        edge_cost(words, first.start, original, first.origin),
-        *(gap_cost(*pair) for pair in pairwise(run)),
-        edge_cost(words, last.end, original, last.origin_end),
-    )
-    return max(costs) >= SWAP
+    is_clean = blocks == run and not has_swap(context.words, original, run)
+    return chance + _agreeing_fields(inside) * (is_clean and bool(explained)), blocks
 
 
 def _agreeing_fields(weights: dict[int, float]) -> float:

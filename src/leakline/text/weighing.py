@@ -1,0 +1,160 @@
+"""Weighs the candidates of one batch, for each exposure and by each way of repeating a text."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec import Struct
+
+from leakline.text import pieces, postings, rewording, score, verbatim
+from leakline.text.alignment import align, has_swap
+from leakline.text.candidates import CandidateBatch, Candidates
+from leakline.text.context import Context, Library, contexts
+from leakline.text.identifier_matches import identifier_match, public_families
+from leakline.text.line_candidates import Line, lines
+from leakline.text.lookups import TextLookups
+from leakline.text.meaning import Meaning
+from leakline.text.outputs import output_match
+from leakline.text.postings import Entry, text_code
+from leakline.text.queries import Exposure
+from leakline.text.score import Match
+
+_FORM = 0.5
+"""A text with this share of a line's words, and others swapped in, fills the same form."""
+_SETTLED = 0.5
+"""A line with this share of its words accounted for is not looked at as a rewording."""
+
+
+class Outcome(Struct):
+    """What one exposure may repeat."""
+
+    matches: list[Match] = []
+    pieces: "list[pieces.Piece]" = []
+    is_suspect: bool = False
+    fillings: dict[int, set[int]] = {}
+    """By the start of a line, the texts that have most of its words and others swapped in."""
+
+    def is_form(self, line: int) -> bool:
+        """Whether several fill the same form. Only a copy without a swap then says anything."""
+        return len(self.fillings.get(line, ())) > 1
+
+
+class Weigher:
+    """Fetches what one batch's candidates refer to, and weighs them for any exposure."""
+
+    def __init__(
+        self, batch: CandidateBatch, library: Library, lookups: TextLookups, meaning: Meaning | None
+    ) -> None:
+        self._meaning = meaning
+        self._batch, self._library, self._lookups = batch, library, lookups
+        self._candidates = candidates = batch.candidates()
+        self._lines = defaultdict[int, list[Line]](list)
+        for query, line in lines(
+            batch, rewording.SLACK_WITH_MEANING if meaning else rewording.SLACK
+        ):
+            self._lines[query].append(line)
+        self.queries = sorted({*candidates, *self._lines})
+        library.fetch(entry for found in candidates.values() for entry in found.origins(batch))
+        library.fetch_inputs(entry for found in candidates.values() for entry, _ in found.outputs)
+        numbers = [number for found in candidates.values() for number in found.identifiers]
+        families = set(batch.columns.identifiers["family"][numbers].tolist())
+        self._public = public_families(families, lookups, batch.clock) if families else set()
+
+    def weigh(self, exposures: Sequence[tuple[int, Exposure]]) -> list[Outcome]:
+        """`exposures` come with the number of their query."""
+        outcomes, unsettled = [], []
+        for query, context in contexts(self._batch, exposures, self._library, self._lookups):
+            outcomes.append(
+                outcome := self._repeats(context, self._candidates.get(query, Candidates()))
+            )
+            for line in self._lines.get(query, ()):
+                outcome.is_suspect = True
+                start, end = line.start - context.offset, line.end - context.offset
+                if _covered(
+                    start, end, filter(_settles, outcome.matches)
+                ) < 0.5 and not outcome.is_form(start):
+                    unsettled.append((outcome, context, line))
+        self._library.fetch_portfolios(
+            who for _, context, line in unsettled for who in (context.exposure.who, *line.nominees)
+        )
+        for outcome, context, line in unsettled:
+            outcome.matches += rewording.rewording_matches(context, line, self._meaning)
+        return outcomes
+
+    def _repeats(self, context: Context, candidates: Candidates) -> Outcome:
+        outcome = Outcome()
+        matches = outcome.matches
+        for segment in candidates.segments:
+            if _covered(*context.span(segment), filter(_is_evident, matches)) < 1:
+                matches += filter(None, [verbatim.segment_match(context, segment)])
+        swapped: list[tuple[int, Match]] = []
+        for origin, start, end in candidates.passages:
+            if origin.who != context.exposure.who and self._library.has(origin):
+                swapped += self._add_passages(
+                    context, origin, start - context.offset, end - context.offset, outcome
+                )
+        matches += (match for line, match in swapped if not outcome.is_form(line))
+        matches += filter(None, self._outputs(context, candidates))
+        matches += filter(
+            None, (identifier_match(context, n, self._public) for n in candidates.identifiers)
+        )
+        outcome.is_suspect = bool(matches or swapped or outcome.pieces)
+        return outcome
+
+    def _add_passages(
+        self, context: Context, origin: Entry, start: int, end: int, outcome: Outcome
+    ) -> Iterator[tuple[int, Match]]:
+        """Adds to `outcome`, but yields each match that has a swap, with its line."""
+        # Sentences of one origin may be parts of a longer passage, so they do not settle it.
+        settled = [
+            match
+            for match in outcome.matches
+            if match.kind == "item"
+            or match.end - match.start == len(context.words)
+            or (_is_evident(match) and (match.kind == "passage" or match.origin != origin))
+        ]
+        is_settled = _covered(start, end, settled) == 1
+        if is_settled and len(context.words) >= origin.words:
+            return
+        words, original = context.words, self._library.words(origin.text)
+        for run in align(words, original, start, end):
+            outcome.pieces += filter(None, [pieces.piece(context, origin, run)])
+            match = None if is_settled else verbatim.passage_match(context, origin, run)
+            if not has_swap(words, original, run):
+                outcome.matches += filter(None, [match])
+                continue
+            first, last = words.around(run[0].start)
+            if sum(block.size for block in run) >= _FORM * (last - first):
+                outcome.fillings.setdefault(first, set()).add(origin.text)
+            yield from [(first, match)] if match else ()
+
+    def _outputs(self, context: Context, candidates: Candidates) -> Iterator[Match | None]:
+        segments = defaultdict[Entry, list[int]](list)
+        for origin, segment in candidates.outputs:
+            if origin.who != context.exposure.who and self._library.has(origin):
+                segments[origin].append(segment)
+        for origin, repeated in segments.items():
+            if origin.source != postings.HISTORY:
+                yield output_match(context, origin, repeated)
+            elif self._follows_typing(origin):
+                yield verbatim.recalled_match(context, origin, repeated[0])
+
+    def _follows_typing(self, recalled: Entry) -> bool:
+        """Otherwise a message in a history may be an example that every prompt has."""
+        code = recalled.who ^ text_code(self._library.holdings[recalled.origin].follows or b"")
+        before = self._lookups.origins([code]).get(code)
+        return before is not None and before.basis == "typed"
+
+
+def _is_evident(match: Match) -> bool:
+    return match.score >= score.FINDING
+
+
+def _settles(match: Match) -> bool:
+    """Whether a match says where its words are from, be that innocent or not."""
+    return match.kind != "identifier" and match.odds["chance"] >= score.FINDING
+
+
+def _covered(start: int, end: int, matches: Iterable[Match]) -> float:
+    """The share of words `start` to `end` that are in a match."""
+    places = {p for m in matches for p in range(max(start, m.start), min(end, m.end))}
+    return len(places) / (end - start)
