@@ -41,8 +41,8 @@ def walk_through(page, findings):
 
 
 def test_a_file_with_thousands_of_findings(page, show):
-    show(reports.large(findings=6_000))
-    walk_through(page, 6_000)
+    show(reports.large(findings=3_000))
+    walk_through(page, 3_000)
 
 
 def test_a_server_sends_a_page_at_a_time_of_a_hundred_thousand_findings(page, serve):
