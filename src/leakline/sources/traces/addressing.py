@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from email.utils import getaddresses
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -70,6 +69,8 @@ def _addresses(values: list[object]) -> Iterator[str]:
             if not address or len(address) > _LONGEST_ADDRESS or is_masked_id(address):
                 continue
             if "@" in address[1:]:
+                from email.utils import getaddresses  # slow to import
+
                 yield from (mail.lower() for _, mail in getaddresses([address]) if mail)
             else:
                 yield address

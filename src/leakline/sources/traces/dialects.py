@@ -3,15 +3,17 @@
 import fnmatch
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from functools import lru_cache
+from itertools import chain
 from operator import itemgetter
 from typing import Any, get_args
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from leakline.config.settings import Settings
 from leakline.model.facts import IdKind
+from leakline.rules.attributes import prefixes
 from leakline.sources.traces.conventions import Convention, EventShape, built_in
 
 ID_KINDS: tuple[IdKind, ...] = get_args(IdKind)
@@ -135,6 +137,11 @@ class Dialects:
         ignored = map(fnmatch.translate, (*self._names["ignored"], *metadata))
         self._is_ignored = lru_cache(maxsize=4096)(re.compile("|".join(ignored)).match)
         self._shared_labels = lru_cache(maxsize=1024)(_with_picker)
+        tables_of_names = self._names, self._arguments, self._tool_recipient
+        names = chain(with_ids, self._implies, *(n for t in tables_of_names for n in t.values()))
+        self._named_keys = {key for name in names for key in prefixes(name)}
+        # Prompts of different lengths differ only in their indexed attributes.
+        self._named_layout = lru_cache(maxsize=1024)(self._layout_of_named)
         self.layout = lru_cache(maxsize=4096)(self._layout)
 
     def names(self, meaning: str) -> tuple[str, ...]:
@@ -157,24 +164,35 @@ class Dialects:
         ]
 
     def _layout(self, keys: tuple[str, ...]) -> Layout:
-        present = set(keys)
-        inputs, instructions, outputs, lists, references = content = [
-            tuple(name for name in self._names[meaning] if name in present) for meaning in _CONTENT
-        ]
+        named = self._named_layout(frozenset(self._named_keys.intersection(keys)))
         spread = self._spread_over(keys)
         prompt, completion = (_messages(spread[side]) for side in _SPREAD[:2])
         documents = _documents(spread["document_fields"])
-        ids = self._labels(self._of(*ID_KINDS, "chain"), present, self._with_ids)
-        reply = self._labels(self._of("response_id", "cached"), present)
-        access = self._labels(self._of(*_ACCESS), present)
-        known = {*ids.keys, *reply.keys, *access.keys}.union(
-            *content, *(fields.values() for group in spread.values() for fields in group.values())
+        known = {*named.ids.keys, *named.reply.keys, *named.access.keys}.union(
+            named.inputs + named.instructions + named.outputs,
+            named.document_lists + named.references,
+            *(fields.values() for group in spread.values() for fields in group.values()),
         )
+        return structs.replace(
+            named,
+            prompt=prompt,
+            completion=completion,
+            documents=documents,
+            unknown=tuple(key for key in keys if key not in known and not self._is_ignored(key)),
+            has_documents=named.has_documents or bool(documents),
+            has_content=named.has_content or any((prompt, completion, documents)),
+        )
+
+    def _layout_of_named(self, present: frozenset[str]) -> Layout:
+        """The layout of the attributes that conventions name outright, and not by an index."""
+        inputs, instructions, outputs, lists, references = content = [
+            tuple(name for name in self._names[meaning] if name in present) for meaning in _CONTENT
+        ]
         return Layout(
-            ids=ids,
+            ids=self._labels(self._of(*ID_KINDS, "chain"), present, self._with_ids),
             names=self._labels(self._of("kind", "agent", "tool"), present),
-            reply=reply,
-            access=access,
+            reply=self._labels(self._of("response_id", "cached"), present),
+            access=self._labels(self._of(*_ACCESS), present),
             tool_recipient=self._labels(self._tool_recipient, present),
             provider_user=self._labels({"user": self._names["provider_user"]}, present),
             root_arguments=self._labels(self._arguments, present),
@@ -182,21 +200,21 @@ class Dialects:
             inputs=inputs,
             instructions=instructions,
             outputs=outputs,
-            prompt=prompt,
-            completion=completion,
-            documents=documents,
+            prompt=None,
+            completion=None,
+            documents=(),
             document_lists=lists,
             references=references,
-            unknown=tuple(key for key in keys if key not in known and not self._is_ignored(key)),
-            has_documents=any((documents, lists)),
-            has_content=any((*content, prompt, completion, documents)),
+            unknown=(),
+            has_documents=bool(lists),
+            has_content=any(content),
         )
 
     def _of(self, *meanings: str) -> dict[str, list[str]]:
         return {meaning: self._names[meaning] for meaning in meanings}
 
     def _labels(
-        self, names: Mapping[Any, list[str]], present: set[str], more: Sequence[str] = ()
+        self, names: Mapping[Any, list[str]], present: Set[str], more: Sequence[str] = ()
     ) -> Labels:
         labels = tuple(
             Label(meaning, name, key, name[len(key) + 1 :])
@@ -248,7 +266,7 @@ def _indexed(key: str) -> tuple[str, int, str, str] | None:
     return (match["prefix"], int(match["index"]), match["field"], key) if match else None
 
 
-def _longest_prefix(name: str, keys: set[str]) -> str:
+def _longest_prefix(name: str, keys: Set[str]) -> str:
     while name and name not in keys:
         name = name.rpartition(".")[0]
     return name

@@ -5,7 +5,7 @@ as a tool span's result or as a tool message. So it is fingerprinted once, and c
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct, structs
@@ -25,6 +25,7 @@ from leakline.sources.traces.reprs import looks_like_repr
 Place: TypeAlias = Literal["input", "output", "request", "response", "arguments", "result"]
 """Where a value stood: into or out of a step, a model, or a tool."""
 
+_CONTAINERS = (dict, list)
 _MAY_HOLD_MORE = (str, dict, list)
 _NOTHING = frozenset({"null", "None"})
 _ADDRESS = re.compile(r"<[\w.]+(?:\(.*\) -> \w+| object(?: at 0x[0-9a-f]+)?)>")
@@ -34,6 +35,8 @@ _MOST_VALUES = 64
 """With more values than a function has parameters, it is data, and is compared as one text."""
 _SHORTEST_NUMBER = 100_000
 """Smaller numbers among arguments are counts and limits. Larger ones may be accounts or phones."""
+_REMEMBERED = 1 << 21
+"""Characters of recent tool arguments and results whose pieces are kept."""
 
 
 class Payload(Struct, gc=False):
@@ -60,6 +63,11 @@ class Payloads:
         self._may_hold_messages = re.compile(f'"(?:{marks})"').search
         keys = "|".join(map(re.escape, shapes.envelopes | shapes.labels))
         self._opens_as_record = re.compile(rf'\[?\s*\{{\s*"(?!(?:{keys})")').match
+        self._recent: dict[tuple[str, Place, int], Payload] = {}
+        self._recent_size = 0
+
+    def forget(self) -> None:
+        self._recent, self._recent_size = {}, 0
 
     def message(self, body: object, speaker: Speaker) -> Payload:
         """The pieces of one message, or of its content alone."""
@@ -73,10 +81,22 @@ class Payloads:
         return self._shapes.roles.get(role.lower(), "system") if isinstance(role, str) else "system"
 
     def split(self, value: object, place: Place, depth: int = 0) -> Payload:
+        """Do not change the payload: a tool's is kept, since later prompts repeat it."""
+        if type(value) is not str or place not in ("arguments", "result"):
+            return self._split(value, place, depth)
+        key = value, place, depth
+        if (payload := self._recent.get(key)) is None:
+            if self._recent_size > _REMEMBERED:
+                self.forget()
+            self._recent_size += len(value)
+            payload = self._recent[key] = self._split(value, place, depth)
+        return payload
+
+    def _split(self, value: object, place: Place, depth: int) -> Payload:
         if place == "result" and type(value) is str and self._is_opaque(value):
             return Payload([Piece(value)])
         text, structure = self._unwrapped(value)
-        if not isinstance(structure, dict | list):
+        if not isinstance(structure, _CONTAINERS):
             text = as_text(structure)
             if not text or text in _NOTHING or (place == "output" and _is_preview(text)):
                 return Payload([])
@@ -152,8 +172,8 @@ class Payloads:
             if len(value) == 2 and isinstance(value[1], str) and self.speaker(value[0]) == "user":
                 self._message(value[1], "user", place, payload, depth)
                 return None
-            rest = (self._extract(entry, place, records, payload, depth + 1) for entry in value)
-            return [entry for entry in rest if entry]
+            rest = [self._extract(entry, place, records, payload, depth + 1) for entry in value]
+            return [*filter(None, rest)]
         if isinstance(value, str):
             is_packed = looks_like_repr(value) or (records and self._records.may_be_in(value))
             inner = parsed(value) if is_packed else value
@@ -283,10 +303,10 @@ class Payloads:
     def _value(self, value: object, speaker: Speaker, payload: Payload, depth: int) -> None:
         """Reads a tool's arguments or result in a message exactly as on the tool's own span."""
         text = as_text(value, compact=payload.compact) or ""
-        inner = self.split(text, "arguments" if speaker == "call" else "result", depth + 1)
+        inner = self.split(text, "arguments" if speaker == "call" else "result", depth)
         payload.cut |= inner.cut
         index = payload.messages
-        payload.pieces += (structs.replace(p, speaker=speaker, index=index) for p in inner.pieces)
+        payload.pieces += [structs.replace(p, speaker=speaker, index=index) for p in inner.pieces]
 
     def _quoted_records(self, text: str, payload: Payload, depth: int) -> None:
         for quoted in self._records.quoted_in(text):
@@ -304,13 +324,16 @@ def _is_preview(text: str) -> bool:
 
 def _values(structure: object, whole: str | None) -> list[Any]:
     """Each value among a function's arguments. `whole` spells them all."""
-    values = [*_leaves(structure, 0)]
+    values: list[str | None] = []
+    _add_leaves([structure], values, 0)
     return values if len(values) <= _MOST_VALUES else [whole or as_text(structure)]
 
 
-def _leaves(value: object, depth: int) -> Iterator[str | None]:
-    if isinstance(value, dict | list) and depth < _MAX_DEPTH:
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(inner, depth + 1)
-    elif value and not (isinstance(value, int | float) and abs(value) < _SHORTEST_NUMBER):
-        yield as_text(value)
+def _add_leaves(values: Iterable[object], leaves: list[str | None], depth: int) -> None:
+    for value in filter(None, values):
+        if isinstance(value, str):
+            leaves.append(value)
+        elif isinstance(value, _CONTAINERS) and depth < _MAX_DEPTH:
+            _add_leaves(value.values() if isinstance(value, dict) else value, leaves, depth + 1)
+        elif not (isinstance(value, (int, float)) and abs(value) < _SHORTEST_NUMBER):
+            leaves.append(as_text(value))

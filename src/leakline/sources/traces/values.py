@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from hashlib import sha256
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, get_args
 
 from msgspec import Struct
 
@@ -24,7 +24,6 @@ _ROLE_IN_PROMPT: dict[Speaker, Role] = {
     "system": "prompt",
 }
 _ANSWERS = ("answer", "past_answer")
-_UNLABELLED = Piece(None)
 _SHORTEST_PROSE = 5
 """Anything shorter may be "null" or "None"."""
 _REMEMBERED = 1 << 22
@@ -68,11 +67,13 @@ class Values:
         self._digest = digest
         self._recent: dict[tuple[str, str, Place, Speaker | None], Entries] = {}
         self._prompts: dict[tuple[Place, str], _Prompt] = {}
+        self._prose: dict[str, tuple[Digest | None, Unread | None]] = {}
         self._size = 0
 
     def forget(self) -> None:
         """From now on, every text is given to `digest` again when it is next seen."""
-        self._recent, self._prompts, self._size = {}, {}, 0
+        self._recent, self._prompts, self._prose, self._size = {}, {}, {}, 0
+        self._payloads.forget()
 
     def _remember(self, characters: int) -> None:
         self._size += characters + _OVERHEAD
@@ -128,12 +129,14 @@ class Values:
         """With a `speaker`, the value is one message or its content. Otherwise it is anything."""
         if type(value) is not str:
             return self._read(value, name, place, speaker)
+        if not value:
+            return _NO_ENTRIES
+        if prose := self._read_prose(value, name, place, speaker):
+            return prose
         key = value, name, place, speaker
         if (known := self._recent.get(key)) is None:
             self._remember(len(value))
-            is_prose = is_plain(value) and not (speaker == "system" and "{" in value)
-            read = self._read_prose if is_prose else self._read
-            known = self._recent[key] = read(value, name, place, speaker)
+            known = self._recent[key] = self._read(value, name, place, speaker)
         return known
 
     def entries(
@@ -150,11 +153,11 @@ class Values:
                 # Strands ends an agent's answer with a newline that the model did not write.
                 text = without_media(text.rstrip() if role in _ANSWERS else text)
             is_returned = returned and role not in ("answer", "result")
-            if entry := self.entry(role, field, piece, text, written, is_returned):
+            if entry := self._entry(role, field, piece, text, written, is_returned):
                 entries.append(entry)
         return Entries(tuple(entries), unread)
 
-    def entry(
+    def _entry(
         self, role: Role, field: str, piece: Piece, text: str | None, written: bool, returned: bool
     ) -> Entry | None:
         digest = self._digest(text) if self._digest and text else None
@@ -167,14 +170,28 @@ class Values:
         passage = Passage(*key, written, sys.intern(field), piece.readers, returned, part_of)
         return (key, piece.readers) if piece.readers else key, passage
 
-    def _read_prose(self, text: str, name: str, place: Place, speaker: Speaker | None) -> Entries:
-        """A shorter way for text that cannot hold messages or records."""
-        if len(text) < _SHORTEST_PROSE or is_mask(text) or (speaker and place == "output"):
-            return self._read(text, name, place, speaker)
-        role = _role(speaker, place)
-        kept = without_media(text.rstrip() if role in _ANSWERS else text)
-        entry = self.entry(role, name, _UNLABELLED, kept, False, False)
-        return Entries((entry,) if entry else (), "cut" if is_cut_text(text) else None)
+    def _read_prose(
+        self, text: str, name: str, place: Place, speaker: Speaker | None
+    ) -> Entries | None:
+        """A shorter way for text that cannot hold messages or records. None for any other."""
+        if (speaker and place == "output") or (speaker == "system" and "{" in text):
+            return None
+        role = _ROLES[speaker, place]
+        is_trimmed = role in _ANSWERS and text[-1].isspace()
+        if is_trimmed or (known := self._prose.get(text)) is None:
+            if len(text) < _SHORTEST_PROSE or not is_plain(text) or is_mask(text):
+                return None
+            kept = without_media(text.rstrip() if is_trimmed else text)
+            digest = self._digest(kept) if self._digest and kept else None
+            known = digest, "cut" if is_cut_text(text) else None
+            if not is_trimmed:
+                self._remember(len(text))
+                self._prose[text] = known
+        digest, unread = known
+        if digest is None:
+            return Entries((), unread)
+        key = role, digest, None, None, None
+        return Entries(((key, Passage(*key, False, sys.intern(name))),), unread)
 
     def _read(self, value: object, name: str, place: Place, speaker: Speaker | None) -> Entries:
         payloads = self._payloads
@@ -183,7 +200,7 @@ class Values:
         roles = (
             _output_roles(pieces)
             if place == "output"
-            else [_role(p.speaker, place) for p in pieces]
+            else [_ROLES[p.speaker, place] for p in pieces]
         )
         fields = (name if speaker else field(name, piece.index) for piece in pieces)
         read = self.entries(zip(roles, fields, pieces, strict=True), returned=place == "output")
@@ -208,6 +225,13 @@ def _role(speaker: Speaker | None, place: Place) -> Role:
     if place == "arguments" or (place == "response" and speaker == "call"):
         return "arguments"
     return "result" if speaker == "tool" else "answer"
+
+
+_ROLES = {
+    (speaker, place): _role(speaker, place)
+    for speaker in (None, *get_args(Speaker))
+    for place in get_args(Place)
+}
 
 
 def _output_roles(pieces: list[Piece]) -> list[Role]:
