@@ -7,7 +7,7 @@ from leakline.config.settings import Settings
 from leakline.model.facts import Digest, Facts, Text
 from leakline.model.observations import Observation
 from leakline.model.report import Report
-from leakline.pipeline.intake import PROGRESS_EVERY, Intake, Progress
+from leakline.pipeline.intake import Intake, Progress
 from leakline.pipeline.judge import judge
 from leakline.rules.ruleset import RuleSet
 
@@ -39,7 +39,6 @@ class Batches:
         # Eviction drops a batch at a time, so a limit on facts needs batches well below it.
         limit = settings.state.max_facts if settings.state.dir else None
         self._most = max(250, limit // _BATCHES_IN_A_LIMIT) if limit else None
-        self._count = 0
         self.is_finished = False
 
     def __iter__(self) -> Iterator[Facts]:
@@ -48,26 +47,20 @@ class Batches:
     def __next__(self) -> Facts:
         if self.is_finished:
             raise StopIteration
-        batch, weight, first = Facts(), 0, self._count
+        intake = self._intake
+        batch, weight, first = Facts(), 0, intake.count
         size = min(_OBSERVATIONS_AT_ONCE, self._most or _OBSERVATIONS_AT_ONCE)
-        while weight < self._most_bytes and self._count - first < (self._most or float("inf")):
-            before = self._count
-            more = self._intake.take_all(self._counted(size))
+        while weight < self._most_bytes and intake.count - first < (self._most or float("inf")):
+            before = intake.count
+            more = intake.take_all(islice(self._observations, size), self._progress)
             batch.extend(more)
             self._known.update(more.texts)
             weight += weigh(more)
-            if self._count - before < size:
+            if intake.count - before < size:
                 self.is_finished = True
                 break
         self._known.clear()
         return batch
-
-    def _counted(self, size: int) -> Iterator[Observation]:
-        for observation in islice(self._observations, size):
-            self._count += 1
-            if self._progress and not self._count % PROGRESS_EVERY:
-                self._progress(self._count)
-            yield observation
 
 
 def weigh(facts: Facts) -> int:

@@ -33,6 +33,8 @@ class Intake:
     """Not thread-safe. Texts whose digests are in `known` are not fingerprinted again."""
 
     def __init__(self, settings: Settings, rules: RuleSet, known: Container[Digest] = ()) -> None:
+        self.count = 0
+        """How many observations `take_all` has been given."""
         self._settings = settings
         self._known = known
         self._directory = Directory(settings)
@@ -64,11 +66,12 @@ class Intake:
     ) -> Facts:
         """Adds them all and takes their facts."""
         handlers, reduce, add_span = self._handlers, self._reducer.reduce, self._facts.spans.append
-        for count, observation in enumerate(observations, 1):
+        for count, observation in enumerate(observations, self.count + 1):
             if type(observation) is RawSpan:  # the commonest by far, so it is spared two calls
                 add_span(reduce(observation))
             else:
                 handlers[type(observation)](observation)
+            self.count = count
             if progress and not count % PROGRESS_EVERY:
                 progress(count)
         return self.take()
@@ -90,7 +93,7 @@ class Intake:
         if by_user and boundary == "tenant" and row.owner and not row.written:
             self._rows_without_tenant += not directory.is_shared(row.owner, row.scope)
         self._facts.holdings.append(
-            Holding(
+            Holding(  # by position, since keywords cost a second for a million rows
                 row.source,
                 self._principal(row.owner, row.tenant, row.session_id),
                 "write" if row.written else "row",
@@ -105,11 +108,13 @@ class Intake:
                 directory.principal(row.container_owner) if row.container and by_user else None,
                 row.derived_from,
                 row.deleted,
-                local_id=row.local_id,
-                readers=self._readers(row),
-                readers_since=row.updated,
-                document=row.document,
-                deleted_at=row.deleted_at or (row.updated if row.deleted else None),
+                None,
+                None,
+                row.local_id,
+                row.readers and self._readers(row),
+                row.updated,
+                row.document,
+                row.deleted_at or (row.updated if row.deleted else None),
             )
         )
 

@@ -91,6 +91,8 @@ def _content_shortfalls(spans: Sequence[Span], counts: Counter[str]) -> set[str]
     """Why the trace's content was not read whole. Attributes that did not matter are counted."""
     has_text = any(passage.text for span in spans for passage in span.passages)
     unread = [*_unread_steps(spans)] if has_text else spans
+    if not (unread or [span for span in spans if span.unknown or span.unread]):
+        return set()
     suspects = {name for span in unread for name in span.unknown}
     for name in {name for span in spans for name in span.unknown} - suspects:
         counts[IGNORED + name] += 1
@@ -120,6 +122,10 @@ def _unread_steps(spans: Sequence[Span]) -> Iterator[Span]:
 
 def _was_read(step: Span) -> bool:
     """A call that failed or found nothing has no output, so its input alone will do."""
+    if step.kind == "LLM" and not (step.unread or step.unknown):  # spares reading a long history
+        for passage in step.passages:
+            if passage.text and passage.role not in _OUTPUT_ROLES:
+                return True
     roles = {passage.role for passage in step.passages if passage.text}
     has_input, has_output = bool(roles - _OUTPUT_ROLES), bool(roles & _OUTPUT_ROLES)
     if step.unread == "absent" or (step.unknown and not has_output):

@@ -6,7 +6,6 @@ from leakline.config.settings import Settings
 from leakline.model.errors import LeaklineError
 from leakline.model.report import Report
 from leakline.report.atr_event import write_atr_events
-from leakline.report.html import write_html
 from leakline.report.json import write_json
 from leakline.report.jsonl import write_jsonl
 from leakline.report.sarif import write_sarif
@@ -37,6 +36,8 @@ def write(
         case "atr-event":
             write_atr_events(report, out)
         case "html":
+            from leakline.report.html import write_html  # slow to import
+
             write_html(report, out, settings)
         case _:
             raise LeaklineError(f"unknown format '{format}'; choose from {', '.join(FORMATS)}")

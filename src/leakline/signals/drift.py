@@ -40,7 +40,7 @@ def shifts(tree: Tree) -> Iterator[Shift]:
     agents: dict[Step, str | None] = {}
     for change in tree.changes:
         chain, span = change.chain, change.step.span
-        if any(change.after == value for *_, value in chain.root.identity.stated):
+        if span is chain.root or any(change.after == id_ for *_, id_ in chain.root.identity.stated):
             continue
         if change.before is None and change.kind != "user":
             continue

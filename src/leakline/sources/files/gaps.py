@@ -55,7 +55,7 @@ def capped(items: Iterable[T | Gap], source: str) -> Iterator[T | Gap]:
     """Passes everything on, but only counts the damaged records after the first hundred."""
     seen = 0
     for item in items:
-        if isinstance(item, Gap) and item.kind == "damaged_record" and (seen := seen + 1) > _LISTED:
+        if type(item) is Gap and item.kind == "damaged_record" and (seen := seen + 1) > _LISTED:
             continue
         yield item
     if seen > _LISTED:

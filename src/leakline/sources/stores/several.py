@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from msgspec import Struct, structs
 
 from leakline.config.settings import StoreSettings
 from leakline.model.observations import Observation, Row
 from leakline.sources.stores.engine import Store
-from leakline.sources.stores.mem0.history import History, open_history
 from leakline.sources.stores.registry import store_of
+
+if TYPE_CHECKING:
+    from leakline.sources.stores.mem0.history import History
 
 Opener: TypeAlias = Callable[[], Store]
 
@@ -36,6 +38,8 @@ def openers(targets: Iterable[object], settings: StoreSettings) -> list[Opener]:
         store = store_of(distinct[position], settings)
         if len(distinct) == 1:
             return store
+        from leakline.sources.stores.mem0.history import open_history  # slow to import
+
         namesakes = positions.setdefault(store.name, [])
         if position not in namesakes:
             namesakes.append(position)
@@ -57,7 +61,7 @@ class _OneOfSeveral(Struct, frozen=True):
     store: Store
     suffix: str
     """Tells apart stores with one name, such as two tables of a database."""
-    histories: list[History]
+    histories: "list[History]"
     """mem0's histories among the stores, which know who wrote the rows of another."""
 
     @property

@@ -134,11 +134,12 @@ class Chains:
 
     def _tree(self, spans: list[Span], roots: Container[str] = ()) -> Tree:
         tree = Tree()
+        steps = tree.steps
         for span, above in _top_down(spans) if len(spans) > 1 else [(spans[0], None)]:
-            parent = None if above is None or span.span_id in roots else tree.steps[above]
+            parent = None if above is None or span.span_id in roots else steps[above]
             tree.orphans += above is None and span.parent_id is not None
-            tree.steps.append(self._step(span, parent, tree.changes))
-        if not any(step.chain for step in tree.steps):
+            steps.append(self._step(span, parent, tree.changes))
+        if not (steps[0].chain or any(step.chain for step in steps)):
             self._fall_back_on_process(tree)
         return tree
 
@@ -162,10 +163,10 @@ class Chains:
                 for kind, key, value in identity.stated
                 if above.get(key) != value
             ]
-            changes += (
-                Change(step, chain, kind, key, above.get(key), id_) for kind, key, id_ in new
-            )
-            step.ids = above | {key: value for _, key, value in new}
+            step.ids = {**above}
+            for kind, key, value in new:
+                changes.append(Change(step, chain, kind, key, above.get(key), value))
+                step.ids[key] = value
             step.changes += bool(above) and any(id_ not in above.values() for *_, id_ in new)
         return step
 

@@ -54,11 +54,12 @@ def _session_use(change: Change, position: int) -> SessionUse:
         change.chain.caller,
         change.after,
         position if span.start is None else span.start,
-        trace_id=span.trace_id,
-        span_id=span.span_id,
-        changes=change.step.changes,
-        attribute=change.attribute,
-        anonymous=change.chain.standing != "stated",
+        None,
+        span.trace_id,
+        span.span_id,
+        change.step.changes,
+        change.attribute,
+        change.chain.standing != "stated",
     )
 
 

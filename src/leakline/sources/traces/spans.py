@@ -82,7 +82,7 @@ class SpanReducer:
             identity, placeholder, chain, marks = self._ids(ids, *ids.pick(attributes))
             kind, agent, tool = self._names(names, *names.pick(attributes))
         kind = raw.kind or kind or layout.implied_kind
-        if raw.resource != self._resource:
+        if raw.resource is not self._resource and raw.resource != self._resource:
             self._read_resource(raw.resource)
         process, service = self._process
         if self._content:
@@ -97,7 +97,7 @@ class SpanReducer:
         roles, recipients, reply_to = (
             addressing(raw, layout, sends) if sends or layout.access.keys else NO_ADDRESSING
         )
-        return Span(
+        return Span(  # by position, since keywords make it five times as slow
             raw.source,
             raw.trace_id,
             raw.span_id,
@@ -122,10 +122,10 @@ class SpanReducer:
             content.unknown,
             raw.log_record,
             self._fallback(raw, layout, kind, identity) if may_fall_back else None,
-            roles=roles,
-            recipients=recipients,
-            reply_to=reply_to,
-            version=self._version,
+            roles,
+            recipients,
+            reply_to,
+            self._version,
         )
 
     def _fallback(
@@ -226,5 +226,5 @@ def _values(labels: Labels, attributes: Mapping[str, Any]) -> list[tuple[str, st
 
 def _name(value: object) -> str | None:
     if isinstance(value, str):
-        return as_id(unquoted(value))
+        return unquoted(value).strip() or None
     return as_id(value) if isinstance(value, (int, float)) else None

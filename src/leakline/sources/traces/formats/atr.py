@@ -36,8 +36,7 @@ _decode = msgspec.json.Decoder(_Trace).decode
 
 
 def _quick(line: bytes, source: str) -> list[RawSpan] | None:
-    if b'"0x' in line:  # the one kind of id in lower case that is respelt
-        return None
+    # Of ids in lower case, only those that start with 0x are respelt.
     try:
         trace = _decode(line)
         trace_id = optional_id(trace.trace_id) or ""
@@ -45,8 +44,10 @@ def _quick(line: bytes, source: str) -> list[RawSpan] | None:
             RawSpan(
                 source,
                 trace_id,
-                s.id if s.id.islower() else fields.required_id(s.id, "span"),
-                p if (p := s.parent_id) is None or p.islower() else optional_id(p),
+                i if (i := s.id).islower() and "0x" not in i else fields.required_id(i, "span"),
+                p
+                if (p := s.parent_id) is None or (p.islower() and "0x" not in p)
+                else optional_id(p),
                 s.name,
                 s.span_kind or s.kind or None,
                 None if s.start_time is None else start_time(s.start_time),

@@ -68,7 +68,7 @@ def read_part(part: Part, sequels: Sequels | None = None) -> Iterator[Found]:
     own = Sequels()
     with open_part(part) as input:
         for found in chain(_read_lines(input, sequels or own), own.missing()):
-            if isinstance(found, Gap) and found.line:
+            if type(found) is Gap and found.line:
                 found = structs.replace(found, line=found.line + before())
             yield found
 
