@@ -17,7 +17,7 @@ from leakline.text.postings import Entries, origin_codes, run_starts
 from leakline.text.segments import mixed
 
 NEEDED: Mapping[Slot, float] = {
-    "read": 9.5,
+    "read": 9.0,
     "prompt": 11.0,
     "typed": 11.0,
     "result": 11.0,

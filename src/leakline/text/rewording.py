@@ -43,6 +43,8 @@ _COMMON = 0.8
 """The weight of a term that too many have to count them."""
 _READER_ONLY = -2.5
 """The weight of a term that the reader has and the owner has not."""
+_SCATTERED = 0.6
+"""The share of its weight that a term loses for being in another of the owner's rows."""
 _PER_PAIR = 1.0
 """For two terms that are neighbours in the owner's text too."""
 _PATTERN = 0.25
@@ -53,9 +55,11 @@ _PER_LOG_SIZE, _USUAL_SIZE = 1.5, 150
 """Whoever has written more words than this has more of any line's terms by chance."""
 _PER_LOG_FIELDS = 4.0
 """A value among many short fields is a catalogue's or an API's, and rarely a memory."""
+_WRITTEN_ALIKE = 5.0
+"""A row that is no merge may be two people's notes on one subject."""
 _PART = 5.0
 """The least evidence for a part of a merged row, and what each further part adds to it."""
-_PER_COSINE, _CLOSE, _LEAD = 30.0, 0.5, 0.15
+_PER_COSINE, _CLOSE, _LEAD = 40.0, 0.45, 0.15
 """Meaning counts for a line that is closer than `_CLOSE`, and by `_LEAD` than the reader is."""
 
 
@@ -98,12 +102,26 @@ class Holder:
             default=None,
         )
 
+    def scattered(self, terms: Sequence[Term]) -> float:
+        """The weight of the terms that they have, but not in the row that has most of them.
+
+        A conversation is summed up across its messages, whereas a row is retold by itself.
+        """
+        origin = self.origin(terms)
+        if origin is None or origin.source != postings.STORED:
+            return 0.0
+        had = [term for term in terms if term.stem in self.had]
+        rows = ({*words.stems.values()} for words in self.texts)
+        return min(
+            (math.fsum(t.weight for t in had if t.stem not in row) for row in rows), default=0.0
+        )
+
     def retells(self, terms: Sequence[Term]) -> bool:
         """Whether the terms are a good part of one of their texts."""
         return any(n >= max(2, RETOLD * entry.words) for entry, n in self.entries(terms).items())
 
     def has_pattern(self, stems: Sequence[int]) -> bool:
-        return len(self._pairs(stems)) >= max(2, _PATTERN * len(stems))
+        return len(self._pairs(stems)) >= max(3, _PATTERN * len(stems))
 
     def _pairs(self, stems: Sequence[int]) -> set[tuple[int, int]]:
         theirs = (pairwise(words.stems.values()) for words in self.texts)
@@ -137,8 +155,6 @@ class Comparison:
     def owners(self) -> list[tuple[Holder, float]]:
         """Each with the evidence that the whole line rewords what they have, likeliest first."""
         ranked = sorted(self._owners, key=lambda owner: -self._support(owner, self.terms))
-        if self._fills_a_form(ranked):
-            return []  # it fills a form that several use, and a copy of one would be verbatim
         return [(owner, self._whole_line(owner)) for owner in ranked if owner.had]
 
     def merged_parts(self) -> list[tuple[Holder, float, list[Term]]]:
@@ -160,11 +176,12 @@ class Comparison:
             if holder is not self.reader and len(parts) > 1
         ]
 
-    def _fills_a_form(self, owners: Sequence[Holder]) -> bool:
+    def fills_a_form(self) -> bool:
+        """Whether several have many of the line's pairs, or one has and the pairs are common."""
         context, pairs = self._context, self._context.batch.columns.pairs
         bounds = np.searchsorted(pairs.start, np.array([self.start, self.end - 1]) + context.offset)
         common = context.batch.held_pairs.count[slice(*bounds)] >= score.MANY
-        users = sum(holder.has_pattern(self._stems) for holder in (*owners, self.reader))
+        users = sum(holder.has_pattern(self._stems) for holder in (*self._owners, self.reader))
         return users + bool(common.sum() >= _PATTERN * len(common)) > 1
 
     def _term(self, place: int, stem: int) -> Term:
@@ -182,6 +199,7 @@ class Comparison:
         return (
             self._evidence(owner, self.terms)
             + owner.likeness(self._stems)
+            - _SCATTERED * owner.scattered(self.terms)
             - RIVAL * max((0.0, *rivals))
         )
 
@@ -222,7 +240,9 @@ class Comparison:
         return self._support(rival, [term for term in self.terms if not is_echo(term)])
 
 
-def rewording_matches(context: Context, line: Line, meaning: Meaning | None) -> Iterator[Match]:
+def rewording_matches(
+    context: Context, line: Line, meaning: Meaning | None, *, is_form: bool
+) -> Iterator[Match]:
     """The line has passed the screen, so all that is known counts here."""
     comparison, exposure = Comparison(context, line), context.exposure
     start, end = comparison.start, comparison.end
@@ -235,6 +255,8 @@ def rewording_matches(context: Context, line: Line, meaning: Meaning | None) -> 
             )
     if parts or (exposure.slot == "row" and 2 * (end - start) < len(context.words)):
         return
+    needed += _WRITTEN_ALIKE * (exposure.slot == "row")
+    needed += score.ANOTHER_FILLING / _SCALE * (is_form or comparison.fills_a_form())
     owners = comparison.owners()
     if meaning and owners and exposure.slot != "row" and meaning.admits_line():
         owners = _with_meaning(context, comparison, owners, meaning)

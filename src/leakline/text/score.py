@@ -52,6 +52,8 @@ PART = 1.5
 """An item leaks whole more often than in part."""
 PART_OF_A_RECORD = 5.0
 """An order or a booking quotes the catalogue, so a part of one says less than a part of prose."""
+ANOTHER_FILLING = 4.0
+"""Against an inexact match in a form that several fill in, as generated memories are."""
 MANY = 5
 """A segment that so many hold is a template or a stock phrase, unless it spread from one."""
 SENTENCE_WORDS = 12

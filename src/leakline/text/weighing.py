@@ -31,10 +31,10 @@ class Outcome(Struct):
     pieces: "list[pieces.Piece]" = []
     is_suspect: bool = False
     fillings: dict[int, set[int]] = {}
-    """By the start of a line, the texts that have most of its words and others swapped in."""
+    """By the start of a line, who has a text with most of its words, and others swapped in."""
 
     def is_form(self, line: int) -> bool:
-        """Whether several fill the same form. Only a copy without a swap then says anything."""
+        """Whether several fill the same form."""
         return len(self.fillings.get(line, ())) > 1
 
 
@@ -69,15 +69,15 @@ class Weigher:
             for line in self._lines.get(query, ()):
                 outcome.is_suspect = True
                 start, end = line.start - context.offset, line.end - context.offset
-                if _covered(
-                    start, end, filter(_settles, outcome.matches)
-                ) < 0.5 and not outcome.is_form(start):
+                if _covered(start, end, filter(_settles, outcome.matches)) < 0.5:
                     unsettled.append((outcome, context, line))
         self._library.fetch_portfolios(
             who for _, context, line in unsettled for who in (context.exposure.who, *line.nominees)
         )
         for outcome, context, line in unsettled:
-            outcome.matches += rewording.rewording_matches(context, line, self._meaning)
+            outcome.matches += rewording.rewording_matches(
+                context, line, self._meaning, is_form=outcome.is_form(line.start - context.offset)
+            )
         return outcomes
 
     def _repeats(self, context: Context, candidates: Candidates) -> Outcome:
@@ -92,12 +92,14 @@ class Weigher:
                 swapped += self._add_passages(
                     context, origin, start - context.offset, end - context.offset, outcome
                 )
-        matches += (match for line, match in swapped if not outcome.is_form(line))
+        for line, match in swapped:
+            match.odds["chance"] -= score.ANOTHER_FILLING * outcome.is_form(line)
+            matches.append(match)
         matches += filter(None, self._outputs(context, candidates))
         matches += filter(
             None, (identifier_match(context, n, self._public) for n in candidates.identifiers)
         )
-        outcome.is_suspect = bool(matches or swapped or outcome.pieces)
+        outcome.is_suspect = bool(matches or outcome.pieces)
         return outcome
 
     def _add_passages(
@@ -124,7 +126,7 @@ class Weigher:
                 continue
             first, last = words.around(run[0].start)
             if sum(block.size for block in run) >= _FORM * (last - first):
-                outcome.fillings.setdefault(first, set()).add(origin.text)
+                outcome.fillings.setdefault(first, set()).add(origin.who)
             yield from [(first, match)] if match else ()
 
     def _outputs(self, context: Context, candidates: Candidates) -> Iterator[Match | None]:
