@@ -41,4 +41,5 @@ def script() -> str:
 
 def _ascii(source: str) -> str:
     # The policy names the script by the hash of its text, which must survive any output encoding.
+    # A regular expression understands this escape only with the `u` flag.
     return re.sub(r"[^\x00-\x7f]", lambda match: f"\\u{{{ord(match[0]):x}}}", source)

@@ -23,6 +23,7 @@ const TEXT_ROLES = {
   result: "A tool's result",
   document: "A retrieved document",
   answer: "An answer",
+  output: "A step's output",
   read: "A result read from the store",
   row: "A row in the store",
 };

@@ -38,5 +38,5 @@ function abbreviation(parts, others, room) {
   }
   const isCut = (at) => at in parts && !kept.has(at);
   const shown = parts.map((part, at) => (!isCut(at) ? part : isCut(at - 1) ? "" : "…"));
-  return shown.join("").replace(/\.?…\.?/g, "…");
+  return shown.join("").replace(/\.?…\.?/gu, "…");
 }
