@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+import time
 from pathlib import Path
 
 from google.protobuf.json_format import MessageToDict
@@ -11,7 +12,9 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from leakline.cli import demo
+from leakline.config.settings import Settings
 from tests.apps.support_desk import serve_users
+from tests.apps.travel_assistant import serve_turns
 
 
 def otlp_line(span):
@@ -23,7 +26,17 @@ def otlp_line(span):
     return json.dumps(request) + "\n"
 
 
-if __name__ == "__main__":
-    serve_users(SimpleSpanProcessor(exporter := InMemorySpanExporter()), bug="identity")
+def record(name, serve):
+    serve(SimpleSpanProcessor(exporter := InMemorySpanExporter()))
     lines = "".join(map(otlp_line, exporter.get_finished_spans()))
-    Path(demo.__file__).with_name("traces.jsonl.gz").write_bytes(gzip.compress(lines.encode()))
+    Path(demo.__file__).with_name(name).write_bytes(gzip.compress(lines.encode()))
+
+
+def wait_out_clock_tolerance():
+    """Of two turns that are closer together, neither provably came first."""
+    time.sleep(Settings().clock_tolerance + 1)
+
+
+if __name__ == "__main__":
+    record("assistant.jsonl.gz", lambda spans: serve_turns(spans, wait_out_clock_tolerance))
+    record("traces.jsonl.gz", lambda spans: serve_users(spans, bug="identity"))

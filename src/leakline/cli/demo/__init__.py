@@ -16,16 +16,21 @@ from leakline.report.phrases import printable
 from leakline.report.writers import write
 
 _FOLDER = Path(__file__).parent
-_TRACES, _STORE, _READS = "traces.jsonl.gz", "memories.jsonl", "reads.jsonl"
+_ASSISTANT, _DESK = "assistant.jsonl.gz", "traces.jsonl.gz"
+_STORE, _READS = "memories.jsonl", "reads.jsonl"
 
 _SCAN = f"""\
 1. Traces
 
-A LangGraph support desk served three users at once while OpenInference recorded it. Its
-supervisor takes the current user from a variable that all requests share, so the researcher
-below it looked up the wrong person's invoice. Every request succeeded.
+Two LangGraph apps were recorded with OpenInference. Every request succeeded, despite three bugs:
 
-$ leakline scan {_TRACES}
+- A travel assistant keeps the last user's memories in its prompt if the next user has none.
+- It also caches answers by the question alone.
+- A support desk takes the current user from a variable that all requests share.
+
+The first two leave every id right. Each bug is reported as one incident.
+
+$ leakline scan {_ASSISTANT} {_DESK}
 """
 _AUDIT = f"""
 2. A memory store
@@ -42,13 +47,13 @@ def demo(
         str, typer.Option(metavar="FILE", help="Where to write the HTML report.")
     ] = "leakline-demo.html",
 ) -> None:
-    """See two leaks found and explained, offline."""
+    """See four bugs found and explained, offline."""
     from leakline.api import run_audit, run_scan
 
     check_output(output, [_FOLDER])
     # The user's own settings are left out: they could hide the leaks or store them as real.
     with chdir(_FOLDER):
-        scanned = run_scan([_TRACES], [], Settings())
+        scanned = run_scan([_ASSISTANT, _DESK], [], Settings())
         audited = run_audit([_STORE], _READS, None, None, Settings())
     with opened(output) as out:
         write(_joined(scanned, audited), "html", out)
@@ -61,9 +66,9 @@ def _explain(scanned: Report, audited: Report, page: Path, out: TextIO) -> None:
     for story, report in ((_SCAN, scanned), (_AUDIT, audited)):
         print(story, file=out)
         write(report, "text", out)
-    print(f"\nBoth are in {printable(str(page))}. Open it in a browser:", file=out)
+    print(f"\nAll of this is in {printable(str(page))}. Open it in a browser:", file=out)
     print(f"  {page.absolute().as_uri()}", file=out)
-    print("Then try your own traces: leakline scan FILE", file=out)
+    print("Then try your own traces: leakline inspect FILE, and leakline scan FILE", file=out)
 
 
 def _joined(scanned: Report, audited: Report) -> Report:
