@@ -155,7 +155,7 @@ def test_links_resolve(page):
 
 @pytest.mark.parametrize("signal", [signal for signal in SIGNALS if signal != "semantic"])
 def test_a_signals_section_shows_that_signal(signal, checkout):
-    page = (ROOT / "docs/signals.md").read_text("utf-8")
+    page = (ROOT / "docs/reference/signals.md").read_text("utf-8")
     section = page.split(f"## `{signal}`\n")[1].split("\n## ")[0]
     [command] = re.findall(r"```sh\nleakline (.*)\n```", section)
     [finding] = report_of(*shlex.split(command))["findings"]
