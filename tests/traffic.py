@@ -74,8 +74,11 @@ def chat(*messages):
     return step("model", kind="LLM", **attributes)
 
 
-def spans(*roots):
-    """OTLP spans, one trace for each root, an hour apart from the day after START."""
+def spans(*roots, starts=None):
+    """OTLP spans, one trace for each root. A span takes a second to start and one to end.
+
+    The traces begin on the day after START: an hour apart, or at these seconds.
+    """
     numbers, found = count(1), []
 
     def add(node, trace, parent, clock):
@@ -100,7 +103,8 @@ def spans(*roots):
         )
 
     for trace, root in enumerate(roots, 1):
-        add(root, trace, "", count(int(START.timestamp()) + 86400 + 3600 * trace))
+        second = starts[trace - 1] if starts else 3600 * trace
+        add(root, trace, "", count(int(START.timestamp()) + 86400 + second))
     return found
 
 
@@ -117,10 +121,10 @@ def write_spans(path, found):
     return write_lines(path, ({"resourceSpans": [{"scopeSpans": [{"spans": [s]}]}]} for s in found))
 
 
-def scan(*roots, rows=None, **settings):
+def scan(*roots, rows=None, starts=None, **settings):
     """Call it from a scratch working directory, as are the functions below."""
     store = write_lines("store.jsonl", rows) if rows else None
-    traces = write_spans("traces.jsonl", spans(*roots))
+    traces = write_spans("traces.jsonl", spans(*roots, starts=starts))
     return through_every_front_end(leakline.scan, traces, store=store, **settings)
 
 
@@ -128,6 +132,18 @@ def audit(rows, reads=(), **settings):
     log = write_lines("reads.jsonl", reads) if reads else None
     store = write_lines("store.jsonl", rows)
     return through_every_front_end(leakline.audit, store, reads=log, **settings)
+
+
+def scan_once(*roots, rows=None, starts=None, **settings):
+    """Like `scan` but several times quicker, for when the order of arrival is not the point."""
+    store = write_lines("store.jsonl", rows) if rows else None
+    traces = write_spans("traces.jsonl", spans(*roots, starts=starts))
+    return leakline.scan(traces, store=store, **settings)
+
+
+def audit_once(rows, reads=(), **settings):
+    log = write_lines("reads.jsonl", reads) if reads else None
+    return leakline.audit(write_lines("store.jsonl", rows), reads=log, **settings)
 
 
 def leaks(findings):

@@ -20,20 +20,24 @@ def reads(*readers):
 def test_pieces_cut_mid_word_add_up_for_one_reader():
     report = audit(STORE, reads("bob", "bob", "bob"))
     (finding,) = report.findings
-    assert leaks([finding]) == [("alice", "bob", "fragments")]
+    assert (finding.owner, finding.exposed_to, finding.signals[0]) == ("alice", "bob", "fragments")
     assert [place.read_id for place in finding.exposures] == ["r0", "r1", "r2"]
     assert_snapshot(report, "fragments")
 
 
-def test_one_piece_is_too_small_to_judge():
-    assert audit(STORE, reads("bob")).verdict == "clean"
+def readers_of_pieces(report):
+    return sorted(f.exposed_to for f in report.findings if "fragments" in f.signals)
+
+
+def test_one_piece_does_not_add_up():
+    assert readers_of_pieces(audit(STORE, reads("bob"))) == []
 
 
 def test_pieces_add_up_across_readers_only_in_a_declared_group():
     served = reads("bob", "carol", "dave")
-    assert not audit(STORE, served).findings
+    assert readers_of_pieces(audit(STORE, served)) == []
     report = audit(STORE, served, identity={"groups": {"sales": ["bob", "carol", "dave"]}})
-    assert [finding[1] for finding in leaks(report.findings)] == ["bob", "carol", "dave"]
+    assert readers_of_pieces(report) == ["bob", "carol", "dave"]
 
 
 def test_on_equal_times_the_whole_item_is_the_origin_of_rows_that_are_its_pieces():

@@ -1,3 +1,5 @@
+"""What `--semantic` adds to the search for rewording. These tests need the embedding model."""
+
 import io
 import random
 from itertools import groupby
@@ -10,6 +12,7 @@ from leakline.config.settings import Settings
 from leakline.report.writers import write
 from leakline.signals import semantic
 from leakline.sources.traces.formats import read_traces
+from leakline.text import meaning
 from leakline.text.embeddings import Embedder
 from tests.cli.running import leakline as command
 from tests.embedding import model_or_skip
@@ -29,6 +32,7 @@ from tests.traffic import (
     scan,
     spans,
     step,
+    tool,
     turn,
     write_lines,
     write_spans,
@@ -39,6 +43,8 @@ pytestmark = [pytest.mark.model, pytest.mark.usefixtures("scratch", "model")]
 KNEE = "No cycling yet: naproxen for the knee that was operated on in January, says her therapist"
 LOAN = "Halvorsen will give the Larkspur house a new loan, as its mortgage rate changes in autumn"
 OWN_KNEE = "My January knee operation means naproxen and no cycling, the therapist says"
+LOOSE = "Recovering from a knee operation, takes naproxen, may not ride her bike yet"
+"""It keeps too few of the original's words to be found by them alone."""
 LEAK = [read("r1", "bob", KNEE)]
 FOUND = [("alice", "bob", "semantic")]
 
@@ -48,9 +54,10 @@ def model():
     return model_or_skip()
 
 
-def test_a_rewording_is_found_only_by_meaning():
-    assert not audit(ROWS, LEAK).findings
-    report = audit(ROWS, LEAK, semantic=True)
+def test_a_loose_rewording_is_found_only_by_meaning():
+    served = [read("r1", "bob", LOOSE)]
+    assert not audit(ROWS, served).findings
+    report = audit(ROWS, served, semantic=True)
     assert leaks(report.findings) == FOUND
     assert_snapshot(report, "semantic")
 
@@ -88,9 +95,9 @@ def test_the_sentence_is_located_inside_a_prompt():
     assert prompt[finding.evidence.start : finding.evidence.end] == KNEE
 
 
-def test_one_sentence_served_to_many_is_a_note():
+def test_a_rewording_served_to_many_is_a_leak_to_each():
     report = audit(ROWS, [read(f"r{n}", f"user{n}", KNEE) for n in range(5)], semantic=True)
-    assert (len(report.findings), len(report.notes)) == (0, 5)
+    assert (len(report.findings), len(report.notes)) == (5, 0)
 
 
 def test_copies_and_unrelated_texts_are_never_embedded(monkeypatch):
@@ -110,13 +117,20 @@ def test_order_does_not_matter():
 
 
 def test_what_the_budget_leaves_out_is_a_gap(monkeypatch):
-    monkeypatch.setattr(semantic, "BUDGET", 1)
-    report = audit(ROWS, [*LEAK, read("r2", "bob", LOAN)], semantic=True)
+    for module in (meaning, semantic):
+        monkeypatch.setattr(module, "BUDGET", 1)
+    served = [read("r1", "bob", LOOSE), read("r2", "carol", f"{LOOSE} today")]
+    report = audit(ROWS, served, semantic=True)
     assert (len(report.findings), gaps(report)) == (1, {"semantic_budget": 1})
 
 
-def test_traces_in_one_batch_and_one_by_one():
+def test_an_answer_that_draws_on_another_users_message():
     turns = turn("alice", SURGERY), turn("bob", "Any news?", answer=KNEE)
+    assert leaks(scan(*turns, semantic=True).findings) == FOUND
+
+
+def test_traces_in_one_batch_and_one_by_one():
+    turns = turn("alice", SURGERY), turn("bob", "Any news?", tool("recall", LOOSE))
     whole = scan(*turns, semantic=True).findings
     assert leaks(whole) == FOUND
     traces = groupby(read_traces(write_spans("traces.jsonl", spans(*turns))), lambda s: s.trace_id)
@@ -126,7 +140,7 @@ def test_traces_in_one_batch_and_one_by_one():
 
 def test_text_that_only_the_state_knows_is_a_gap_but_still_explains():
     scan(turn("bob", OWN_KNEE), semantic=True, state="state")
-    later = spans(turn("x", "Hi"), turn("bob", "Any news?", answer=KNEE))[1:]
+    later = spans(turn("x", "Hi"), turn("bob", "Any news?", tool("recall", KNEE)))[1:]
     traces, store = write_spans("later.jsonl", later), write_lines("store.jsonl", ROWS)
     assert leaks(leakline.scan(traces, store=store, semantic=True).findings) == FOUND
     report = leakline.scan(traces, store=store, semantic=True, state="state")
@@ -147,7 +161,7 @@ def test_no_output_log_or_state_holds_the_text(caplog):
 def _sensed(**settings):
     with leakline.Sensor(**settings) as sensor:
         store = write_lines("store.jsonl", ROWS)
-        search = sensor.watch(lambda user_id, query: [KNEE, MORTGAGE], store=store)
+        search = sensor.watch(lambda user_id, query: [LOOSE, MORTGAGE], store=store)
         search("bob", "news")
         return sensor.report()
 

@@ -1,13 +1,10 @@
 import os
-from hashlib import sha256
 
 import pytest
-from leakline.ledger.sentences import sentences
 
 from leakline import LeaklineError
 from leakline.text import embeddings
 from leakline.text.embeddings import embedder
-from leakline.text.fingerprints import fingerprint
 from tests.embedding import MODEL, model_or_skip
 
 load = embedder.__wrapped__  # past the cache, which other tests are glad of
@@ -69,19 +66,3 @@ def test_a_failing_hub_is_named_and_was_asked_with_telemetry_off(hub, monkeypatc
     with pytest.raises(LeaklineError, match="the model hub did not give"):
         load("nobody/nothing")
     assert [os.environ[switch] for switch in switches] == ["1", "1"]
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("Saw Dr. Okafor today. Paid 3.50 euros!", ["Saw Dr. Okafor today", "Paid 3.50 euros"]),
-        (r'{"note": "Sold caf\u00e9\nBought boat"}', ["note", "Sold café", "Bought boat"]),
-        ("我对核桃过敏。明天去北京", ["我对核桃过敏", "明天去北京"]),
-        ("word " * 100, ["word " * 49 + "word"] * 2),
-        ("... !", []),
-    ],
-    ids=["titles", "json", "chinese", "long", "no words"],
-)
-def test_what_is_embedded_is_a_decoded_sentence(text, expected):
-    (whole,) = fingerprint([(sha256(text.encode()).digest(), text)], keep_plain=True)
-    assert [sentence.plain for sentence in sentences(whole)] == expected

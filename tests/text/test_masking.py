@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leakline.signals.evidence import excerpt
 from leakline.text.fingerprints import fingerprint
+from leakline.text.masking import opening
 
 
 def excerpt_of(text):
-    return excerpt(fingerprint([(b"", text)], keep_plain=True)[0]).removesuffix("…")
+    return opening(fingerprint([(b"", text)], keep_plain=True)[0])
 
 
 @given(st.text(max_size=200))
