@@ -138,13 +138,20 @@ def test_traces_in_one_batch_and_one_by_one():
     assert one_by_one.findings == whole
 
 
-def test_text_that_only_the_state_knows_is_a_gap_but_still_explains():
+def test_text_that_only_the_state_knows_still_explains():
     scan(turn("bob", OWN_KNEE), semantic=True, state="state")
     later = spans(turn("x", "Hi"), turn("bob", "Any news?", tool("recall", KNEE)))[1:]
     traces, store = write_spans("later.jsonl", later), write_lines("store.jsonl", ROWS)
     assert leaks(leakline.scan(traces, store=store, semantic=True).findings) == FOUND
     report = leakline.scan(traces, store=store, semantic=True, state="state")
-    assert (report.findings, gaps(report)["semantic_no_text"]) == ((), 2)  # typed and answered
+    assert report.findings == ()
+
+
+def test_an_origin_that_only_the_state_knows_cannot_be_compared_by_meaning():
+    scan(turn("alice", SURGERY), semantic=True, state="state")
+    later = spans(turn("x", "Hi"), turn("bob", "Any news?", tool("recall", LOOSE)))[1:]
+    report = leakline.scan(write_spans("later.jsonl", later), semantic=True, state="state")
+    assert gaps(report)["semantic_no_text"] == 2  # what she typed, and what she was answered
 
 
 def test_no_output_log_or_state_holds_the_text(caplog):
