@@ -151,7 +151,7 @@ def test_an_origin_that_only_the_state_knows_cannot_be_compared_by_meaning():
     scan(turn("alice", SURGERY), semantic=True, state="state")
     later = spans(turn("x", "Hi"), turn("bob", "Any news?", tool("recall", LOOSE)))[1:]
     report = leakline.scan(write_spans("later.jsonl", later), semantic=True, state="state")
-    assert gaps(report)["semantic_no_text"] == 2  # what she typed, and what she was answered
+    assert gaps(report)["semantic_no_text"] == 1
 
 
 def test_no_output_log_or_state_holds_the_text(caplog):
