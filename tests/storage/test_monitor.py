@@ -8,7 +8,7 @@ from leakline.model.coverage import Gap
 from leakline.pipeline import consumer, follower
 from leakline.pipeline.evaluation import Evaluation
 from leakline.pipeline.judge import judge
-from leakline.storage import log
+from leakline.storage import catch_up, log
 from leakline.storage.errors import NotFoundError, StateError
 from leakline.storage.store import Store
 from tests.storage.world import (
@@ -219,7 +219,7 @@ def test_traffic_in_order_leaves_nothing_to_catch_up_on(state, watch):
     feed(monitor, *turn(1, "alice", typed=ALLERGY, answer="Noted"))
     feed(monitor, *turn(2, "bob", typed=JAZZ, answer="How nice"))
     with opened(state) as database:
-        assert consumer.pending(database) is None
+        assert catch_up.pending(database) is None
 
 
 def test_a_store_is_judged_only_once_all_of_it_is_in(watch, monkeypatch):

@@ -25,7 +25,7 @@ from leakline.pipeline.ingest import Appended, Ingestor, stamped
 from leakline.pipeline.plain import SpilledTexts
 from leakline.pipeline.runs import Run
 from leakline.pipeline.tallies import Tally
-from leakline.pipeline.units import Units, each_fact, gathered, in_slices, unit_key
+from leakline.pipeline.units import Units, each_fact, gathered, unit_key
 from leakline.rules.ruleset import RuleSet
 from leakline.signals.flow import Copies
 from leakline.storage.packing import pack
@@ -123,4 +123,4 @@ def _append(pieces: Iterable[tuple[int, Piece]], job: Job, now: int, is_kept: bo
 
 def _judge(ids: Iterable[int], job: Job, copies: Copies) -> list[Judged]:
     units = job.units()
-    return [judge_batch(units, units.load(some), copies) for some in in_slices(map(int, ids))]
+    return [judge_batch(units, batch, copies) for batch in units.batches(map(int, ids))]

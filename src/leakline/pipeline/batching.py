@@ -11,7 +11,7 @@ from leakline.pipeline.intake import Intake, Progress
 from leakline.pipeline.judge import judge
 from leakline.rules.ruleset import RuleSet
 
-BATCH_BYTES = 500_000_000
+BATCH_BYTES = 400_000_000
 """About how much memory judging one batch takes. A smaller input is never written to disk."""
 _OBSERVATIONS_AT_ONCE = 4_000
 _BATCHES_IN_A_LIMIT = 8
@@ -63,8 +63,12 @@ class Batches:
         return batch
 
 
+def is_full(facts: Facts) -> bool:
+    return weigh(facts) >= BATCH_BYTES
+
+
 def weigh(facts: Facts) -> int:
-    """About how many bytes these facts take while they are judged. Fitted to measured peaks."""
+    """About how many bytes these facts take while they are judged."""
     passages = sum([len(span.passages) for span in facts.spans])
     words = sum([len(text.words) + len(text.plain) // 4 for text in facts.texts.values()])
     others = len(facts.holdings) + len(facts.reads) + len(facts.sessions)

@@ -4,12 +4,12 @@ Each step is one transaction, so after a crash it has either happened or is stil
 methods with the writer lock.
 """
 
+import math
 import time
 from hashlib import sha256
 from itertools import islice, takewhile
-from typing import TypeAlias
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from leakline.model.coverage import Coverage
 from leakline.model.facts import Facts
@@ -26,37 +26,19 @@ from leakline.pipeline.units import (
     count_facts,
     each_fact,
     gathered,
-    in_slices,
 )
-from leakline.storage import log, retention
+from leakline.storage import catch_up, log, retention
+from leakline.storage.catch_up import CatchUp, Stretch
 from leakline.storage.database import Database
 from leakline.storage.packing import pack
 from leakline.storage.records import Records
 from leakline.text.times import ALWAYS, NEVER
 
-Stretch: TypeAlias = tuple[int, int]
-"""From one time to another, inclusive."""
-
 _LARGEST_BATCH = 2_000
 _FACTS_AT_ONCE = 6_000
-"""A step then needs about 50 MB, which a sensor's host can spare."""
+"""A step then takes a few seconds at most, and its fixed costs are small."""
 _UNITS_AT_ONCE = 1_000
 
-
-class CatchUp(Struct, frozen=True):
-    """The stored units that newer facts may bear on, and that have not been judged since."""
-
-    stretch: Stretch | None = None
-    """Of the later units that are being judged now."""
-    next_stretch: Stretch | None = None
-    """Collects what comes up meanwhile, so that no stretch keeps starting over."""
-    audience: int | None = None
-    """The last one whose suspects were judged, while a pass over them is under way."""
-    suspects: bool = False
-    """Whether another such pass is needed."""
-
-
-_CATCH_UP = Records("catch_up", CatchUp)
 _RECEIPTS = Records("receipts", bool)
 
 
@@ -81,19 +63,6 @@ def _is_retry(database: Database, facts: Facts) -> bool:
     is_known = _RECEIPTS.get(database, key) is not None
     _RECEIPTS.put(database, key, True)
     return is_known
-
-
-def pending(database: Database) -> CatchUp | None:
-    return _CATCH_UP.get(database, "")
-
-
-def schedule(database: Database, stretch: Stretch | None, *, suspects: bool) -> None:
-    """Call it inside a transaction."""
-    work = pending(database) or CatchUp()
-    if stretch and work.next_stretch:
-        stretch = min(stretch[0], work.next_stretch[0]), max(stretch[1], work.next_stretch[1])
-    stretch, suspects = stretch or work.next_stretch, suspects or work.suspects
-    _save(database, structs.replace(work, next_stretch=stretch, suspects=suspects))
 
 
 def later_than(earliest: int, units: Units) -> int:
@@ -121,15 +90,19 @@ class Consumer:
         query = "SELECT EXISTS (SELECT 1 FROM batches) OR EXISTS (SELECT 1 FROM due)"
         return bool(self._database.number(query) or self.ripe(flush=flush))
 
-    def drain(self, largest_merge: int, *, flush: bool = False) -> None:
-        """Does all that there is to do now. With `flush`, no trace waits for its root."""
+    def drain(self, largest_merge: int, *, flush: bool = False, patience: float = math.inf) -> None:
+        """Judges all that the log holds now, and catches up for at most `patience` seconds.
+
+        With `flush`, no trace waits for its root.
+        """
         last = log.last_id(self._database)
         while any(batch.id <= last for batch in log.oldest(self._database, 1)):
             self.step()
             maintenance.compact(self._store, self._settings, largest_merge)
         while self.ripe(flush=flush) or self._due():
             self.step(flush=flush)
-        while pending(self._database):
+        deadline = time.monotonic() + patience
+        while catch_up.pending(self._database) and time.monotonic() < deadline:
             self.catch_up()
 
     def step(self, *, flush: bool = False) -> None:
@@ -169,7 +142,7 @@ class Consumer:
             database.execute_many("INSERT OR REPLACE INTO waiting VALUES (?, ?)", waiting)
             database.set_counter("position", ingestor.position % FIRST_REAL_TIME)
             database.count("steps")
-            schedule(database, stretch, suspects=is_changed and evaluation.has_suspects())
+            catch_up.schedule(database, stretch, suspects=is_changed and evaluation.has_suspects())
             tallies.add(database, self._settings, now, tally)
             for stored, counts in appended.counts.items():
                 tallies.add(database, self._settings, stored, Tally(counts))
@@ -181,9 +154,7 @@ class Consumer:
         self, evaluation: Evaluation, appended: Appended, overdue: list[int]
     ) -> list[Tally]:
         """Returns what judging adds to the coverage. `append` has counted the units already."""
-        judged = [
-            evaluation.judge(self.units.load(some)) for some in in_slices(overdue, _UNITS_AT_ONCE)
-        ]
+        judged = [*map(evaluation.judge, self.units.batches(overdue, _FACTS_AT_ONCE))]
         if appended.batch:
             judged.append(evaluation.judge(appended.batch))
         evaluation.judge_stored(appended.dependents)
@@ -192,7 +163,7 @@ class Consumer:
 
     def catch_up(self) -> None:
         """Does one slice of what is `pending`."""
-        work, evaluation = pending(self._database) or CatchUp(), Evaluation(self.units)
+        work, evaluation = catch_up.pending(self._database) or CatchUp(), Evaluation(self.units)
         if work.stretch is None and work.audience is None:  # a round is over, so begin the next
             work = CatchUp(work.next_stretch, None, -1 if work.suspects else None)
         if work.stretch:
@@ -200,11 +171,11 @@ class Consumer:
             if any(outcome.audience is not None for outcome in evaluation.outcomes.values()):
                 work = structs.replace(work, audience=-1)
         elif work.audience is not None:
-            audience = evaluation.judge_suspects(work.audience, _UNITS_AT_ONCE)
+            audience = evaluation.judge_suspects(work.audience, _FACTS_AT_ONCE)
             work = structs.replace(work, audience=audience)
         evaluation.judge_readers_of_copies()
         with self._database.writing():
-            _save(self._database, work)
+            catch_up.save(self._database, work)
             recorded = record(evaluation)
         self._note(*recorded)
 
@@ -238,18 +209,11 @@ class Consumer:
         some = [*islice(later, _UNITS_AT_ONCE)]
         last = some[-1][1] if len(some) == _UNITS_AT_ONCE else until
         some += takewhile(lambda each: each[1] == last, later)  # a stretch cannot end among equals
-        for units in in_slices({unit for unit, _ in some}, _UNITS_AT_ONCE):
-            evaluation.judge(self.units.load(units))
+        for batch in self.units.batches({unit for unit, _ in some}, _FACTS_AT_ONCE):
+            evaluation.judge(batch)
         return (last + 1, until) if last < until else None
 
     def _note(self, new: list[Finding], excerpts: dict[str, str]) -> None:
         self.new += new
         if excerpts:
             self.excerpts = self.excerpts | excerpts
-
-
-def _save(database: Database, work: CatchUp) -> None:
-    if work == CatchUp():
-        _CATCH_UP.delete(database, "")
-    else:
-        _CATCH_UP.put(database, "", work, expires=False)

@@ -5,6 +5,7 @@ between. The list of what is to go is kept until the end, so an erasure that was
 simply be run again.
 """
 
+import time
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
@@ -59,6 +60,8 @@ _NAMING_FIELDS = (
 _RECORD_TYPES: dict[str, Any] = {f"facts.{name}": kind for name, kind in KINDS.items()} | {
     section_of(table): table.value_type for table in (*TABLES, TEXTS, ORIGINS)
 }
+_PAUSE_SECONDS = 0.02
+"""Between two parts, so that a monitor that is waiting for the lock gets it."""
 _SPANS = "facts.spans"
 _GIVEN = ("answer", "result", "recalled")
 """Ways of holding a text that was shown to its holder."""
@@ -99,6 +102,7 @@ def forget(database: Database, settings: Settings, principal: str) -> Forgotten:
             for _ in range(len(store.parts)):
                 with writer_lock(database):
                     eraser.clean(most=1)
+                time.sleep(_PAUSE_SECONDS)
             with writer_lock(database):  # what a server has added meanwhile is little
                 eraser.clean()
                 with database.writing():

@@ -23,7 +23,7 @@ from leakline.model.time import to_datetime
 from leakline.pipeline import locating
 from leakline.pipeline.judge import examine
 from leakline.pipeline.tallies import Tally
-from leakline.pipeline.units import UNITS_AT_ONCE, Batch, Units, in_slices, unit_key
+from leakline.pipeline.units import FACTS_AT_ONCE, Batch, Units, unit_key
 from leakline.rules.ruleset import RuleSet
 from leakline.signals.flow import Copies
 from leakline.signals.hit import Hit
@@ -69,9 +69,8 @@ def judge_batch(units: Units, batch: Batch, copies: Copies) -> Judged:
 
 def trees_of(units: Units, trace_ids: Collection[str]) -> dict[str, Tree]:
     trees: dict[str, Tree] = {}
-    for some in in_slices(units.ids(trace_ids)):
-        traces = units.load(some, texts=False).traces
-        trees |= traces.trees(traces.spans)
+    for batch in units.batches(units.ids(trace_ids), texts=False):
+        trees |= batch.traces.trees(batch.traces.spans)
     return trees
 
 
@@ -96,7 +95,7 @@ class Evaluation:
         return self.add(judge_batch(self.units, batch, self.copies(skipped)), together=together)
 
     def judge_stored(self, units: Iterable[int]) -> None:
-        for some in in_slices(units):
+        for some in self.units.slices(units):
             self.judge(self.units.load(some))
 
     def add(self, judged: Judged, *, together: bool = False) -> Tally:
@@ -121,12 +120,18 @@ class Evaluation:
         return {unit: audience for unit, audience in known.items() if audience is not None}
 
     def judge_suspects(self, after: int = -1, most: int | None = None) -> int | None:
-        """Judges the suspects of the audiences after this one, or about `most` of them.
+        """Judges the suspects of the audiences after this one, or about `most` of their facts.
 
         Returns the last audience that was judged, or None if it was the last of all.
         """
-        for last, units in _by_audience(self.suspects(), after, most or UNITS_AT_ONCE // 2):
-            for some in in_slices(units):  # several only if one audience's do not fit in memory
+        suspects = {
+            unit: audience for unit, audience in self.suspects().items() if audience > after
+        }
+        sizes = self.units.sizes(suspects)
+        for last, units in _by_audience(suspects, sizes, most or FACTS_AT_ONCE // 2):
+            for some in self.units.slices(
+                units
+            ):  # several only if one audience's do not fit in memory
                 batch = self.units.load(some)
                 self.judge(batch, together=True)
                 self._close_evicted(set(some).difference(batch.ids.values()))
@@ -234,17 +239,19 @@ def spans_of(units: Units, trace_ids: Collection[str]) -> dict[str, list[Span]]:
 
 
 def _by_audience(
-    suspects: Mapping[int, int], after: int, size: int
+    suspects: Mapping[int, int], sizes: Mapping[int, int], most: int
 ) -> Iterator[tuple[int | None, list[int]]]:
-    """Slices of about `size` units, each with its last audience, or with None at the end."""
-    ordered = sorted((audience, unit) for unit, audience in suspects.items() if audience > after)
+    """Slices of about `most` facts, each with its last audience, or with None at the end."""
+    ordered = sorted((audience, unit) for unit, audience in suspects.items())
     some: list[int] = []
-    last = None
+    last, total = None, 0
     for audience, group in groupby(ordered, key=lambda pair: pair[0]):
-        if len(some) >= size:
+        if total >= most:
             yield last, some
-            some = []
-        some += (unit for _, unit in group)
+            some, total = [], 0
+        for _, unit in group:
+            some.append(unit)
+            total += sizes[unit]
         last = audience
     yield None, some
 

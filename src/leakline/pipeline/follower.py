@@ -11,11 +11,11 @@ from msgspec import structs
 from leakline.alerts import events
 from leakline.model.coverage import Coverage, Gap
 from leakline.model.findings import Finding
-from leakline.pipeline import consumer, maintenance
+from leakline.pipeline import maintenance
 from leakline.pipeline.consumer import Consumer
 from leakline.pipeline.recording import record_coverage
 from leakline.pipeline.units import Units
-from leakline.storage import log, retention
+from leakline.storage import catch_up, log, retention
 from leakline.storage.catalog import Part
 from leakline.storage.errors import BusyError, StateError
 from leakline.storage.locks import writer_lock
@@ -25,6 +25,7 @@ _logger = logging.getLogger("leakline")
 _LARGEST_MERGE = 96 << 20
 """A merge of this size holds up judging for about a second, and takes under 50 MB."""
 _TIDY_SECONDS = 60.0
+_CLOSING_SECONDS = 2.0
 _REST = 8
 """Catching up rests for this many times as long as its last slice took."""
 _LEAST_REST_SECONDS = 1.0
@@ -37,11 +38,13 @@ class Effort(Enum):
     """One batch of new facts, and a slice of catching up if that is due."""
     REPORT = auto()
     """The same, but on a small state all that there is to do."""
+    CLOSE = auto()
+    """All new facts, and as much catching up as a shutdown has time for."""
     FLUSH = auto()
     """All that there is to do, with the traces that still lack their root."""
 
 
-_LOCK_PATIENCE = {Effort.STEP: 0.0, Effort.REPORT: 2.0, Effort.FLUSH: 600.0}
+_LOCK_PATIENCE = {Effort.STEP: 0.2, Effort.REPORT: 2.0, Effort.CLOSE: 5.0, Effort.FLUSH: 600.0}
 
 
 class Follower:
@@ -102,7 +105,7 @@ class Follower:
             now >= self._tidy_at
             or bool(self._trouble or self._unlogged)
             or self._consumer.has_work(flush=effort is Effort.FLUSH)
-            or (may_catch_up and consumer.pending(self._database) is not None)
+            or (may_catch_up and catch_up.pending(self._database) is not None)
         )
 
     def _work(self, effort: Effort) -> None:
@@ -110,10 +113,12 @@ class Follower:
         size = self._count_stored() + log.count_facts(self._database)
         if effort is Effort.FLUSH or (effort is Effort.REPORT and size <= _SMALL_STATE):
             self._consumer.drain(_LARGEST_MERGE, flush=effort is Effort.FLUSH)
+        elif effort is Effort.CLOSE:
+            self._consumer.drain(_LARGEST_MERGE, patience=_CLOSING_SECONDS)
         else:
             if self._consumer.has_work():
                 self._consumer.step()
-            if time.monotonic() >= self._catch_up_at and consumer.pending(self._database):
+            if time.monotonic() >= self._catch_up_at and catch_up.pending(self._database):
                 started = time.thread_time()
                 self._consumer.catch_up()
                 rest = max(_LEAST_REST_SECONDS, _REST * (time.thread_time() - started))

@@ -15,7 +15,7 @@ from leakline.pipeline.arrivals import Arrivals
 from leakline.pipeline.detection import TABLES
 from leakline.pipeline.indexing import Indexer, text_times
 from leakline.pipeline.tracing import Traced
-from leakline.pipeline.units import Batch, Units, each_fact, gathered, in_slices, unit_key
+from leakline.pipeline.units import Batch, Units, each_fact, gathered, unit_key
 from leakline.storage.catalog import Part
 from leakline.storage.ledger import delete_index
 from leakline.text.times import NEVER
@@ -129,8 +129,8 @@ class Ingestor:
 
     def reindex(self, since: int, also: Iterable[int], now: int) -> None:
         later = islice(self._units.between(since, NEVER), _REINDEXED_UNITS)
-        for some in in_slices({*(unit for unit, _ in later), *islice(also, _REINDEXED_UNITS)}):
-            batch = self._units.load(some)
+        chosen = {*(unit for unit, _ in later), *islice(also, _REINDEXED_UNITS)}
+        for batch in self._units.batches(chosen):
             texts = batch.traced.facts.texts
             Indexer(self._units, [], batch.traced, batch.ids, texts).write(now, {})
 
@@ -173,7 +173,7 @@ class Ingestor:
         if self._counting:
             counts.update(traced.counts)
             own = gathered(chain(each_fact(traced.facts), each_fact(context)))
-            others = (units.load(some, texts=False).traced.facts for some in in_slices(dependents))
+            others = (batch.traced.facts for batch in units.batches(dependents, texts=False))
             for facts in chain([own], others):
                 counts.update(coverage.count(facts, units.ledger(), units.directory))
         return counts

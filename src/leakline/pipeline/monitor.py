@@ -166,7 +166,7 @@ class Monitor:
         )
 
     def close(self) -> None:
-        """Take a last step, try once more to deliver alerts, and let go of the state.
+        """Judge what was submitted, try once more to deliver alerts, and let go of the state.
 
         Traces without a root stay on disk for the next monitor. To judge them now, call
         `report(flush=True)` first. After closing, other methods raise `StateError`.
@@ -176,7 +176,7 @@ class Monitor:
         self._closing.set()
         if self._stepper and self._stepper is not threading.current_thread():
             self._stepper.join()
-        self._advance(Effort.REPORT)
+        self._advance(Effort.CLOSE)
         self._courier.finish()
         self._database.close()
 

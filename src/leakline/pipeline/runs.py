@@ -19,7 +19,7 @@ from leakline.model.coverage import Gap
 from leakline.model.facts import Facts
 from leakline.model.report import Report
 from leakline.model.time import FIRST_REAL_TIME
-from leakline.pipeline import consumer, findings, locating, maintenance, tallies
+from leakline.pipeline import batching, consumer, findings, locating, maintenance, tallies
 from leakline.pipeline.evaluation import Evaluation, trees_of
 from leakline.pipeline.ingest import Appended, Ingestor, stamped
 from leakline.pipeline.judge import report
@@ -28,10 +28,10 @@ from leakline.pipeline.missing_rows import Reading
 from leakline.pipeline.plain import SpilledTexts
 from leakline.pipeline.recording import record, record_coverage
 from leakline.pipeline.tallies import Tally
-from leakline.pipeline.units import Batch, Units, as_array, in_slices
+from leakline.pipeline.units import Batch, Units, as_array
 from leakline.rules.ruleset import RuleSet
 from leakline.signals.hit import Hit
-from leakline.storage import log, retention
+from leakline.storage import catch_up, log, retention
 from leakline.storage.ciphers import Keys
 from leakline.storage.database import Database
 from leakline.storage.errors import StateError
@@ -120,6 +120,8 @@ class Run:
         self.add_tally(Tally(gaps=tuple(facts.gaps), probes=tuple(facts.probes)))
         appended = self.ingestor.append(facts, self.now, set(release), wait=wait)
         self.note(appended)
+        if batching.is_full(facts):  # more will follow, and needs the memory
+            self._only_batch = None
         del facts, appended  # to make room for merging
         self.compact()
 
@@ -144,15 +146,16 @@ class Run:
     def evaluate(self) -> None:
         """Judges the input, and then the stored units that it bears on."""
         at_hand, evaluation = self._only_batch, self.evaluation
-        for some in in_slices([*self._waiting]):
+        for some in self.units.slices([*self._waiting]):
             self.append(Facts(), some, wait=False)
         own, ids = self.own_units(), set(at_hand.ids.values() if at_hand else ())
         is_all = not self._history and len(own) == len(ids)
         if at_hand:
             self.add_tally(evaluation.judge(at_hand, together=is_all))
         self._only_batch = at_hand = None
-        for some in in_slices(unit for unit in map(int, own) if unit not in ids):
-            self.add_tally(evaluation.judge(self.units.load(some)))
+        others = self.units.batches(unit for unit in map(int, own) if unit not in ids)
+        for tally in map(evaluation.judge, others):
+            self.add_tally(tally)
         if not is_all:
             self.evaluate_affected()
 
@@ -213,7 +216,7 @@ class Run:
         earliest = min(part.contents.earliest for part in (*own, *theirs))
         with self._database.writing():
             stretch = consumer.later_than(earliest, self.units), NEVER
-            consumer.schedule(self._database, stretch, suspects=True)
+            catch_up.schedule(self._database, stretch, suspects=True)
 
     def own_units(self) -> Keys:
         """In the order of the input."""

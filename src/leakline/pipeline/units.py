@@ -34,8 +34,9 @@ KINDS: dict[str, type[Fact]] = {
 }
 """Each list of facts in `Facts`, by its name. A new one is stored without further code."""
 
-UNITS_AT_ONCE = 10_000
-"""Stored units are loaded and judged in batches of this many, which take about 300 MB."""
+UNITS_AT_ONCE = 50_000
+FACTS_AT_ONCE = 50_000
+"""Stored units are loaded in batches of about this many facts, which take 200 to 300 MB."""
 
 TIMES = "times"
 """Pairs of the time of a unit's latest text, and the unit."""
@@ -154,6 +155,30 @@ class Units:
             for unit, part, number, record in self.store.records(section, wanted):
                 yield unit, unpack(record, kind), part, section, number
 
+    def sizes(self, units: Collection[int]) -> dict[int, int]:
+        """How many spans each of these units has, or 1 for one that is no trace."""
+        traces, _ = self.store.pairs("facts.spans", as_array(units))
+        found, counts = np.unique(traces, return_counts=True)
+        return dict.fromkeys(units, 1) | dict(zip(found.tolist(), counts.tolist(), strict=True))
+
+    def slices(self, units: Iterable[int], most_facts: int = FACTS_AT_ONCE) -> Iterator[list[int]]:
+        some: list[int] = []
+        total = 0
+        for ahead in in_slices(units):
+            for unit, size in self.sizes(ahead).items():
+                if some and total + size > most_facts:
+                    yield some
+                    some, total = [], 0
+                some.append(unit)
+                total += size
+        if some:
+            yield some
+
+    def batches(
+        self, units: Iterable[int], most_facts: int = FACTS_AT_ONCE, *, texts: bool = True
+    ) -> Iterator[Batch]:
+        return (self.load(some, texts=texts) for some in self.slices(units, most_facts))
+
     def load(self, units: Collection[int], *, texts: bool = True) -> Batch:
         """Those of the units that are still stored."""
         found = [(unit, fact) for unit, fact, *_ in self.stored(units)]
@@ -213,7 +238,7 @@ class Units:
         """These units, and the readers of any row among them that holds data from elsewhere."""
         reached, frontier = set(units), units
         while frontier:
-            facts = (fact for some in in_slices(frontier) for _, fact, *_ in self.stored(some))
+            facts = (fact for some in self.slices(frontier) for _, fact, *_ in self.stored(some))
             rows = [f for f in facts if isinstance(f, Holding) and (f.derived_from or f.writer)]
             frontier = self.readers_of(rows) - reached
             reached |= frontier

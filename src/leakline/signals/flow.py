@@ -6,7 +6,7 @@ and changes of owner.
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from typing import TypeAlias
 
@@ -53,7 +53,7 @@ class Graph:
         self._derived = _lineage(rows, ledger)
         self._directory = directory
         self._trails: dict[tuple[str | None, ...], dict[str, Trail]] = {}
-        self._made_by_owner = cache(self._group_by_owner)
+        self._made_by_owner = cache(partial(_group_by_owner, self._derived))
         self.by_text: dict[tuple[str | None, Digest | None], Holding] = {}
         waiting = deque(sorted(self._first_hops(copies), key=_start_order))
         while waiting:
@@ -103,12 +103,6 @@ class Graph:
             ]
         return made
 
-    def _group_by_owner(self, source: str) -> dict[str | None, list[Holding]]:
-        groups: dict[str | None, list[Holding]] = {}
-        for made in self._derived.get(source, ()):
-            groups.setdefault(made.principal, []).append(made)
-        return groups
-
     def _first_hops(self, copies: Copies) -> Iterator[tuple[Holding, Trail]]:
         for source in self._derived:
             for history in self._ledger.items.named(source).histories:
@@ -157,6 +151,15 @@ def detect(
             trails |= {trail.origin.principal or "": trail for trail in graph.own_trails(served)}
         for trail in trails.values():
             yield from _hits(trail, read, read.principal, ledger, directory)
+
+
+def _group_by_owner(
+    derived: dict[str, list[Holding]], source: str
+) -> dict[str | None, list[Holding]]:
+    groups: dict[str | None, list[Holding]] = {}
+    for made in derived.get(source, ()):
+        groups.setdefault(made.principal, []).append(made)
+    return groups
 
 
 def _maybe_served(reads: list[Read], ledger: Ledger) -> Iterator[Holding]:

@@ -11,6 +11,7 @@ from msgspec import Struct, structs
 from leakline.config.settings import Boundary
 from leakline.model.coverage import Gap
 from leakline.model.facts import Facts
+from leakline.storage import catch_up
 from leakline.storage.database import Database
 from leakline.storage.errors import StateError
 from leakline.storage.records import Records
@@ -76,10 +77,12 @@ def unjudged(database: Database) -> tuple[Gap, ...]:
                     + (SELECT count(*) FROM waiting) + (SELECT count(*) FROM due)"""
     count = database.number(query, database.counter("migrated"))
     remedy = "if no server or sensor is at work on this state, start one, or run a scan with it"
-    gap = Gap(
-        "unjudged", "had been received, but not judged yet", remedy, count, "fact", error=True
-    )
-    return (gap,) if count else ()
+    message = "had been received, but not judged yet"
+    gaps = [Gap("unjudged", message, remedy, count, "fact", error=True)] if count else []
+    if catch_up.pending(database):
+        message = "Earlier traffic has not yet been judged again in the light of the latest"
+        gaps.append(Gap("catching_up", message, remedy))
+    return tuple(gaps)
 
 
 def boundary_of(database: Database) -> str | None:
