@@ -1,9 +1,10 @@
-"""What a run on Spark shuffles and costs for each span and each row, by Spark's own event log.
+"""What a run on Spark shuffles and costs for each span and each row.
 
-    python -m benchmarks.shuffle
+    python -m benchmarks.shuffle [TRACES]
 
 It runs on two executor processes, at two sizes. The difference between them leaves out what any
-run costs. Needs the `spark` extra and Java.
+run costs. The bytes are from Spark's event log, and the CPU time is that of the driver, the JVMs and
+the executors together. Needs the `spark` extra, Java and Linux.
 """
 
 import json
@@ -25,11 +26,19 @@ MAX_RATIO = 5
 
 
 def totals(logs: Path) -> tuple[int, float]:
-    """The bytes written to shuffles so far, after compression, and the seconds that tasks took."""
+    """The bytes written to shuffles so far, after compression, and the CPU seconds."""
     lines = (line for log in logs.iterdir() for line in log.read_text().splitlines())
     tasks = [json.loads(line)["Task Metrics"] for line in lines if "SparkListenerTaskEnd" in line]
     written = sum(task["Shuffle Write Metrics"]["Shuffle Bytes Written"] for task in tasks)
-    return written, sum(task["Executor Run Time"] for task in tasks) / 1000
+    return written, cpu_seconds(os.getpid())
+
+
+def cpu_seconds(process: int) -> float:
+    """Of a process and all that it started."""
+    folder = Path(f"/proc/{process}")
+    ticks = sum(map(int, (folder / "stat").read_text().rpartition(")")[2].split()[11:15]))
+    children = (int(n) for path in folder.glob("task/*/children") for n in path.read_text().split())
+    return ticks / os.sysconf("SC_CLK_TCK") + sum(map(cpu_seconds, children))
 
 
 def compare(name: str, run: Callable[[int], int], size: int, logs: Path) -> float:
@@ -39,11 +48,11 @@ def compare(name: str, run: Callable[[int], int], size: int, logs: Path) -> floa
         before, records = totals(logs), run(each)
         costs.append((records, *(a - b for a, b in zip(totals(logs), before, strict=True))))
     records, written, seconds = (large - small for small, large in zip(*costs, strict=True))
-    print(f"{name:24}{written / records:8,.0f} bytes{seconds / records * 1e6:8,.0f} core µs")
+    print(f"{name:24}{written / records:8,.0f} bytes{seconds / records * 1e6:8,.0f} CPU µs")
     return seconds / records
 
 
-def main(work: Path) -> bool:
+def main(work: Path, traces: int) -> bool:
     os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
     (logs := work / "logs").mkdir()
     options = {
@@ -66,10 +75,10 @@ def main(work: Path) -> bool:
         return leakline.audit(path, engine="spark").coverage.items
 
     with SparkSession.builder.master("local-cluster[2,1,1024]").config(map=options).getOrCreate():
-        scan(1000)  # so that starting and warming the executors is charged to nothing
-        compare("a span, --no-content", lambda count: scan(count, content=False), 50_000, logs)
-        on_spark = compare("a span", scan, 10_000, logs)
-        compare("a row", audit, 50_000, logs)
+        scan(traces // 10)  # so that starting and warming the executors is charged to nothing
+        compare("a span, --no-content", lambda count: scan(count, content=False), 5 * traces, logs)
+        on_spark = compare("a span", scan, traces, logs)
+        compare("a row", audit, 5 * traces, logs)
     began = time.process_time()
     spans = leakline.scan(work / "traces.jsonl", workers=1).coverage.spans
     ratio = on_spark / ((time.process_time() - began) / spans)
@@ -79,4 +88,4 @@ def main(work: Path) -> bool:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        sys.exit(not main(Path(folder)))
+        sys.exit(not main(Path(folder), int(sys.argv[1]) if sys.argv[1:] else 10_000))

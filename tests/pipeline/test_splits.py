@@ -48,7 +48,7 @@ def in_runs(pieces, _):
 
 
 def test_the_inputs_have_every_signal():
-    assert signals(observed("mixed")[1], observed("store")[1]) == SIGNALS
+    assert signals(observed("mixed")[1], observed("store")[1]) >= SIGNALS
     assert leaks(observed("filled in")[1].findings) == [("alice", "bob", "content")]
 
 

@@ -240,7 +240,7 @@ def test_what_was_acknowledged_and_not_judged_is_an_error_for_other_readers(stat
     monitor.submit(facts_of(*LEAK))
     with opened(state) as database:
         assert [(gap.count, gap.error) for gap in log.unjudged(database)] == [(3, True)]
-        monitor.step()
+        monitor.report()
         assert log.unjudged(database) == ()
 
 
