@@ -3,8 +3,8 @@
     python -m benchmarks.shuffle [TRACES]
 
 It runs on two executor processes, at two sizes. The difference between them leaves out what any
-run costs. The bytes are from Spark's event log, and the CPU time is that of the driver, the JVMs and
-the executors together. Needs the `spark` extra, Java and Linux.
+run costs. The bytes are from Spark's event log, and the CPU time is that of the driver, the
+JVMs and the executors together. Needs the `spark` extra, Java and Linux.
 """
 
 import json
@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -30,15 +31,19 @@ def totals(logs: Path) -> tuple[int, float]:
     lines = (line for log in logs.iterdir() for line in log.read_text().splitlines())
     tasks = [json.loads(line)["Task Metrics"] for line in lines if "SparkListenerTaskEnd" in line]
     written = sum(task["Shuffle Write Metrics"]["Shuffle Bytes Written"] for task in tasks)
-    return written, cpu_seconds(os.getpid())
+    return written, cpu_seconds()
 
 
-def cpu_seconds(process: int) -> float:
-    """Of a process and all that it started."""
-    folder = Path(f"/proc/{process}")
-    ticks = sum(map(int, (folder / "stat").read_text().rpartition(")")[2].split()[11:15]))
-    children = (int(n) for path in folder.glob("task/*/children") for n in path.read_text().split())
-    return ticks / os.sysconf("SC_CLK_TCK") + sum(map(cpu_seconds, children))
+def cpu_seconds() -> float:
+    """Of this process and all that it started."""
+    stats = {}
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            stats[path.parent.name] = path.read_text().rpartition(")")[2].split()
+    ours = {str(os.getpid())}
+    while children := {pid for pid, stat in stats.items() if stat[1] in ours} - ours:
+        ours |= children
+    return sum(int(ticks) for pid in ours for ticks in stats[pid][11:15]) / os.sysconf("SC_CLK_TCK")
 
 
 def compare(name: str, run: Callable[[int], int], size: int, logs: Path) -> float:

@@ -9,13 +9,13 @@ from msgspec import Struct, structs
 
 from leakline.ledger.labels import ITEMS
 from leakline.ledger.ledger import MemoryLedger
-from leakline.model.facts import Fact, Facts, Span
+from leakline.model.facts import Digest, Fact, Facts, Span, Text
 from leakline.pipeline import coverage
 from leakline.pipeline.arrivals import Arrivals
 from leakline.pipeline.detection import TABLES
 from leakline.pipeline.indexing import Indexer, text_times
 from leakline.pipeline.tracing import Traced
-from leakline.pipeline.units import Batch, Units, each_fact, gathered, unit_key
+from leakline.pipeline.units import Batch, Units, count_facts, each_fact, gathered, unit_key
 from leakline.storage.catalog import Part
 from leakline.storage.ledger import delete_index
 from leakline.text.times import NEVER
@@ -47,6 +47,16 @@ class Appended(Struct, frozen=True, kw_only=True):
     """How the coverage of the whole store changed, by when the facts concerned were stored."""
 
 
+class _Change(Struct, frozen=True):
+    batch: Batch
+    """The units that are to be indexed, with all their facts."""
+    before: Traced
+    """What those of them that were indexed already said until now."""
+    positions: dict[str, int]
+    """Of the traces that are indexed for the first time."""
+    waiting: set[int]
+
+
 class Ingestor:
     """With `counting` off, the store's coverage is not kept up.
 
@@ -76,49 +86,40 @@ class Ingestor:
         """
         units = self._units
         arrivals = Arrivals(units, facts, release, now)
-        ids, positions = arrivals.ids, units.positions(arrivals.ids)
-        whole = [*(f for f in arrivals.stored if f not in arrivals.replaced), *arrivals.fresh]
-        unindexed = {key for key in ids if isinstance(key, str) and key not in positions}
-        touched = {*map(unit_key, arrivals.fresh), *unindexed}
-        waiting = _rootless(whole) & unindexed if wait else set()
-        waiting = {key for key in waiting if ids[key] not in release}
-        changed = {key: ids[key] for key in ids if key in touched and key not in waiting}
+        change = self._change(arrivals, facts.texts, release, wait=wait)
+        old, new, ids = change.before, change.batch.traced, arrivals.ids
+        added, retracted = _differences(old.facts, new.facts)
+        texts = ChainMap(new.facts.texts, facts.texts)
+        indexer = Indexer(units, arrivals.fresh, new, ids, texts)
 
-        ready = gathered((fact for fact in whole if unit_key(fact) in changed), facts.texts)
-        numbered = self._number(ready.spans, unindexed)
-        batch = units.batch(ready, changed, positions | numbered)
-        units.fetch_texts(batch.traced.facts)
-        indexed = changed.keys() - unindexed
-        before = gathered(fact for fact in arrivals.stored if unit_key(fact) in indexed)
-        old = units.batch(before, changed, positions).traced
-        added, retracted = _differences(old.facts, batch.traced.facts)
-
-        texts = ChainMap(batch.traced.facts.texts, facts.texts)
-        indexer = Indexer(units, arrivals.fresh, batch.traced, ids, texts)
-        dependents = self._dependents(indexer, retracted) - set(changed.values())
+        # These look at the store as it was, so they come before any writing.
+        dependents = self._dependents(indexer, retracted) - set(change.batch.ids.values())
         context = self._context(added)
         counts = defaultdict[int, Counter[str]](Counter)
         counts[now].subtract(self._count(old, context, dependents))
-        if stale := any(each_fact(retracted)):
+
+        if is_retracted := count_facts(retracted) > 0:
             units.fetch_texts(old.facts)
             self.retract(old.facts, units.store.parts)
-        indexer.write(now, numbered)
+        indexer.write(now, change.positions)
+        if is_retracted and not _supersedes(added, retracted):
+            self._reindex(_earliest(retracted), dependents, now)
+        counts[now].update(self._count(new, context, dependents))
+
         for stored, rows in arrivals.renewed.items():
             renewed = Traced(facts=gathered(rows))
             Indexer(units, rows, renewed, ids, texts).write(now, {})
             counts[stored].subtract(moved := self._count(renewed, Facts(), set()))
             counts[now].update(moved)
-        if stale and not _supersedes(added, retracted):
-            self.reindex(_earliest(retracted), dependents, now)
-        counts[now].update(self._count(batch.traced, context, dependents))
+        changed = [*change.batch.ids.values()]
         return Appended(
-            changed=[*changed.values()],
-            batch=batch,
-            repeated={ids[key] for key in ids if key not in touched},
-            waiting={ids[key] for key in waiting},
+            changed=changed,
+            batch=change.batch,
+            repeated=set(ids.values()).difference(changed, change.waiting),
+            waiting=change.waiting,
             dependents=dependents,
             earliest=min(_earliest(added), _earliest(retracted)),
-            retracted=old.facts if stale else None,
+            retracted=old.facts if is_retracted else None,
             counts=counts,
         )
 
@@ -127,7 +128,33 @@ class Ingestor:
         batch = MemoryLedger(facts, self._units.directory)
         delete_index(self._units.store, among, facts, batch, TABLES)
 
-    def reindex(self, since: int, also: Iterable[int], now: int) -> None:
+    def _change(
+        self,
+        arrivals: Arrivals,
+        texts: Mapping[Digest, Text],
+        release: Collection[int],
+        *,
+        wait: bool,
+    ) -> _Change:
+        units, ids = self._units, arrivals.ids
+        positions = units.positions(ids)
+        whole = [*(f for f in arrivals.stored if f not in arrivals.replaced), *arrivals.fresh]
+        unindexed = {key for key in ids if isinstance(key, str) and key not in positions}
+        rootless = _rootless(whole) & unindexed if wait else set()
+        waiting = {key for key in rootless if ids[key] not in release}
+        ready = {*map(unit_key, arrivals.fresh), *unindexed} - waiting
+        changed = {key: unit for key, unit in ids.items() if key in ready}
+
+        after = gathered((fact for fact in whole if unit_key(fact) in changed), texts)
+        numbered = self._number(after.spans, unindexed)
+        batch = units.batch(after, changed, positions | numbered)
+        units.fetch_texts(batch.traced.facts)
+        indexed = changed.keys() - unindexed
+        before = gathered(fact for fact in arrivals.stored if unit_key(fact) in indexed)
+        old = units.batch(before, changed, positions).traced
+        return _Change(batch, old, numbered, {ids[key] for key in waiting})
+
+    def _reindex(self, since: int, also: Iterable[int], now: int) -> None:
         later = islice(self._units.between(since, NEVER), _REINDEXED_UNITS)
         chosen = {*(unit for unit, _ in later), *islice(also, _REINDEXED_UNITS)}
         for batch in self._units.batches(chosen):
