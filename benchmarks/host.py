@@ -40,14 +40,19 @@ def compute() -> None:
         sum(range(500))
 
 
+def memories(count: int) -> list[traffic.Json]:
+    """Reversed, since the generator gives the state's conversations the same run of words."""
+    return [row | {"content": row["content"][::-1]} for row in traffic.rows(count)]
+
+
 def peak_mb(pid: str) -> float:
     return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
 def application(options: dict[str, Any], store: str, seconds: float) -> dict[str, float]:
     """Runs in a process of its own. With no `options` it has no sensor."""
-    rows = [*traffic.rows(ROWS)]
-    questions = [row["content"] for row in traffic.rows(2 * ROWS)][ROWS:]
+    rows = memories(ROWS)
+    questions = [row["content"] for row in memories(2 * ROWS)][ROWS:]
     provider = TracerProvider()
     tracer = provider.get_tracer(__name__)
 
@@ -90,7 +95,7 @@ def run(options: dict[str, Any], store: Path, seconds: float) -> dict[str, float
 def measure(spans: int, seconds: float, rounds: int, folder: Path) -> dict[str, list[Any]]:
     from tests.server.serving import Server  # here, so that the application does not load it
 
-    state, store = str(folder / "state"), traffic.write(folder / "rows.jsonl", traffic.rows(ROWS))
+    state, store = str(folder / "state"), traffic.write(folder / "rows.jsonl", memories(ROWS))
     history = traffic.write(folder / "traces.jsonl", islice(traffic.conversations(), spans // 4))
     leakline.scan(history, state=state, config=os.devnull)
     runs: dict[str, list[Any]] = {"no sensor": [], "state=": [], "server=": []}
