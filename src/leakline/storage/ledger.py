@@ -55,12 +55,19 @@ def as_keys(times: Iterable[int] | NDArray[np.int64]) -> Keys:
 
 def reducers(tables: Iterable[Table[Any]]) -> dict[str, Reducer]:
     """What merges need to know of these tables."""
+    return {section_of(t): partial(_needed, t) for t in (*tables, TEXTS, ORIGINS) if t.keep}
 
-    def reduce(table: Table[Any], records: list[bytes]) -> list[bytes]:
-        by_value = {unpack(record, table.value_type): record for record in records}
-        return [by_value[value] for value in table.reduced(by_value)]
 
-    return {section_of(t): partial(reduce, t) for t in (*tables, TEXTS, ORIGINS) if t.keep}
+def _needed(table: Table[Any], records: list[bytes]) -> list[bytes]:
+    """Those of one key's records that give the same look-up as all of them."""
+    by_value = {unpack(record, table.value_type): record for record in records}
+    kept = table.reduced(by_value)
+    if all(value in by_value for value in kept):
+        return [by_value[value] for value in kept]
+    for value in [*by_value]:  # `keep` made a value out of several
+        if table.reduced(other for other in by_value if other is not value) == kept:
+            del by_value[value]
+    return [*by_value.values()]
 
 
 def write_index(

@@ -1,0 +1,79 @@
+"""A look-up gives the same before and after a merge."""
+
+import numpy as np
+import pytest
+from msgspec import structs
+
+from leakline.config.settings import StateSettings
+from leakline.model.facts import Holding
+from leakline.storage import merging, parts
+from leakline.storage.catalog import Contents
+from leakline.storage.database import Database
+from leakline.storage.ledger import ORIGINS, StoredLedger, reducers, section_of
+from leakline.storage.packing import pack
+from leakline.storage.store import Store
+from leakline.text.postings import ENTRY, Postings
+
+LIMIT = 3
+
+
+@pytest.fixture
+def store(monkeypatch):
+    """With chunks and blocks so small that there are many."""
+    for module in (parts, merging):
+        monkeypatch.setattr(module, "CHUNK_ROWS", 32)
+    monkeypatch.setattr(parts, "_BLOCK_BYTES", 40)
+    with Database(StateSettings()) as database:
+        yield Store(database, "test")
+
+
+def listed(postings):
+    return [*zip(postings.keys.tolist(), postings.entries[postings.ranks].tolist(), strict=True)]
+
+
+def test_postings_are_those_of_one_index_over_everything(store):
+    chance, written = np.random.default_rng(1), []
+    for start in (0, 100, 150, 300):
+        entries = np.zeros(40, ENTRY)
+        entries["time"] = start + chance.integers(0, 100, 40)
+        entries["who"], entries["text"] = chance.integers(2, 9, 40), chance.integers(0, 2**60, 40)
+        keys = chance.integers(0, 150, 400).astype(np.uint64)
+        written.append(each := Postings.of(LIMIT, keys, chance.integers(0, 40, 400), entries))
+        with store.new_part(Contents("index", start, 0, start, start + 99)) as writer:
+            writer.add_postings(
+                "p", LIMIT, store.hasher.fingerprints(each.keys), each.ranks, each.entries
+            )
+    sought = np.arange(0, 200, 2, dtype=np.uint64)
+    expected = listed(Postings.merge(written).select(sought))
+
+    assert listed(store.postings("p", LIMIT, sought)) == expected
+    merging.merge(store, [*store.parts], {})
+    assert (len(store.parts), listed(store.postings("p", LIMIT, sought))) == (1, expected)
+
+
+def test_records_lose_only_their_repeats_and_what_was_deleted(store):
+    for first in (0, 60):
+        numbers = range(first, first + 100)
+        with store.new_part(Contents("rows", first, 0, 0, 0)) as writer:
+            writer.add_records("r", store.hasher.names(numbers), (b"%d" % n for n in numbers))
+    store.delete(store.parts[0], "r", [5])
+
+    merging.merge(store, [*store.parts], {})
+
+    found = [int(record) for *_, record in store.records("r", store.hasher.names(range(200)))]
+    assert found == [number for number in range(160) if number != 5]
+    assert store.parts[0].manifest.sections["r"].count == 159
+
+
+def test_a_value_that_is_made_of_several_records_keeps_them(store):
+    first = Holding("store", "alice", "row", 1, "m1", b"text", seen=1, readers=("user:bob",))
+    versions = [structs.replace(first, seen=n, time=n, readers=(f"user:{n}",)) for n in (2, 3)]
+    for holding in (first, *versions):
+        with store.new_part(Contents("rows", holding.seen, 0, 0, 0)) as writer:
+            writer.add_records(section_of(ORIGINS), store.hasher.names([7]), [pack(holding)])
+    before = StoredLedger(store, dict, {}).origins([7])
+    assert before[7] not in (first, *versions)
+
+    merging.merge(store, [*store.parts], reducers([]))
+
+    assert StoredLedger(store, dict, {}).origins([7]) == before
