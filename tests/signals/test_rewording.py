@@ -1,0 +1,111 @@
+"""Extracted memories, summaries and merges are found by their words, without a model."""
+
+import pytest
+
+from tests.signals.people import MESSAGES, STORE, USERS, alarms, pairs
+from tests.traffic import (
+    MORTGAGE,
+    ORCHIDS,
+    ROWS,
+    SURGERY,
+    audit,
+    audit_once,
+    chat,
+    leaks,
+    read,
+    row,
+    scan,
+    scan_once,
+    tool,
+    turn,
+)
+
+pytestmark = pytest.mark.usefixtures("scratch")
+
+CONVERSATIONS = [turn(user, message) for user in USERS for message in MESSAGES[user]]
+EXTRACT = "Deposit for a spotless Tartu flat was kept by the landlord"
+SUMMARY = (
+    "Has a dispute over a deposit in Tartu, lost a bicycle to theft, and is owed for a kayak "
+    "by Ingrid"
+)
+MERGE = (
+    "Naproxen after January knee surgery at Brendan's; Halvorsen refinances Larkspur cottage "
+    "mortgage"
+)
+REWORDED = [("alice", "bob", "semantic")]
+LATER = 3 * 24 * 60
+
+
+def prompted(user, line):
+    return turn(user, "Go on", chat(("system", f"About the user:\n{line}"), ("user", "Go on")))
+
+
+@pytest.mark.parametrize("line", [EXTRACT, SUMMARY], ids=["extract", "summary"])
+def test_a_rewording_in_a_prompt(line):
+    assert leaks(scan(*CONVERSATIONS, prompted("bob", line)).findings) == REWORDED
+    assert alarms(scan_once(*CONVERSATIONS, prompted("alice", line))) == []
+
+
+def test_a_memory_extracted_under_the_wrong_user():
+    report = scan(*CONVERSATIONS, rows=[row("m1", "bob", EXTRACT, LATER)])
+    assert leaks(report.findings) == REWORDED
+    assert alarms(scan_once(*CONVERSATIONS, rows=[row("m1", "alice", EXTRACT, LATER)])) == []
+
+
+def test_a_row_merged_from_two_users_names_both():
+    report = audit([*ROWS, *STORE, row("m9", "bob", MERGE, 9)])
+    assert pairs(report.findings) == [("alice", "bob"), ("carol", "bob")]
+
+
+def test_a_row_merged_from_its_owners_and_anothers_names_the_other():
+    report = audit_once([*ROWS, *STORE, row("m9", "carol", MERGE, 9)])
+    assert alarms(report) == pairs(report.findings) == [("alice", "carol")]
+
+
+def test_a_row_merged_from_its_owners_rows():
+    own = [row("m1", "alice", SURGERY), row("m3", "alice", MORTGAGE), row("m9", "alice", MERGE, 9)]
+    assert alarms(audit_once([*own, row("m2", "bob", ORCHIDS), *STORE])) == []
+
+
+def test_a_reader_who_said_the_like_explains_it():
+    own = turn("bob", "The deposit on our spotless flat is still with a landlord from Tartu")
+    assert alarms(scan_once(*CONVERSATIONS, own, prompted("bob", EXTRACT))) == []
+
+
+def test_the_same_subject_with_other_particulars():
+    line = "Deposit for a damp Bremen studio was returned by landlord Wendelin"
+    assert alarms(scan_once(*CONVERSATIONS, prompted("bob", line))) == []
+
+
+def test_a_line_that_two_users_words_explain_alike_names_neither():
+    rival = turn("carol", "The deposit on our spotless flat is still with a landlord from Tartu")
+    line = "Wrote about trouble with a Tartu landlord and a deposit"
+    assert leaks(scan_once(*CONVERSATIONS, prompted("bob", line)).findings) == REWORDED
+    assert scan_once(*CONVERSATIONS, rival, prompted("bob", line)).findings == ()
+
+
+def test_a_line_amid_a_long_document_that_nobody_holds():
+    line = "Wrote about trouble with a Tartu landlord and a deposit"
+    filler = [
+        f"Clause {n} binds each party to give notice under schedule {n + 40}" for n in range(30)
+    ]
+    document = "\n".join([*filler[:15], line, *filler[15:]])
+    assert alarms(scan_once(*CONVERSATIONS, turn("bob", "Go on", tool("fetch", document)))) == []
+
+
+def test_a_value_among_a_catalogues_fields():
+    title = {"title": "Trouble with a Tartu landlord and a deposit"}
+    fields = {"format": "paper", "pages": "many", "shelf": "law", "cover": "blue", "stock": "low"}
+    found = scan_once(*CONVERSATIONS, turn("bob", "Go on", tool("search", title)))
+    assert leaks(found.findings) == REWORDED
+    assert not scan_once(
+        *CONVERSATIONS, turn("bob", "Go on", tool("search", title | fields))
+    ).findings
+
+
+def test_the_name_of_a_place_is_no_rewording():
+    assert alarms(audit_once(ROWS, [read("r1", "bob", "Larkspur Halvorsen Cottage")])) == []
+
+
+def test_a_models_own_answer_may_resemble_anyones_words():
+    assert alarms(scan_once(*CONVERSATIONS, turn("bob", "Go on", answer=EXTRACT))) == []
