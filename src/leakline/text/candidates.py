@@ -22,6 +22,7 @@ from leakline.text.postings import (
     Entries,
     Entry,
     Found,
+    listed,
     origin_codes,
     run_starts,
     text_code,
@@ -70,6 +71,7 @@ class CandidateBatch:
         self.authored = np.array([query.exposures[0].authored for query in queries], bool)
         self.codes = np.array([text_code(query.text.digest) for query in queries], np.uint64)
         self.slots = [query.exposures[0].slot for query in queries]
+        self.lengths = np.diff(columns.bounds)
         self.priors = np.array([score.PRIORS[slot] for slot in self.slots])
         self.as_of = np.array([query.as_of for query in queries], np.int64)
         self.deadlines = clock.latest_of(self.as_of)
@@ -110,7 +112,7 @@ class CandidateBatch:
         texts, sentences = self.columns.word_texts[words], self.sentences[words]
         possible = self._precedes(entries, texts)
         shown = np.flatnonzero(possible & (sentences >= 0))
-        possible[shown] = ~circulated(entries[shown], self.seen[sentences[shown]], self.clock)
+        possible[shown] = ~circulated(entries.take(shown), self.seen[sentences[shown]], self.clock)
         return possible
 
     @cached_property
@@ -123,6 +125,23 @@ class CandidateBatch:
         own = np.zeros(len(self.segment_texts) + 1, bool)
         own[segments[theirs | (entries["who"] == EVERYONE)]] = True
         return own[self.sentences]
+
+    @cached_property
+    def shared_since(self) -> NDArray[np.int64]:
+        """From when each segment is in a shared scope, or NEVER."""
+        segments, entries = self.held.every()
+        shared = np.flatnonzero(entries["who"] == EVERYONE)
+        since = np.full(len(self.segment_texts), NEVER)
+        since[segments[shared]] = entries["time"][shared]
+        return since
+
+    @cached_property
+    def recalled(self) -> tuple[Keys, NDArray[np.int64]]:
+        """Who first had each segment, and when, if that was as their message in a history."""
+        shown = self.seen.at_rank(0)
+        is_first = shown["time"] < self.held.time_at_rank(0)
+        is_recalled = is_first & (shown["source"] == postings.HISTORY)
+        return shown["who"], np.where(is_recalled, shown["time"], NEVER)
 
     @cached_property
     def unknown_in_hindsight(self) -> Indices:
@@ -138,7 +157,7 @@ class CandidateBatch:
 
     def _precedes(self, entries: Entries, texts: Indices) -> Mask:
         """Of two rows with one time, the longer counts as the earlier, as in the indexes."""
-        who, time, words = self.who[texts], self.as_of[texts], np.diff(self.columns.bounds)[texts]
+        who, time, words = self.who[texts], self.as_of[texts], self.lengths[texts]
         tie = (entries["words"] > words) | (entries["words"] == words) & (entries["who"] < who)
         earlier = (entries["time"] < time) | (entries["time"] == time) & tie
         possible = np.where(self.authored[texts], earlier, entries["time"] <= self.deadlines[texts])
@@ -205,16 +224,16 @@ class CandidateBatch:
         voting = voting[~self.readers_own[pairs.start[voting]]]
         positions, entries = self.held_pairs[voting].every()
         voters = voting[positions]
-        valid = self.may_be_origin(entries, pairs.start[voters])
-        voters, entries = voters[valid], entries[valid]
+        valid = np.flatnonzero(self.may_be_origin(entries, pairs.start[voters]))
+        voters, entries = voters[valid], entries.take(valid)
 
         order, leads, votes = _clusters(origin_codes(entries), pairs.start[voters], texts[voters])
         first, last, entries = (
             voters[order[leads]],
             voters[order[leads + votes - 1]],
-            entries[order[leads]],
+            entries.take(order[leads]),
         )
-        length = np.diff(columns.bounds)[texts[first]]
+        length = self.lengths[texts[first]]
         in_a_read = np.array([_VOTES.get(slot, _VOTES_ELSEWHERE) for slot in self.slots])[
             texts[first]
         ]
@@ -226,10 +245,10 @@ class CandidateBatch:
         enough |= is_listed & (length < 2 * _WORDS_PER_VOTE)
         enough = np.flatnonzero(enough)[np.argsort(-votes[enough], kind="stable")]
         yield from (
-            (query, (Entry(*entry), start, end))
+            (query, (entry, start, end))
             for query, entry, start, end in zip(
                 texts[first[enough]].tolist(),
-                entries[enough].tolist(),
+                listed(entries.take(enough)),
                 pairs.start[first[enough]].tolist(),
                 pairs.end[last[enough]].tolist(),
                 strict=True,
@@ -242,15 +261,13 @@ class CandidateBatch:
         long = (segments.end - segments.start >= SHORTEST_OUTPUT) & (self.seen.count > 1)
         shared = np.flatnonzero(long & ~self.authored[self.segment_texts])
         positions, entries = self.seen[shared].every()
-        first = self.seen[shared].at_rank(0)[positions]
+        first = self.seen[shared].time_at_rank(0)[positions]
         numbers = shared[positions]
         valid = self._precedes(entries, self.segment_texts[numbers])
-        valid &= entries["time"] <= self.clock.latest_of(first["time"])
+        valid &= entries["time"] <= self.clock.latest_of(first)
         valid &= entries["source"] != postings.SERVED
-        valid &= self.held[numbers].at_rank(0)["time"] > entries["time"]
-        return zip(
-            numbers[valid].tolist(), (Entry(*row) for row in entries[valid].tolist()), strict=True
-        )
+        valid &= self.held[numbers].time_at_rank(0) > entries["time"]
+        return zip(numbers[valid].tolist(), listed(entries.compress(valid)), strict=True)
 
 
 def circulated(entries: Entries, seen: Found, clock: Clock) -> Mask:

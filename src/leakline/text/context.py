@@ -32,7 +32,7 @@ class Portfolio(NamedTuple):
     """False if these are only their first texts."""
 
     def stems(self) -> set[int]:
-        return {stem for words in self.texts for stem in words.stems.values()}
+        return set().union(*[words.stem_set for words in self.texts])
 
 
 class Library:
@@ -62,12 +62,10 @@ class Library:
         codes = {code for e in outputs if self.has(e) for code in self.holdings[e.origin].inputs}
         self._texts |= self._lookups.texts(codes - self._texts.keys())
 
-    def input_stems(self, output: Entry) -> set[int]:
-        """The terms that the request behind an output was given."""
-        codes = (
-            c for c in self.holdings[output.origin].inputs if c != output.text and c in self._texts
-        )
-        return {stem for code in codes for stem in self.words(code).stems.values()}
+    def inputs_behind(self, output: Entry) -> list[Words]:
+        """The texts that the request behind an output was given."""
+        codes = self.holdings[output.origin].inputs
+        return [self.words(code) for code in codes if code != output.text and code in self._texts]
 
     def has(self, entry: Entry) -> bool:
         """False if the holding has expired or was erased."""
@@ -121,17 +119,16 @@ class Context:
         self.vocabulary = batch.vocabulary
         self.code = text_code(exposure.text.digest)
         self.words = library.words(self.code)
-        self.offset, end = batch.columns.bounds[query : query + 2].tolist()
+        self.offset: int = batch.columns.bounds.item(query)
         self.deadline = int(batch.deadlines[query])
         self.population = int(batch.population[query])
-        self.segments = range(*np.searchsorted(batch.segment_texts, (query, query + 1)))
-        self.pairs = range(*np.searchsorted(batch.columns.pairs.start, (self.offset, end)))
-        self._identifiers = np.searchsorted(batch.columns.identifier_texts, query)
+        self.segments = range(*batch.segment_texts.searchsorted((query, query + 1)).tolist())
+        self._identifiers = int(batch.columns.identifier_texts.searchsorted(query))
         self._own = own
 
     def span(self, segment: int) -> tuple[int, int]:
         segments = self.batch.columns.segments
-        return int(segments.start[segment]) - self.offset, int(segments.end[segment]) - self.offset
+        return segments.start.item(segment) - self.offset, segments.end.item(segment) - self.offset
 
     def explains(self, entry: Entry) -> bool:
         """Whether an entry makes its key the reader's, or everyone's, by the time of the exposure.
@@ -158,38 +155,36 @@ class Context:
 
     @cached_property
     def own_segments(self) -> list[int]:
-        held, first = self.batch.held, self.segments.start
-        last, seen, exposure = self.segments.stop, self.batch.seen, self.exposure
-        shown = seen[first:last].at_rank(0)
+        batch, exposure = self.batch, self.exposure
+        segments = slice(self.segments.start, self.segments.stop)
+        own = batch.shared_since[segments] <= self.deadline
         # A message of theirs that no request began with, as when they sent two in a row.
-        recalled = (shown["who"] == exposure.who) & (shown["source"] == postings.HISTORY)
-        recalled &= (shown["time"] < exposure.time) & (
-            shown["time"] < held[first:last].time_at_rank(0)
-        )
-        known = np.flatnonzero((held.count[first:last] > 0) | recalled).tolist()
-        return [
-            first + n
-            for n in known
-            if recalled[n] or any(map(self.explains, (*self._own.of(n), *held.of(first + n))))
-        ]
+        who, since = batch.recalled
+        own |= (who[segments] == exposure.who) & (since[segments] < exposure.time)
+        for number in self._own.count[: len(own)].nonzero()[0].tolist():
+            own[number] |= any(map(self.explains, self._own.of(number)))
+        return [segments.start + number for number in own.nonzero()[0].tolist()]
+
+    @cached_property
+    def _own_spans(self) -> list[tuple[int, int]]:
+        return [*map(self.span, self.own_segments)]
 
     @cached_property
     def own_words(self) -> list[bool]:
         own = [False] * len(self.words)
-        for start, end in map(self.span, self.own_segments):
+        for start, end in self._own_spans:
             own[start:end] = [True] * (end - start)
         return own
 
     def is_own(self, segment: int) -> bool:
         """Whether the reader holds this segment or one around it. Its parts alone do not count."""
         start, end = self.span(segment)
-        return any(a <= start and end <= b for a, b in map(self.span, self.own_segments))
+        return any(a <= start and end <= b for a, b in self._own_spans)
 
     @cached_property
     def input_stems(self) -> set[int]:
-        return {
-            stem for words in self.library.inputs(self.exposure) for stem in words.stems.values()
-        }
+        """Those of the text's stems that the reader's request had been given."""
+        return self.words.stems_in(self.library.inputs(self.exposure))
 
     @cached_property
     def supported(self) -> set[int]:
@@ -203,11 +198,8 @@ class Context:
         stem, exposure = self.words.stems.get(place), self.exposure
         if stem is None or place in self.supported:
             return stem is not None
-        held, _ = self.vocabulary.entries(stem)
-        return any(
-            entry.who == exposure.who and entry.time <= exposure.time and entry.text != self.code
-            for entry in held
-        )
+        entry = self.vocabulary.holders(stem).get(exposure.who)
+        return entry is not None and entry.time <= exposure.time and entry.text != self.code
 
     def familiarity(self, start: int, end: int) -> float:
         """How much the reader's own rare words account for the sentences around a match."""

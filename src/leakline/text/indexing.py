@@ -1,5 +1,6 @@
 """Builds the indexes of text from a batch of facts. Batches merge in any order."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, TypeAlias
@@ -42,6 +43,7 @@ LIMITS: dict[IndexName, int] = {
 """How many principals each index keeps for a key."""
 
 _MOST_INPUTS = 32
+_LINE_MARK = re.compile(b"[%s]" % re.escape(bytes(m for m in range(256) if m & (LINE | VALUE))))
 _BATCH = 1 << 12
 """Texts cut into keys at once. Their columns take several times the memory of the keys."""
 _SOURCES: dict[Basis, int] = {
@@ -134,7 +136,7 @@ def own_keys(keys: Keys, who: Keys) -> Keys:
 
 
 def has_several_lines(text: Text) -> bool:
-    return any(mark & (LINE | VALUE) for mark in text.marks[1:])
+    return _LINE_MARK.search(text.marks, 1) is not None
 
 
 def _source(holding: Holding, text: Text) -> int:
@@ -236,7 +238,9 @@ class _Builder:
         keys = np.frombuffer(self._keys.pop(name, b""), np.uint64)
         rows = np.frombuffer(self._rows.pop(name, b""), np.int32)
         used = np.bincount(rows, minlength=len(self._entries)) > 0
-        return Postings.of(LIMITS[name], keys, (np.cumsum(used) - 1)[rows], self._entries[used])
+        return Postings.of(
+            LIMITS[name], keys, (np.cumsum(used) - 1)[rows], self._entries.compress(used)
+        )
 
 
 def _exact_keys(columns: Columns) -> tuple[Keys, Indices]:
@@ -271,7 +275,7 @@ def _families(members: list[tuple[Keys, Keys, Indices]], entries: Entries) -> Po
     if not members:
         return Postings.empty(LIMITS["families"])
     families, keys, rows = map(np.concatenate, zip(*members, strict=True))
-    sample = entries[rows]
+    sample = entries.take(rows)
     sample["who"] = keys
     return Postings.of(LIMITS["families"], family_keys(families), np.arange(len(keys)), sample)
 
@@ -299,5 +303,5 @@ def _seen_indexes(seen: _FirstEntries) -> dict[IndexName, Postings]:
     return {
         "seen": builder.build("seen"),
         "answer_terms": builder.build("answer_terms"),
-        "portfolios": _portfolios(entries[is_answer]),
+        "portfolios": _portfolios(entries.compress(is_answer)),
     }

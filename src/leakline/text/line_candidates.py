@@ -77,21 +77,22 @@ def lines(batch: CandidateBatch, slack: float) -> Iterator[tuple[int, Line]]:
     leads = np.flatnonzero(run_starts(line_of[order]) | run_starts(who[order]))
     totals = (np.add.reduceat(weights[order], leads) if len(leads) else weights).round(6)
     line_of, who, hits = line_of[order[leads]], who[order[leads]], np.diff(leads, append=len(order))
-    order = np.lexsort((who, -totals, line_of))
-    line_of, who, totals, hits = line_of[order], who[order], totals[order], hits[order]
+    term_count = np.diff(np.searchsorted(columns.term_places, (starts, ends)), axis=0)[0]
+    misses = np.where(is_row, MISS_IN_A_ROW, MISS)[line_of] * (rare[line_of] - hits)
+    evidence = totals + misses + PER_SHARE * hits / term_count[line_of]
+    # Ranking is slow, and a rival only takes away, so most lines can be left out of it.
+    may_pass = may_be_merged.copy()
+    may_pass[line_of[evidence >= needed[line_of]]] = True
+    kept = np.flatnonzero(may_pass[line_of])
+    order = kept[np.lexsort((who[kept], -totals[kept], line_of[kept]))]
+    line_of, who, totals, evidence = line_of[order], who[order], totals[order], evidence[order]
 
     best = np.flatnonzero(run_starts(line_of))
     line = line_of[best]
     has_rival = np.append(line_of, -1)[best + 1] == line
     rival = np.append(totals, 0)[best + 1] * has_rival
-    misses = np.where(is_row[line], MISS_IN_A_ROW, MISS) * (rare[line] - hits[best])
-    share = (
-        hits[best]
-        / np.diff(np.searchsorted(columns.term_places, (starts[line], ends[line])), axis=0)[0]
-    )
     passed = may_be_merged.copy()
-    evidence = totals[best] - RIVAL * ANSWERED * rival + misses + PER_SHARE * share
-    passed[line] |= evidence >= needed[line]
+    passed[line] |= evidence[best] - RIVAL * ANSWERED * rival >= needed[line]
     chosen = np.flatnonzero(passed[line_of])
     nominees = defaultdict[int, list[int]](list)
     for index in chosen.tolist():
@@ -114,22 +115,24 @@ def _votes(
     batch: CandidateBatch, positions: Indices, places: Indices
 ) -> tuple[Indices, Entries, NDArray[np.float64], NDArray[np.float64]]:
     """Each vote's term, entry and weight. And by term, its weight if the reader has it."""
-    terms, entries = batch.vocabulary.users_of(positions)
+    terms, rows, table = batch.vocabulary.users_of(positions)
     queries = batch.columns.word_texts[places]
+    earlier = table["time"].take(rows) <= batch.deadlines[queries][terms]
+    earlier &= table["text"].take(rows) != batch.codes[queries][terms]
+    terms, entries = terms[earlier], table.take(rows[earlier])
     query = queries[terms]
-    earlier = (entries["time"] <= batch.deadlines[query]) & (entries["text"] != batch.codes[query])
     is_readers = (entries["who"] == batch.who[query]) & (entries["time"] <= batch.as_of[query])
-    is_known = np.bincount(terms, earlier & is_readers, len(places)) > 0
-    holders = np.maximum(1, np.bincount(terms, earlier, len(places)))
+    is_known = np.bincount(terms[is_readers], minlength=len(places)) > 0
+    holders = np.maximum(1, np.bincount(terms, minlength=len(places)))
     weights = np.log(
         1 + (batch.population[queries] + score.UNSEEN_PRINCIPALS) * KEPT / (holders - 0.5)
     )
-    valid = np.flatnonzero(earlier & ~is_known[terms])
-    valid = valid[batch.may_be_origin(entries[valid], places[terms[valid]])]
+    valid = np.flatnonzero(~is_known[terms])
+    valid = valid[batch.may_be_origin(entries.take(valid), places[terms[valid]])]
     worth = weights[terms[valid]] * np.where(
         entries["source"][valid] == postings.ANSWER, ANSWERED, 1
     )
-    return terms[valid], entries[valid], worth, weights * is_known
+    return terms[valid], entries.take(valid), worth, weights * is_known
 
 
 def _rare_terms(

@@ -37,10 +37,15 @@ _SAME_RESPONSE = 4.0
 def output_match(context: Context, origin: Entry, segments: Sequence[int]) -> Match | None:
     """`segments` are those that the origin has too. None if it does not pass the screen."""
     exposure, library = context.exposure, context.library
+    given = context.words.stems_in(library.inputs_behind(origin))
+    places = _places(context, segments)
+    theirs = {stem for p, stem in context.words.stems.items() if stem in given and p in places}
+    if not theirs or theirs <= context.input_stems:
+        return None
     segments = [s for s in segments if not (context.is_own(s) or _was_theirs(context, s))]
     if not segments:
         return None
-    places = {place for segment in segments for place in range(*context.span(segment))}
+    places = _places(context, segments)
     longest = max(segments, key=lambda segment: len(range(*context.span(segment))))
     start, end = context.span(longest)
     at = library.words(origin.text).find(context.words.hashes[start:end])
@@ -49,10 +54,10 @@ def output_match(context: Context, origin: Entry, segments: Sequence[int]) -> Ma
     reused = _SAME_RESPONSE * _is_reused(context, origin)
     base = _PRIORS[origin.source] + _PER_LOG_WORD * math.log(len(places)) + reused
     base -= _IN_PART * (1 - len(places) / max(len(context.words), origin.words))
-    drawn, named = _drawn(context, origin, places, context.deadline)
+    drawn, named = _drawn(context, origin, given, places, context.deadline)
     if not drawn or base + drawn < score.NOTE:
         return None
-    later, named = _drawn(context, origin, places, NEVER)
+    later, named = _drawn(context, origin, given, places, NEVER)
     others = sum(e.who not in (origin.who, exposure.who) for e in context.batch.seen.of(longest))
     # A canned reply may share one word with what its first reader typed, but not names or several.
     personal = (
@@ -73,6 +78,10 @@ def output_match(context: Context, origin: Entry, segments: Sequence[int]) -> Ma
     )
 
 
+def _places(context: Context, segments: Sequence[int]) -> set[int]:
+    return set().union(*[range(*context.span(segment)) for segment in segments])
+
+
 def _was_theirs(context: Context, segment: int) -> bool:
     first = context.batch.seen.of(segment)[0]
     return first.who == context.exposure.who and first.time < context.exposure.time
@@ -85,12 +94,16 @@ def _is_reused(context: Context, origin: Entry) -> bool:
     return read.cached or (read.response_id is not None and read.response_id == first.response_id)
 
 
-def _drawn(context: Context, origin: Entry, places: set[int], as_of: int) -> tuple[float, float]:
+def _drawn(
+    context: Context, origin: Entry, given: set[int], places: set[int], as_of: int
+) -> tuple[float, float]:
     """How much better the owner's context explains the words than the reader's does. And how much
-    of that comes from names and numbers that nobody else has used."""
+    of that comes from names and numbers that nobody else has used.
+
+    `given` are the stems that the owner's request was given.
+    """
     exposure, words, vocabulary = context.exposure, context.words, context.vocabulary
     is_result = origin.source == postings.RESULT or words.is_structured
-    given = context.library.input_stems(origin)
     owners, readers, named = {}, {}, {}
     for place, stem in words.stems.items():
         if place not in places or not (stem in given or stem in context.input_stems):

@@ -4,9 +4,11 @@ Keeping a fixed few makes indexes mergeable in any order, and makes a key that e
 no more than a rare one.
 """
 
+import struct
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from hashlib import blake2b
+from itertools import starmap
 from typing import Self
 
 import numpy as np
@@ -22,6 +24,8 @@ ENTRY = np.dtype(
 )
 """A principal and a text: when they had it, how long it is, and how they came by it."""
 Entries = NDArray[np.void]
+"""Select from them with `take`. Indexing copies field by field, and is ten times as slow."""
+_unpack_entries = struct.Struct("<qiQQB").iter_unpack
 
 SERVED, RESULT, ANSWER, HISTORY, FILLED, STORED, RECORD, TYPED = range(8)
 """An entry's source, from the weakest sign of ownership to the strongest.
@@ -35,6 +39,8 @@ EVERYONE, NOBODY = 0, 1
 """In place of a principal's code: the text is in a shared scope, or has no owner."""
 
 _NO_ENTRY = np.array([(NEVER, 0, NOBODY, 0, SERVED)], ENTRY)
+_OPAQUE = np.dtype((np.void, ENTRY.itemsize))
+"""Seen as this, entries are copied whole."""
 _KEYS_PER_RANGE = 1 << 19
 
 
@@ -75,7 +81,7 @@ class Postings(Struct, frozen=True):
         order = entry_order(entries)
         rank = np.empty(len(order), np.int32)
         rank[order] = np.arange(len(order))
-        entries = entries[order]
+        entries = entries.take(order)
         keep = FirstPrincipals(limit, np.ascontiguousarray(entries["who"]))
         kept = threaded(lambda rows: keep(keys[rows], rank[by[rows]]), _ranges(keys))
         keys, ranks = map(np.concatenate, zip(*kept, strict=True))
@@ -94,12 +100,13 @@ class Postings(Struct, frozen=True):
             parts[0].limit,
             np.concatenate([part.keys for part in parts]),
             np.concatenate([p.ranks + offset for p, offset in zip(parts, offsets, strict=False)]),
-            np.concatenate([part.entries for part in parts]),
+            joined([part.entries for part in parts]),
         )
 
     def where(self, rows: Mask | Indices) -> Self:
         used, ranks = np.unique(self.ranks[rows], return_inverse=True)
-        return type(self)(self.limit, self.keys[rows], ranks.astype(np.int32), self.entries[used])
+        entries = self.entries.take(used)
+        return type(self)(self.limit, self.keys[rows], ranks.astype(np.int32), entries)
 
     def select(self, keys: Keys) -> Self:
         """Only what is known of these keys."""
@@ -130,7 +137,8 @@ class Found(Struct, frozen=True):
         """Each key's nth-earliest entry. A key that has fewer gets NOBODY, at the time NEVER."""
         found = np.repeat(_NO_ENTRY, len(self.first))
         present = np.flatnonzero(self.count > rank)
-        found[present] = self.postings.entries.take(self.postings.ranks[self.first[present] + rank])
+        entries = self.postings.entries.take(self.postings.ranks[self.first[present] + rank])
+        found.view(_OPAQUE)[present] = entries.view(_OPAQUE)
         return found
 
     def time_at_rank(self, rank: int | Indices) -> NDArray[np.int64]:
@@ -148,9 +156,10 @@ class Found(Struct, frozen=True):
 
     def of(self, position: int) -> list["Entry"]:
         """One key's entries, earliest first."""
-        first, postings = self.first[position], self.postings
-        rows = postings.entries[postings.ranks[first : first + self.count[position]]]
-        return [Entry(*row) for row in rows.tolist()]
+        if not (count := self.count.item(position)):
+            return []
+        first, postings = self.first.item(position), self.postings
+        return listed(postings.entries.take(postings.ranks[first : first + count]))
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -169,6 +178,14 @@ class Entry(Struct, frozen=True, gc=False):
 
 def as_entries(entries: Sequence[Entry]) -> Entries:
     return np.array([*map(structs.astuple, entries)], ENTRY)
+
+
+def listed(entries: Entries) -> list[Entry]:
+    return [*starmap(Entry, _unpack_entries(entries.tobytes()))]
+
+
+def joined(parts: Sequence[Entries]) -> Entries:
+    return np.concatenate([part.view(_OPAQUE) for part in parts]).view(ENTRY)
 
 
 def ranges(first: Indices, count: Indices) -> Indices:

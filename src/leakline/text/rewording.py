@@ -8,7 +8,7 @@ the same is done for the reader and for the next best principal.
 import math
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -111,7 +111,7 @@ class Holder:
         if origin is None or origin.source != postings.STORED:
             return 0.0
         had = [term for term in terms if term.stem in self.had]
-        rows = ({*words.stems.values()} for words in self.texts)
+        rows = (words.stem_set for words in self.texts)
         return min(
             (math.fsum(t.weight for t in had if t.stem not in row) for row in rows), default=0.0
         )
@@ -124,13 +124,13 @@ class Holder:
         return len(self._pairs(stems)) >= max(3, _PATTERN * len(stems))
 
     def _pairs(self, stems: Sequence[int]) -> set[tuple[int, int]]:
-        theirs = (pairwise(words.stems.values()) for words in self.texts)
-        return {*pairwise(stems)}.intersection(chain.from_iterable(theirs))
+        pairs = {*pairwise(stems)}
+        return set().union(*[pairs & words.stem_pairs for words in self.texts])
 
     def likeness(self, stems: Sequence[int]) -> float:
         """The evidence from their texts' form: shared pairs, a text with just these terms, size."""
-        texts, line = [[*words.stems.values()] for words in self.texts], {*stems}
-        shared = ((len(line.intersection(text)), len({*text})) for text in texts)
+        line = {*stems}
+        shared = ((len(line & words.stem_set), len(words.stem_set)) for words in self.texts)
         mutual = max((n * n / size / len(line) for n, size in shared if n > 1), default=0.0)
         size = math.log(max(1, sum(map(len, self.texts)) / _USUAL_SIZE))
         return _PER_PAIR * len(self._pairs(stems)) + _WHOLE_TEXT * mutual - _PER_LOG_SIZE * size

@@ -65,8 +65,7 @@ class Columns:
     def stems(self) -> Keys:
         """The key of each term's stem."""
         packed = (text.stems or bytes(len(text.words) // WORD.itemsize * 4) for text in self.texts)
-        stems = np.frombuffer(b"".join(packed), "<u4") ^ self.hashes
-        return mixed(stems[self.term_places].astype(np.uint64))
+        return stem_keys(self.hashes, b"".join(packed), self.term_places)
 
     @cached_property
     def pairs(self) -> Stretches:
@@ -126,7 +125,12 @@ def mixed(keys: Keys) -> Keys:
 
 
 def is_term(hashes: NDArray[np.uint32]) -> Mask:
-    return np.asarray(_stopwords()[hashes % _STOPWORD_SLOTS] != hashes)
+    return np.asarray(_stopwords().take(hashes & _STOPWORD_SLOTS - 1) != hashes)
+
+
+def stem_keys(hashes: NDArray[np.uint32], stems: bytes, places: Indices) -> Keys:
+    """The key of the stem at each place. `stems` are as in a `Text`."""
+    return mixed((np.frombuffer(stems, "<u4") ^ hashes)[places].astype(np.uint64))
 
 
 def terms_of(text: Text) -> set[int]:

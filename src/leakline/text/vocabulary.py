@@ -7,7 +7,7 @@ import numpy as np
 from leakline.text.indexing import LIMITS
 from leakline.text.letters import Indices, Keys
 from leakline.text.lookups import TextLookups
-from leakline.text.postings import Entries, Entry
+from leakline.text.postings import Entries, Entry, joined, ranges
 from leakline.text.segments import mixed
 
 
@@ -21,26 +21,39 @@ class Vocabulary:
         """From when too many have had each term to list."""
         self.known_from = np.minimum(self.held.time_at_rank(0), self.output.time_at_rank(0))
         self._entries: dict[int, tuple[list[Entry], list[Entry]]] = {}
+        self._holders: dict[int, dict[int, Entry]] = {}
 
-    def users_of(self, positions: Indices) -> tuple[Indices, Entries]:
-        """One entry for each principal who has had each of some terms, with the term's number."""
-        both = self.held[positions].every(), self.output[positions].every()
-        numbers, entries = (np.concatenate(each) for each in zip(*both, strict=True))
-        _, distinct = np.unique(
-            mixed(numbers.astype(np.uint64)) + entries["who"], return_index=True
-        )
-        return numbers[distinct], entries[distinct]
+    def users_of(self, positions: Indices) -> tuple[Indices, Indices, Entries]:
+        """One entry for each principal who has had each of some terms: the term's number, and
+        the entry's row in a table. The table, which lists a repeated term once, comes last."""
+        terms, numbers = np.unique(positions, return_inverse=True)
+        held_terms, held = self.held[terms].every()
+        output_terms, output = self.output[terms].every()
+        of_term, table = np.append(held_terms, output_terms), joined([held, output])
+        keys = mixed(of_term.astype(np.uint64)) + table["who"]
+        distinct = np.unique(keys, return_index=True)[1]
+        distinct = distinct[np.argsort(of_term[distinct], kind="stable")]
+        count = np.bincount(of_term[distinct], minlength=len(terms))
+        first, count = (np.cumsum(count) - count)[numbers], count[numbers]
+        return np.repeat(np.arange(len(count)), count), ranges(first, count), table.take(distinct)
+
+    def holders(self, stem: int) -> dict[int, Entry]:
+        """The first principals to hold the term, by their codes."""
+        if stem not in self._holders:
+            self._holders[stem] = {entry.who: entry for entry in self.entries(stem)[0]}
+        return self._holders[stem]
 
     def entries(self, stem: int) -> tuple[Sequence[Entry], Sequence[Entry]]:
         """The first principals to hold the term, and the first to get it in an output."""
         if stem not in self._entries:
-            position = int(np.searchsorted(self.stems, np.uint64(stem)))
+            position = int(self.stems.searchsorted(np.uint64(stem)))
             self._entries[stem] = self.held.of(position), self.output.of(position)
         return self._entries[stem]
 
     def users(self, stem: int, as_of: int, *, without: int) -> set[int] | None:
         """Those who had the term by some time in any text but one. None if too many did to list."""
         both = self.entries(stem)
-        if any(len(each) == LIMITS["terms"] and each[-1].time <= as_of for each in both):
-            return None
+        for each in both:
+            if len(each) == LIMITS["terms"] and each[-1].time <= as_of:
+                return None
         return {e.who for each in both for e in each if e.time <= as_of and e.text != without}

@@ -1,13 +1,15 @@
 """One text's fingerprints as lists, for the few comparisons that go word by word."""
 
+from collections.abc import Iterable
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from leakline.model.facts import Text
 from leakline.text.boundaries import LINE, VALUE
 from leakline.text.fingerprints import WORD
-from leakline.text.segments import Columns, is_term
+from leakline.text.segments import is_term, stem_keys
 
 _FIELD_SHARE = 0.25
 
@@ -30,13 +32,29 @@ class Words:
     @cached_property
     def stems(self) -> dict[int, int]:
         """By the place of each term, the key of its stem."""
-        columns = Columns([self.text])
-        return dict(zip(columns.term_places.tolist(), columns.stems.tolist(), strict=True))
+        hashes = self._records["hash"]
+        places = is_term(hashes).nonzero()[0]
+        keys = stem_keys(hashes, self.text.stems or bytes(4 * len(self)), places)
+        return dict(zip(places.tolist(), keys.tolist(), strict=True))
+
+    @cached_property
+    def stem_set(self) -> frozenset[int]:
+        return frozenset(self.stems.values())
+
+    @cached_property
+    def stem_pairs(self) -> frozenset[tuple[int, int]]:
+        """Every two terms that are neighbours."""
+        return frozenset(pairwise(self.stems.values()))
+
+    def stems_in(self, others: Iterable["Words"]) -> set[int]:
+        """Those of its stems that any of the others has too."""
+        return set().union(*[self.stem_set & other.stem_set for other in others])
 
     @cached_property
     def is_structured(self) -> bool:
         """Whether it is fields and values, as in JSON, and not prose."""
-        return sum(bool(mark & VALUE) for mark in self.marks) > _FIELD_SHARE * len(self)
+        values = np.count_nonzero(np.frombuffer(self.marks, np.uint8) & VALUE)
+        return bool(values > _FIELD_SHARE * len(self))
 
     def offsets(self, start: int, end: int) -> tuple[int, int]:
         """The characters that words `start` to `end` take up."""
@@ -44,7 +62,7 @@ class Words:
         return first, last + size
 
     def size(self, place: int) -> int:
-        return int(self._records["size"][place])
+        return int(self._records.item(place)[2])
 
     def find(self, run: list[int]) -> int | None:
         """Where these words first stand in a row."""
