@@ -19,7 +19,8 @@ def to_nanoseconds(moment: datetime) -> int:
     """A datetime without a zone is taken as UTC."""
     if moment.tzinfo is None:
         moment = moment.replace(tzinfo=UTC)
-    return (moment - _EPOCH) // _MICROSECOND * 1000
+    since = moment - _EPOCH
+    return (since.days * 86_400 + since.seconds) * SECOND + since.microseconds * 1000
 
 
 def iso(nanoseconds: int, timespec: str = "microseconds") -> str:

@@ -13,7 +13,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from leakline.text import postings, score
-from leakline.text.boundaries import ANY_SEGMENT
+from leakline.text.boundaries import ANY_SEGMENT, VALUE
 from leakline.text.indexing import LIMITS
 from leakline.text.letters import Indices, Keys, Mask
 from leakline.text.lookups import TextLookups
@@ -142,6 +142,13 @@ class CandidateBatch:
         is_first = shown["time"] < self.held.time_at_rank(0)
         is_recalled = is_first & (shown["source"] == postings.HISTORY)
         return shown["who"], np.where(is_recalled, shown["time"], NEVER)
+
+    @cached_property
+    def short_fields(self) -> Indices:
+        """By query, how many of its JSON keys and values have one or two words."""
+        starts, ends = self.columns.cut(VALUE)
+        texts = self.columns.word_texts[starts[ends - starts <= 2]]
+        return np.bincount(texts, minlength=len(self.queries))
 
     @cached_property
     def unknown_in_hindsight(self) -> Indices:

@@ -122,6 +122,7 @@ class Context:
         self.offset: int = batch.columns.bounds.item(query)
         self.deadline = int(batch.deadlines[query])
         self.population = int(batch.population[query])
+        self.short_fields = int(batch.short_fields[query])
         self.segments = range(*batch.segment_texts.searchsorted((query, query + 1)).tolist())
         self._identifiers = int(batch.columns.identifier_texts.searchsorted(query))
         self._own = own

@@ -42,7 +42,7 @@ _OPENING = 24
 
 def fingerprint(texts: Sequence[tuple[Digest, str]], *, keep_plain: bool = False) -> list[Text]:
     """Works on many texts at once, as one string, because NumPy is slow on small arrays."""
-    joined = without_masks("\n".join([*(decode(text) for _, text in texts), ""]))
+    joined = "\n".join([*(without_masks(decode(text)) for _, text in texts), ""])
     lengths = np.array([len(text) for _, text in texts], np.intp)
     bounds = np.concatenate([[0], np.cumsum(lengths + 1)])
     letters = Letters(joined)
@@ -153,6 +153,8 @@ def _locate(
 
 
 def _by_text(found: NDArray[np.generic], cuts: Indices) -> list[bytes]:
+    if not len(found):
+        return [b""] * (len(cuts) - 1)
     packed = found.tobytes()
     return [packed[start:end] for start, end in pairwise((cuts * found.itemsize).tolist())]
 

@@ -7,7 +7,7 @@ from theirs (`join`).
 
 import unicodedata
 from functools import lru_cache
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +26,7 @@ _PUNCTUATION = {" ": SPACE, "@": AT} | dict.fromkeys("._-+\u2010\u2011", JOINER)
 # Filled in as characters are met: classifying all of Unicode would take a second.
 _CLASSES = np.zeros(0x110000, np.uint8)
 _VALUES = np.zeros(0x110000, np.uint64)
-_SIZES = np.zeros(0x110000, np.uint8)
+_SIZES = np.zeros(0x110000, np.intp)
 _CAPITALS = np.zeros(0x110000, bool)
 
 
@@ -78,13 +78,11 @@ class Letters:
             points, classes = points[self.offsets], classes[self.offsets]
         self.points: Indices = points
         self.classes: NDArray[np.uint8] = classes
-        self._sizes = np.zeros(len(points) + 1, np.intp)
-        np.cumsum(_SIZES.take(points), out=self._sizes[1:])
+        self._sizes: Indices = _running_sums(_SIZES.take(points))
         count = int(self._sizes[-1]) + 1
-        self._sums = np.zeros(len(points) + 1, np.uint64)
-        np.cumsum(
-            _VALUES.take(points) * _powers(_BASE, count).take(self._sizes[:-1]), out=self._sums[1:]
-        )
+        values = _VALUES.take(points)
+        values *= _powers(_BASE, count).take(self._sizes[:-1])
+        self._sums: Keys = _running_sums(values)
         self._inverses = _powers(pow(_BASE, -1, _MODULUS), count)
 
     def hash(self, starts: Indices, ends: Indices) -> Keys:
@@ -96,6 +94,14 @@ class Letters:
     def size(self, starts: Indices, ends: Indices) -> Indices:
         """How many letters and digits each stretch holds."""
         return self._sizes[ends] - self._sizes[starts]
+
+
+def _running_sums(values: NDArray[Any]) -> NDArray[Any]:
+    """The sum before each value, and after the last."""
+    sums = np.empty(len(values) + 1, values.dtype)
+    sums[0] = 0
+    np.cumsum(values, out=sums[1:])
+    return sums
 
 
 def runs(inside: Mask) -> tuple[Indices, Indices]:

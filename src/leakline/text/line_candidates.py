@@ -43,6 +43,8 @@ RETOLD = 0.15
 """The rare terms that a merge keeps, for each word of an item."""
 PER_STRANGENESS = 4.0
 """See `Context.strangeness`."""
+PER_LOG_FIELDS = 4.0
+"""A value among many short fields is a catalogue's or an API's, and rarely a memory."""
 _NOMINEES = 4
 _LONGEST_LINE = 400
 
@@ -63,6 +65,8 @@ def lines(batch: CandidateBatch, slack: float) -> Iterator[tuple[int, Line]]:
     around = np.diff(unknown[columns.bounds])[texts] - (unknown[ends] - unknown[starts])
     needed = np.array([NEEDED.get(slot, math.inf) for slot in batch.slots])[texts] - slack
     needed += PER_STRANGENESS * np.log1p(around / score.SENTENCE_WORDS)
+    # Only half, since a line that outweighs its fields has more than `slack` in its pairs too.
+    needed += PER_LOG_FIELDS / 2 * np.log(np.maximum(1, batch.short_fields))[texts]
     needed[ends - starts > _LONGEST_LINE] = math.inf
     line_of, positions, places = _rare_terms(batch, starts, needed)
     terms, entries, weights, familiar = _votes(batch, positions, places)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from leakline.text import postings, score, templates
-from leakline.text.boundaries import NAME, VALUE
+from leakline.text.boundaries import NAME
 from leakline.text.context import Context
 from leakline.text.indexing import LIMITS
 from leakline.text.line_candidates import (
@@ -23,6 +23,7 @@ from leakline.text.line_candidates import (
     MISS,
     MISS_IN_A_ROW,
     NEEDED,
+    PER_LOG_FIELDS,
     PER_SHARE,
     PER_STRANGENESS,
     RETOLD,
@@ -53,8 +54,6 @@ _WHOLE_TEXT = 3.0
 """An extracted memory has all the terms of one short message, and no others."""
 _PER_LOG_SIZE, _USUAL_SIZE = 1.5, 150
 """Whoever has written more words than this has more of any line's terms by chance."""
-_PER_LOG_FIELDS = 4.0
-"""A value among many short fields is a catalogue's or an API's, and rarely a memory."""
 _WRITTEN_ALIKE = 5.0
 """A row that is no merge may be two people's notes on one subject."""
 _PART = 5.0
@@ -285,11 +284,8 @@ def _out_of_place(context: Context, start: int, end: int) -> float:
     marks = context.words.marks
     if end - start > 1 and all(mark & NAME for mark in marks[start + 1 : end]):
         return math.inf  # the name of a product or a place
-    cuts = [0, *(place for place, mark in enumerate(marks) if mark & VALUE), len(marks)]
-    fields = sum(0 < after - before <= 2 for before, after in pairwise(cuts))
-    return PER_STRANGENESS * context.strangeness(start, end) + _PER_LOG_FIELDS * math.log(
-        max(1, fields)
-    )
+    fields = math.log(max(1, context.short_fields))
+    return PER_STRANGENESS * context.strangeness(start, end) + PER_LOG_FIELDS * fields
 
 
 def _match(

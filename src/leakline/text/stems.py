@@ -37,12 +37,13 @@ def _stem_ends(letters: Letters, starts: Indices, ends: Indices) -> Indices:
     """A word that begins or ends in a digit is its own stem."""
     is_word = (letters.classes[starts] == LETTER) & (letters.classes[ends - 1] == LETTER)
     for group in _ENDINGS:
-        last = [letters.points.take(ends - n, mode="clip") | 0x20 for n in (1, 2, 3)]
+        last = letters.points.take(ends - 1) | 0x20
         cut = np.zeros(len(ends), np.intp)
         for ending in group:
-            present = is_word & (ends - starts - len(ending) >= _SHORTEST)
-            for letter, found in zip(reversed(ending), last, strict=False):
-                present &= found == ord(letter)
-            cut[present] = len(ending)
+            words = np.flatnonzero(is_word & (last == ord(ending[-1])))
+            words = words[ends[words] - starts[words] - len(ending) >= _SHORTEST]
+            for back, letter in enumerate(reversed(ending[:-1]), 2):
+                words = words[letters.points[ends[words] - back] | 0x20 == ord(letter)]
+            cut[words] = len(ending)
         ends = ends - cut
     return np.where(is_word, np.minimum(ends, starts + _LONGEST), ends)
