@@ -10,7 +10,7 @@ from leakline.storage.ciphers import KeyHasher, Keys, new_key
 from leakline.storage.database import Database
 from leakline.storage.parts import Entries, Numbers
 from leakline.storage.records import Records
-from leakline.text.postings import ENTRY, Postings, run_starts
+from leakline.text.postings import ENTRY, Postings, joined, run_starts
 from leakline.text.times import NEVER
 
 HASH_KEY = Records("hash_key", bytes)
@@ -71,9 +71,7 @@ class Store(Catalog):
                 entries.append(as_entries(part.reader.entries(name, used)))
                 full = asked[np.bincount(places, minlength=len(asked)) >= limit]
                 full_by[full] = np.minimum(full_by[full], part.contents.latest)
-        return Postings.of(
-            limit, np.concatenate(keys), np.concatenate(rows), np.concatenate(entries)
-        )
+        return Postings.of(limit, np.concatenate(keys), np.concatenate(rows), joined(entries))
 
     def minima(self, name: str) -> Keys:
         """The least value of each key in a section of pairs, in rising order."""

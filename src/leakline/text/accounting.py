@@ -64,6 +64,8 @@ class Account:
     def _crossings(self) -> Iterator[Crossing]:
         holdings = self._matcher.library.holdings
         for match in self._matcher.matches:
+            if match.score < score.NOTE:  # further odds can only lower it
+                continue
             origin, fact = holdings[match.origin.origin], match.exposure.fact
             holders = [holdings[e.origin] for e in match.holders if e.origin in holdings]
             if _is_same_item(fact, origin) or any(

@@ -45,6 +45,8 @@ PER_STRANGENESS = 4.0
 """See `Context.strangeness`."""
 PER_LOG_FIELDS = 4.0
 """A value among many short fields is a catalogue's or an API's, and rarely a memory."""
+_FREE_FIELDS = 8
+"""The screen allows for so many, since a line's common terms and pairs may outweigh them."""
 _NOMINEES = 4
 _LONGEST_LINE = 400
 
@@ -65,8 +67,7 @@ def lines(batch: CandidateBatch, slack: float) -> Iterator[tuple[int, Line]]:
     around = np.diff(unknown[columns.bounds])[texts] - (unknown[ends] - unknown[starts])
     needed = np.array([NEEDED.get(slot, math.inf) for slot in batch.slots])[texts] - slack
     needed += PER_STRANGENESS * np.log1p(around / score.SENTENCE_WORDS)
-    # Only half, since a line that outweighs its fields has more than `slack` in its pairs too.
-    needed += PER_LOG_FIELDS / 2 * np.log(np.maximum(1, batch.short_fields))[texts]
+    needed += PER_LOG_FIELDS * np.log(np.maximum(1, batch.short_fields / _FREE_FIELDS))[texts]
     needed[ends - starts > _LONGEST_LINE] = math.inf
     line_of, positions, places = _rare_terms(batch, starts, needed)
     terms, entries, weights, familiar = _votes(batch, positions, places)

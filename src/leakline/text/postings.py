@@ -63,8 +63,13 @@ def origin_codes(entries: Entries) -> Keys:
 
 def entry_order(entries: Entries) -> Indices:
     """Earliest first, and on equal times the longer text first."""
-    ties = ~entries["source"], entries["text"], entries["who"], -entries["words"]
-    return np.lexsort((*ties, entries["time"]))
+    order = np.argsort(entries["time"], kind="stable")
+    starts = run_starts(entries["time"][order])
+    tied = np.flatnonzero(~(starts & np.append(starts[1:], True)))
+    rest = entries.take(order[tied])  # `lexsort` is slow, and most times differ
+    ties = ~rest["source"], rest["text"], rest["who"], -rest["words"]
+    order[tied] = order[tied][np.lexsort((*ties, rest["time"]))]
+    return order
 
 
 class Postings(Struct, frozen=True):
@@ -118,8 +123,11 @@ class Postings(Struct, frozen=True):
         order = np.argsort(keys)  # a search in order stays in the cache
         sought = keys[order]
         starts = np.searchsorted(self.keys, sought)
-        first, count = np.empty((2, len(keys)), np.intp)
-        first[order], count[order] = starts, np.searchsorted(self.keys, sought, "right") - starts
+        first, count = np.zeros((2, len(keys)), np.intp)
+        first[order] = starts
+        if len(self.keys):
+            known = np.flatnonzero(self.keys.take(starts, mode="clip") == sought)
+            count[order[known]] = np.searchsorted(self.keys, sought[known], "right") - starts[known]
         return Found(self, first, count)
 
 
@@ -214,10 +222,12 @@ class FirstPrincipals:
 
     def __init__(self, limit: int, who: Keys) -> None:
         self._limit = limit
-        self._by_principal = np.argsort(who, kind="stable")
+        order = np.argsort(who)
+        self._principals = np.cumsum(run_starts(who[order]), dtype=np.int32)
+        # Sorting twice is several times as fast as one stable sort.
+        self._by_principal = np.sort(self._principals.astype(np.int64) << 32 | order) & 0xFFFFFFFF
         self._positions = np.empty(len(who), np.int64)
         self._positions[self._by_principal] = np.arange(len(who))
-        self._principals = np.cumsum(run_starts(who[self._by_principal]), dtype=np.int32)
 
     def __call__(self, keys: Keys, ranks: NDArray[np.int32]) -> tuple[Keys, NDArray[np.int32]]:
         order = np.argsort(keys)
