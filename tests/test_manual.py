@@ -163,12 +163,12 @@ def test_a_signals_section_shows_that_signal(signal, checkout):
 
 
 def test_the_rule_on_its_page_is_the_example_file():
-    [block] = blocks("yaml", ["docs/rules.md"])
+    [block] = blocks("yaml", ["docs/reference/rules.md"])
     assert block.text == (ROOT / "examples/rules/refund.yaml").read_text("utf-8")
 
 
 def test_every_attribute_that_holds_an_id_is_listed():
-    page, dialects = (ROOT / "docs/traces.md").read_text("utf-8"), Dialects(Settings())
+    page, dialects = (ROOT / "docs/reference/traces.md").read_text("utf-8"), Dialects(Settings())
     containers = dialects.names("metadata")
     inside = tuple(f"{container}." for container in containers)
     names = {*containers, *dialects.owner_keys} | {

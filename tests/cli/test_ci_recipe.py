@@ -1,4 +1,4 @@
-"""The scan step of the workflow in docs/ci.md, run as GitHub runs it."""
+"""The scan step of the workflow in docs/guides/gate-a-pull-request.md, run as GitHub runs it."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from tests.report.sarif_schema import validate_sarif
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
-PAGE = Path(__file__).parents[2] / "docs" / "ci.md"
+PAGE = Path(__file__).parents[2] / "docs/guides/gate-a-pull-request.md"
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from tests.cli.running import leakline
 from tests.rules.writing import rule_text
 
-MANUAL = Path(__file__).parents[2] / "docs/rules.md"
+MANUAL = Path(__file__).parents[2] / "docs/reference/rules.md"
 EXAMPLE = re.search(r"```yaml\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)[1]
 TRACE = "forbid: [{shape: {span.kind: TOOL}}]"
 

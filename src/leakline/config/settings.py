@@ -1,4 +1,7 @@
-"""Every setting, as one frozen record that can be sent to a worker."""
+"""Every setting, as one frozen record that can be sent to a worker.
+
+The manual's table of settings is generated from the fields and their docstrings.
+"""
 
 import re
 from typing import Annotated, Literal, TypeAlias
@@ -19,8 +22,11 @@ class IdentitySources(Section, frozen=True, kw_only=True):
     """`[identity.sources]`: a file of two columns, or a query, that adds to each table."""
 
     aliases: str | None = None
+    """A file or a query that adds to `identity.aliases`."""
     groups: str | None = None
+    """The same for `identity.groups`."""
     access_groups: str | None = None
+    """The same for `identity.access_groups`."""
     database: str | None = None
     """The SQLite file or PostgreSQL URL that the queries are run on."""
 
@@ -29,21 +35,25 @@ class IdentitySettings(Section, frozen=True, kw_only=True):
     """`[identity]`: who is who, and which sharing is intended. Lists add to the built-in names."""
 
     user_keys: tuple[str, ...] = ()
+    """Span attributes that hold the user id. A dotted name also matches inside JSON."""
     tenant_keys: tuple[str, ...] = ()
+    """The same for the tenant id."""
     session_keys: tuple[str, ...] = ()
+    """The same for the session id."""
     conversation_keys: tuple[str, ...] = ()
+    """The same for the conversation or thread id."""
     owner_keys: tuple[str, ...] = ()
     """Keys under which a document or tool record names its owner."""
     placeholders: tuple[str, ...] = ()
-    """Ids that stand for nobody, such as "default"."""
+    """Ids that stand for nobody, besides `default`, `anonymous`, `unknown` and the like."""
     service_principals: tuple[str, ...] = ()
     """Jobs that act for many users. Chains start below them."""
     shared_scopes: tuple[str, ...] = ()
-    """Scopes, owner labels and session ids that anyone may read."""
+    """Scopes, owner labels and session ids that anyone may read, besides `public`."""
     aliases: dict[str, tuple[str, ...]] = {}
     """Other ids of the same principal, by the id that reports should use."""
     groups: dict[str, tuple[str, ...]] = {}
-    """Principals who share on purpose. Pieces served to any of them add up."""
+    """Principals who share on purpose, by group name. Fragments served to any of them add up."""
     staff: tuple[str, ...] = ()
     """Ids of those who may read others' data. `*` stands for any characters."""
     staff_roles: tuple[str, ...] = ()
@@ -61,8 +71,11 @@ class TraceSettings(Section, frozen=True, kw_only=True):
     """`[traces]`: the application's own attributes for content. Lists add to the built-in names."""
 
     input_keys: tuple[str, ...] = ()
+    """Attributes that hold a step's input: text, chat messages or a function's arguments."""
     output_keys: tuple[str, ...] = ()
+    """Attributes that hold a step's answer or a tool's result."""
     document_keys: tuple[str, ...] = ()
+    """Attributes that hold a list of retrieved documents."""
     ignored_keys: tuple[str, ...] = ()
     """Attributes whose long text is no user's content. `*` matches anything."""
 
@@ -73,6 +86,7 @@ class StoreSettings(Section, frozen=True, kw_only=True):
     table: str | None = None
     """The table, collection or graph to read, where the store has several."""
     query: str | None = None
+    """SQL that selects the rows."""
     columns: dict[str, str] = {}
     """The store's own name for a field, as in `{principal_id = "customer"}`."""
     namespace: str | None = None
@@ -80,8 +94,9 @@ class StoreSettings(Section, frozen=True, kw_only=True):
     owner_tag: str = "user:"
     """The prefix of the Letta agent tag that names the end user."""
     api_key: str | None = None
+    """The key of a store's server."""
     timeout: Annotated[float, Meta(gt=0)] = 30.0
-    """Seconds that one call may take."""
+    """Seconds that one query, request or probe may take."""
 
 
 class BackendSettings(Section, frozen=True, kw_only=True):
@@ -101,6 +116,7 @@ class ProbeSettings(Section, frozen=True, kw_only=True):
     """`[probe]`: how hard a retrieval path may be asked."""
 
     max_probes: Annotated[int, Meta(ge=1)] = 5000
+    """The most probes in one run. A row usually takes two."""
     rate: Annotated[float, Meta(gt=0)] = 50.0
     """Probes per second, at most."""
 
@@ -109,10 +125,11 @@ class StateSettings(Section, frozen=True, kw_only=True):
     """`[state]`: what is kept between runs."""
 
     dir: str | None = None
+    """The directory that keeps owners, findings and rulings between runs."""
     retention_days: Annotated[float, Meta(gt=0)] = 30.0
     """How long to remember whose each text, row and session was."""
     trace_days: Annotated[float, Meta(gt=0)] = 7.0
-    """How long to keep span trees and reads, so that they can be judged again."""
+    """How long to keep span trees and reads, at most `retention_days`."""
     max_facts: Annotated[int, Meta(ge=1)] | None = None
     """The most spans, reads and observed writes to keep. A store's rows do not count."""
     max_megabytes: Annotated[float, Meta(gt=0)] | None = None
@@ -120,15 +137,19 @@ class StateSettings(Section, frozen=True, kw_only=True):
     trace_timeout: Annotated[float, Meta(ge=0)] = 30.0
     """Seconds without a new span before a live trace is judged without its root."""
     key: str | None = None
-    """The secret that fingerprints are stored under. By default, a file in the directory."""
+    """The secret that encrypts the state, by default a file in it. Use a long random one: it is
+    not stretched."""
 
 
 class AlertSettings(Section, frozen=True, kw_only=True):
     """`[alerts]`: who is told of a finding."""
 
     webhook: str | None = None
+    """The URL that alerts are posted to."""
     secret: str | None = None
+    """The secret that alerts are signed with."""
     shape: Literal["json", "slack"] = "json"
+    """The form of an alert."""
     cooldown: Annotated[float, Meta(ge=0)] = 3600.0
     """Seconds before an incident that goes on alerts again."""
     page_url: str | None = None
@@ -154,11 +175,13 @@ class ServerSettings(Section, frozen=True, kw_only=True):
     """`[server]`: the OTLP receiver."""
 
     host: str = "127.0.0.1"
+    """The address to listen on. Beyond loopback, a token is needed."""
     port: Port = 4318
-    """With 0, any free port."""
+    """The port for OTLP over HTTP, the page and the API. 0 takes a free one."""
     grpc_port: Port | None = None
-    """Where to receive OTLP over gRPC as well."""
+    """A port for OTLP over gRPC, usually 4317. Needs the `grpc` extra."""
     token: str | None = None
+    """The token that allows everything. At least 16 characters."""
     send_token: str | None = None
     """A second token, which may send spans and do nothing else."""
     url: str | None = None
@@ -169,28 +192,37 @@ class ServerSettings(Section, frozen=True, kw_only=True):
 
 class Settings(Section, frozen=True, kw_only=True):
     boundary: Boundary = "user"
+    """Who must be kept apart."""
     strict: bool = False
     """Count every change of session or conversation id in a chain."""
     content: bool = True
+    """Compare texts as well as ids."""
     similarity_threshold: Share = 0.75
+    """How alike a near copy must be, from 0 to 1."""
     clock_tolerance: Annotated[float, Meta(ge=0, le=86_400)] = 5.0
     """Seconds by which two clocks may differ. Within it, the order of events proves nothing."""
     semantic: bool = False
+    """Also use a local embedding model to find reworded text. Needs the `semantic` extra."""
     semantic_model: str = "Xenova/all-MiniLM-L6-v2"
-    """A model hub name or a folder."""
+    """A model hub name or a folder. The flag implies `--semantic`."""
     rules: tuple[str, ...] = ()
+    """Further ATR rule files or folders."""
     deletion_grace: Annotated[float, Meta(ge=0, le=365 * 86_400)] = 0.0
     """Seconds after a deletion in which the item may still be served."""
     min_coverage: Share = 0.0
+    """Exit 3 if a smaller share was judged at all."""
     min_complete: Share = 0.0
+    """Exit 3 if a smaller share was judged in full."""
     since: str | None = None
     """How far back to read a backend: an age such as "7d", or a time."""
     until: str | None = None
+    """Where to stop reading a backend."""
     workers: Annotated[int, Meta(ge=1, le=64)] | None = None
     """Processes that share a scan. By default one, or for a large input one for each core."""
     engine: Engine = "local"
+    """Where the work is done."""
     master: str | None = None
-    """Spark's master URL."""
+    """Spark's master URL. The flag implies `--engine spark`."""
     suppress: dict[str, str] = {}
     """Accepted findings: the reason, by finding id."""
     identity: IdentitySettings = IdentitySettings()

@@ -158,7 +158,7 @@ def failed(error: Exception) -> Gap:
 
 def unreadable(source: str, error: Exception) -> Gap:
     message = f"could not be understood: {cause(error)}"
-    remedy = "compare it with the supported versions and results in docs/sensor.md"
+    remedy = "compare it with the supported versions and results in docs/reference/sensor.md"
     return Gap("unreadable_call", message, remedy, 1, "call", source, error=True)
 
 

@@ -1,4 +1,4 @@
-"""What a package needs to add a trace format (see docs/formats.md)."""
+"""What a package needs to add a trace format (see docs/reference/formats.md)."""
 
 from leakline.sources.traces.formats import DamageError, Format
 

@@ -7,7 +7,7 @@ import pytest
 from leakline.model.errors import LeaklineError
 from leakline.sources.traces.formats import registry
 
-MANUAL = Path(__file__).parents[4] / "docs/formats.md"
+MANUAL = Path(__file__).parents[4] / "docs/reference/formats.md"
 RECORD = {"requestId": "r1", "stepId": "s1", "customer": "alice"}
 
 
