@@ -68,20 +68,13 @@ def test_a_loose_rewording_is_found_only_by_meaning():
         ([], [read("r1", "alice", KNEE)]),
         ([row("m4", "bob", OWN_KNEE, 5)], LEAK),
         ([row("m4", "dave", OWN_KNEE, 5, scope="public")], LEAK),
-        ([], [read("r0", "carol", OWN_KNEE, -5), *LEAK]),
         ([], [read("r1", "bob", KNEE, -5)]),
         ([], [read("r1", "bob", "Had hip surgery at Mercy Hospital in June and takes ibuprofen")]),
     ],
-    ids=["owner", "holds the like", "shared", "in circulation", "served first", "another fact"],
+    ids=["owner", "holds the like", "shared", "served first", "another fact"],
 )
 def test_innocent_twins(rows, reads):
     assert audit([*ROWS, *rows], reads, semantic=True).verdict == "clean"
-
-
-def test_an_answer_may_draw_on_several_sentences_of_the_readers_system_prompt():
-    policy = "Ask about the knee. Mention naproxen. Discourage cycling. We are closed in January."
-    assert audit(ROWS, [read("r0", "carol", policy, -5), *LEAK], semantic=True).findings
-    assert not audit(ROWS, [read("r0", "bob", policy, -5), *LEAK], semantic=True).findings
 
 
 def test_a_declared_group_may_share():

@@ -14,6 +14,7 @@ _MASK = re.compile(
     r"|__REDACTED__|redacted-by-litellm"
 )
 _WHOLE = re.compile(rf"\s*(?:{_MASK.pattern}|REDACTED|\*{{3,}})\s*")
+_STARS = re.compile(r"\*{4,}")
 _LONGEST = 120
 MASKED = "\x1a"
 
@@ -30,6 +31,8 @@ def is_masked_id(name: str) -> bool:
 
 def without_masks(text: str) -> str:
     """The text with MASKED for each character of its masks, so that offsets stay as they were."""
+    if "****" in text:  # three may be Markdown
+        text = _STARS.sub(lambda stars: MASKED * len(stars[0]), text)
     if "[" not in text and "<" not in text and "__RED" not in text and "-by-litellm" not in text:
         return text
     return _MASK.sub(lambda mask: MASKED * len(mask[0]), text)

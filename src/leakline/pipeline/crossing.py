@@ -54,6 +54,14 @@ def _mechanism(hit: Hit) -> Mechanism:
         slot = "result"
     elif hit.evidence and hit.evidence.surfaced:
         slot = hit.evidence.surfaced.role
+        origin = hit.evidence.origin
+        if (
+            slot == "prompt"
+            and hit.evidence.kind == "output"
+            and origin
+            and origin.role == "answer"
+        ):
+            slot = "answer"  # a router may be handed a cached answer before the cache's span ends
     elif hit.span_kind in _FETCHING_KINDS or (hit.exposure.read_id and not hit.span_kind):
         slot = "read"
     return classify(hit.signal, hit.path, slot)

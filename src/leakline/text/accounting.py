@@ -165,9 +165,9 @@ def _is_same_item(fact: Read | Holding, origin: Holding) -> bool:
 def _masked(words: Words, start: int, end: int) -> str:
     """The match's first few words as dots, but for stopwords and the very opening of the text."""
     opening = masking.opening(words.text) if start == 0 else ""
-    first = start + sum(
-        words.offsets(p, p + 1)[1] <= len(opening) for p in range(start, min(end, _MASKED_WORDS))
-    )
+    ends = [words.offsets(p, p + 1)[1] for p in range(start, min(end, _MASKED_WORDS))]
+    shown = [offset for offset in ends if offset <= len(opening)]
+    opening, first = opening[: max(shown, default=0)], start + len(shown)
     last = min(start + _MASKED_WORDS, (start + end + 1) // 2)
     shapes = (stopword(words.hashes[p]) or "•" * min(words.size(p), 12) for p in range(first, last))
     return " ".join(filter(None, (opening, *shapes))) + "…"

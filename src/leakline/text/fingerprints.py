@@ -118,12 +118,24 @@ def _grouped_numbers(letters: Letters) -> tuple[Indices, Indices]:
     return starts[grouped], ends[grouped]
 
 
+def _grouped_codes(letters: Letters, words: tuple[Indices, Indices]) -> tuple[Indices, Indices]:
+    """Codes written in groups of four capitals or digits, as in "GB29 NWBK 6016 1331 9268 19"."""
+    starts, ends = words
+    is_code = (letters.classes[ends - 1] == DIGIT) | letters.is_capital(ends - 1)
+    sizes = ends - starts
+    spaced = (starts[1:] - ends[:-1] == 1) & (letters.classes[ends[:-1]] == SPACE)
+    first, last = runs(spaced & is_code[:-1] & is_code[1:] & (sizes[:-1] == 4) & (sizes[1:] <= 4))
+    several = last - first > 1
+    return starts[first[several]], ends[last[several]]
+
+
 def _identifiers(
     letters: Letters, tokens: tuple[Indices, Indices], text: str, bounds: Indices
 ) -> list[list[bytes]]:
     """By text, the identifiers and their entropies."""
     telling = np.flatnonzero((letters.classes == DIGIT) | (letters.classes == AT))
-    starts, ends = map(np.concatenate, zip(tokens, _grouped_numbers(letters), strict=True))
+    grouped = _grouped_numbers(letters), _grouped_codes(letters, runs(letters.classes >= LETTER))
+    starts, ends = map(np.concatenate, zip(tokens, *grouped, strict=True))
     sizes = letters.size(starts, ends)
     long = (sizes >= identifiers.SHORTEST) & (sizes <= _LONGEST_TOKEN)
     starts, ends = starts[long], ends[long]

@@ -18,15 +18,16 @@ from leakline.text.segments import mixed
 
 NEEDED: Mapping[Slot, float] = {
     "read": 9.0,
-    "prompt": 11.0,
-    "typed": 11.0,
-    "result": 11.0,
+    "prompt": 10.0,
+    "typed": 10.0,
+    "result": 10.0,
     "row": 18.0,
     "document": 20.0,
     "history": 20.0,
 }
-"""By slot, the evidence in nats that makes a rewording a finding. A model's own output is left
-out: it resembles someone's words far too often."""
+"""By slot, the evidence in nats that makes a rewording a finding. A model's answer resembles
+someone's words too often to be judged by words alone."""
+NEEDED_WITH_MEANING: Mapping[Slot, float] = {**NEEDED, "answer": 18.0}
 KEPT = 0.55
 """The share of a rewording's rare terms that its source has too."""
 MISS, MISS_IN_A_ROW = -0.4, -1.4
@@ -59,13 +60,15 @@ class Line(NamedTuple):
     nominees: list[int]
 
 
-def lines(batch: CandidateBatch, slack: float) -> Iterator[tuple[int, Line]]:
+def lines(
+    batch: CandidateBatch, by_slot: Mapping[Slot, float], slack: float
+) -> Iterator[tuple[int, Line]]:
     """With its query, each line whose rare terms come within `slack` of the evidence needed."""
     columns = batch.columns
     starts, ends = columns.cut(LINE | VALUE)
     texts, unknown = columns.word_texts[starts], batch.unknown_words(hindsight=False)
     around = np.diff(unknown[columns.bounds])[texts] - (unknown[ends] - unknown[starts])
-    needed = np.array([NEEDED.get(slot, math.inf) for slot in batch.slots])[texts] - slack
+    needed = np.array([by_slot.get(slot, math.inf) for slot in batch.slots])[texts] - slack
     needed += PER_STRANGENESS * np.log1p(around / score.SENTENCE_WORDS)
     needed += PER_LOG_FIELDS * np.log(np.maximum(1, batch.short_fields / _FREE_FIELDS))[texts]
     needed[ends - starts > _LONGEST_LINE] = math.inf

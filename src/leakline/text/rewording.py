@@ -6,16 +6,14 @@ the same is done for the reader and for the next best principal.
 """
 
 import math
-from collections import Counter
 from collections.abc import Container, Iterator, Sequence
-from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
 from leakline.text import postings, score, templates
 from leakline.text.boundaries import NAME
 from leakline.text.context import Context
+from leakline.text.holder_terms import PATTERN, Holder, Term
 from leakline.text.indexing import LIMITS
 from leakline.text.line_candidates import (
     ANSWERED,
@@ -23,16 +21,16 @@ from leakline.text.line_candidates import (
     MISS,
     MISS_IN_A_ROW,
     NEEDED,
+    NEEDED_WITH_MEANING,
     PER_LOG_FIELDS,
     PER_SHARE,
     PER_STRANGENESS,
-    RETOLD,
     RIVAL,
     SHARED_WITH_READER,
     Line,
 )
 from leakline.text.meaning import Meaning
-from leakline.text.postings import EVERYONE, Entry
+from leakline.text.postings import Entry
 from leakline.text.score import Match
 from leakline.text.times import NEVER
 
@@ -46,10 +44,10 @@ _READER_ONLY = -2.5
 """The weight of a term that the reader has and the owner has not."""
 _SCATTERED = 0.6
 """The share of its weight that a term loses for being in another of the owner's rows."""
+_FULL_LINE = 4
+"""A line with more terms than this counts in full."""
 _PER_PAIR = 1.0
 """For two terms that are neighbours in the owner's text too."""
-_PATTERN = 0.25
-"""A principal with this share of a line's pairs uses the same form of words."""
 _WHOLE_TEXT = 3.0
 """An extracted memory has all the terms of one short message, and no others."""
 _PER_LOG_SIZE, _USUAL_SIZE = 1.5, 150
@@ -58,103 +56,38 @@ _WRITTEN_ALIKE = 5.0
 """A row that is no merge may be two people's notes on one subject."""
 _PART = 5.0
 """The least evidence for a part of a merged row, and what each further part adds to it."""
+_MOST_FROM_MEANING = 14.0
+"""A line that lacks more than this is not embedded."""
 _PER_COSINE, _CLOSE, _LEAD = 40.0, 0.45, 0.15
 """Meaning counts for a line that is closer than `_CLOSE`, and by `_LEAD` than the reader is."""
-
-
-class Term(NamedTuple):
-    place: int
-    stem: int
-    weight: float
-    is_name: bool
-    is_rare: bool
-
-
-class Holder:
-    """What one principal had of a line's terms by some time."""
-
-    def __init__(self, context: Context, who: int, terms: Sequence[Term]) -> None:
-        is_reader = who == context.exposure.who
-        by = context.exposure.time if is_reader else context.deadline
-        portfolio = context.library.portfolio(who, by, without=context.code)
-        self.texts = portfolio.texts
-        # Whoever has too many texts to list has every common term, which then says nothing.
-        listed = portfolio.stems() if portfolio.is_whole else set()
-        self.had: dict[int, Entry | None] = {}
-        """By stem, with the entry for each rare one."""
-        for term in terms:
-            entries = (e for each in context.vocabulary.entries(term.stem) for e in each)
-            theirs = (e for e in entries if e.who == who or (is_reader and e.who == EVERYONE))
-            entry = next((e for e in theirs if e.time <= by and e.text != context.code), None)
-            if term.stem in listed or (entry and term.is_rare):
-                self.had[term.stem] = entry if term.is_rare else None
-
-    def entries(self, terms: Sequence[Term]) -> Counter[Entry]:
-        return Counter(filter(None, (self.had.get(term.stem) for term in terms)))
-
-    def origin(self, terms: Sequence[Term]) -> Entry | None:
-        """The text that has most of these terms. What they wrote counts above answers."""
-        counts = self.entries(terms)
-        return max(
-            counts,
-            key=lambda e: (e.source >= postings.FILLED, counts[e], -e.time, e.text),
-            default=None,
-        )
-
-    def scattered(self, terms: Sequence[Term]) -> float:
-        """The weight of the terms that they have, but not in the row that has most of them.
-
-        A conversation is summed up across its messages, whereas a row is retold by itself.
-        """
-        origin = self.origin(terms)
-        if origin is None or origin.source != postings.STORED:
-            return 0.0
-        had = [term for term in terms if term.stem in self.had]
-        rows = (words.stem_set for words in self.texts)
-        return min(
-            (math.fsum(t.weight for t in had if t.stem not in row) for row in rows), default=0.0
-        )
-
-    def retells(self, terms: Sequence[Term]) -> bool:
-        """Whether the terms are a good part of one of their texts."""
-        return any(n >= max(2, RETOLD * entry.words) for entry, n in self.entries(terms).items())
-
-    def has_pattern(self, stems: Sequence[int]) -> bool:
-        return len(self._pairs(stems)) >= max(3, _PATTERN * len(stems))
-
-    def _pairs(self, stems: Sequence[int]) -> set[tuple[int, int]]:
-        pairs = {*pairwise(stems)}
-        return set().union(*[pairs & words.stem_pairs for words in self.texts])
-
-    def likeness(self, stems: Sequence[int]) -> float:
-        """The evidence from their texts' form: shared pairs, a text with just these terms, size."""
-        line = {*stems}
-        shared = ((len(line & words.stem_set), len(words.stem_set)) for words in self.texts)
-        mutual = max((n * n / size / len(line) for n, size in shared if n > 1), default=0.0)
-        size = math.log(max(1, sum(map(len, self.texts)) / _USUAL_SIZE))
-        return _PER_PAIR * len(self._pairs(stems)) + _WHOLE_TEXT * mutual - _PER_LOG_SIZE * size
 
 
 class Comparison:
     """One line of one exposure against the vocabularies of its reader and its nominees."""
 
-    def __init__(self, context: Context, line: Line) -> None:
+    def __init__(self, context: Context, line: Line, *, answers: bool) -> None:
         self._context, words, reader = context, context.words, context.exposure.who
         self.start, self.end = line.start - context.offset, line.end - context.offset
         self._miss = MISS_IN_A_ROW if context.exposure.slot == "row" else MISS
         places = [
-            p for p in range(self.start, self.end) if p in words.stems and not context.own_words[p]
+            p
+            for p in range(self.start, self.end)
+            if p in words.stems and not context.own_words[p] and p not in context.supported
         ]
         self._stems = [words.stems[place] for place in places]
         firsts = {words.stems[place]: place for place in reversed(places)}
         self.terms = sorted(self._term(place, stem) for stem, place in firsts.items())
-        self.reader = Holder(context, reader, self.terms)
-        self._owners = [Holder(context, who, self.terms) for who in line.nominees if who != reader]
+        self.reader = Holder(context, reader, self.terms, answers=True)
+        self._owners = [
+            Holder(context, who, self.terms, answers=answers)
+            for who in line.nominees
+            if who != reader
+        ]
 
     def owners(self) -> list[tuple[Holder, float]]:
         """Each with the evidence that the whole line rewords what they have, likeliest first."""
         ranked = sorted(self._owners, key=lambda owner: -self._support(owner, self.terms))
-        return [(owner, self._whole_line(owner)) for owner in ranked if owner.had]
+        return [(owner, self._whole_line(owner)) for owner in ranked if len(owner.had) > 1]
 
     def merged_parts(self) -> list[tuple[Holder, float, list[Term]]]:
         """If the line falls into stretches that each retell one principal's item: those that are
@@ -179,9 +112,9 @@ class Comparison:
         """Whether several have many of the line's pairs, or one has and the pairs are common."""
         context, pairs = self._context, self._context.batch.columns.pairs
         bounds = np.searchsorted(pairs.start, np.array([self.start, self.end - 1]) + context.offset)
-        common = context.batch.held_pairs.count[slice(*bounds)] >= score.MANY
+        common = context.batch.held_pairs.count[slice(*bounds)] > 2
         users = sum(holder.has_pattern(self._stems) for holder in (*self._owners, self.reader))
-        return users + bool(common.sum() >= _PATTERN * len(common)) > 1
+        return users + bool(common.sum() >= PATTERN * len(common)) > 1
 
     def _term(self, place: int, stem: int) -> Term:
         context = self._context
@@ -194,15 +127,21 @@ class Comparison:
         return Term(place, stem, math.log(KEPT / chance + 1 - KEPT), is_name, True)
 
     def _whole_line(self, owner: Holder) -> float:
-        rivals = (self._rivalry(rival, owner) for rival in self._owners if rival is not owner)
+        rivals = (self._support(rival, self.terms) for rival in self._owners if rival is not owner)
+        mutual = owner.mutual_coverage(self._stems)
+        size = math.log(max(1, sum(map(len, owner.texts)) / _USUAL_SIZE))
+        # All of two terms is little, unless they are also all of the owner's text.
+        fullness = max(mutual, min(1, (len(self.terms) - 1) / _FULL_LINE))
         return (
-            self._evidence(owner, self.terms)
-            + owner.likeness(self._stems)
+            self._evidence(owner, self.terms, fullness)
+            + _PER_PAIR * len(owner.pairs(self._stems))
+            + _WHOLE_TEXT * mutual
+            - _PER_LOG_SIZE * size
             - _SCATTERED * owner.scattered(self.terms)
             - RIVAL * max((0.0, *rivals))
         )
 
-    def _evidence(self, owner: Holder, terms: Sequence[Term]) -> float:
+    def _evidence(self, owner: Holder, terms: Sequence[Term], fullness: float = 1) -> float:
         readers = [term for term in terms if term.stem in self.reader.had]
         shared = math.fsum(
             term.weight for term in readers if term.is_rare and term.stem in owner.had
@@ -213,7 +152,7 @@ class Comparison:
         ) / len(terms)
         return (
             self._support(owner, terms)
-            + PER_SHARE * share
+            + PER_SHARE * share * fullness
             + SHARED_WITH_READER * shared
             + _READER_ONLY * theirs
         )
@@ -227,25 +166,17 @@ class Comparison:
 
         return math.fsum(worth(term) for term in terms if term.stem not in self.reader.had)
 
-    def _rivalry(self, rival: Holder, owner: Holder) -> float:
-        """A term that the rival was told after the owner had it may be an echo of the leak."""
-
-        def is_echo(term: Term) -> bool:
-            told, first = rival.had.get(term.stem), owner.had.get(term.stem)
-            return bool(
-                told and first and told.source == postings.ANSWER and told.time > first.time
-            )
-
-        return self._support(rival, [term for term in self.terms if not is_echo(term)])
-
 
 def rewording_matches(
     context: Context, line: Line, meaning: Meaning | None, *, is_form: bool
 ) -> Iterator[Match]:
     """The line has passed the screen, so all that is known counts here."""
-    comparison, exposure = Comparison(context, line), context.exposure
-    start, end = comparison.start, comparison.end
-    needed = NEEDED[exposure.slot] + _out_of_place(context, start, end)
+    exposure, start, end = context.exposure, line.start - context.offset, line.end - context.offset
+    out_of_place = _out_of_place(context, start, end)
+    needed = (NEEDED_WITH_MEANING if meaning else NEEDED)[exposure.slot] + out_of_place
+    # Answers quote documents and resemble each other, so against those only one's own words count.
+    answers = out_of_place < PER_STRANGENESS and exposure.slot != "answer"
+    comparison = Comparison(context, line, answers=answers)
     parts = comparison.merged_parts() if exposure.slot == "row" else []
     for owner, evidence, terms in parts:
         if origin := owner.origin(terms):
@@ -258,21 +189,25 @@ def rewording_matches(
     needed += score.ANOTHER_FILLING / _SCALE * (is_form or comparison.fills_a_form())
     owners = comparison.owners()
     if meaning and owners and exposure.slot != "row" and meaning.admits_line():
-        owners = _with_meaning(context, comparison, owners, meaning)
+        owners = _with_meaning(context, comparison, owners, meaning, needed - _MOST_FROM_MEANING)
     for owner, evidence in owners[:1]:
         if origin := owner.origin(comparison.terms):
             yield _match(context, origin, evidence - needed, start, end, merged=False)
 
 
 def _with_meaning(
-    context: Context, comparison: Comparison, owners: list[tuple[Holder, float]], meaning: Meaning
+    context: Context,
+    comparison: Comparison,
+    owners: list[tuple[Holder, float]],
+    meaning: Meaning,
+    least: float,
 ) -> list[tuple[Holder, float]]:
     """The owners again, with the evidence from meaning added wherever the texts are at hand."""
     line = context.words, comparison.start, comparison.end
-    own = meaning.closeness(*line, comparison.reader.texts)
     weighed = []
     for owner, evidence in owners:
-        theirs = meaning.closeness(*line, owner.texts) if evidence > -SLACK else None
+        theirs = meaning.closeness(*line, owner.texts) if evidence >= least else None
+        own = None if theirs is None else meaning.closeness(*line, comparison.reader.texts)
         if own is not None and theirs is not None:
             evidence += _PER_COSINE * (theirs - max(_CLOSE, own + _LEAD))
         weighed.append((owner, evidence))

@@ -63,6 +63,9 @@ _NOT_PUBLIC, _PER_HOLDER = 7.0, 3.2
 """However long it is, a text that two hold may be public. Each further holder who came by it
 independently makes that likelier."""
 
+_EVEN, _SLOPE = 0.7, 1.3
+"""From a score to a probability. Fitted to the share of matches that were planted leaks."""
+
 DOUBTS: Mapping[Innocence, str] = {
     "chance": "it may be chance",
     "stock": "both may have said it",
@@ -119,7 +122,7 @@ class Match(Struct, kw_only=True, gc=False, eq=False):
 
 def confidence(score: float) -> float:
     """The probability that a match with this score is a leak."""
-    return round(min(0.99, 1 / (1 + math.exp(-score))), 2)
+    return round(min(0.99, 1 / (1 + math.exp(_SLOPE * (_EVEN - score)))), 2)
 
 
 def length_evidence(words: float) -> float:

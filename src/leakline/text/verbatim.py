@@ -9,7 +9,7 @@ import numpy as np
 from leakline.model.findings import MatchKind
 from leakline.text import postings, score, templates
 from leakline.text.alignment import Block, edge_cost, gap_cost, has_swap
-from leakline.text.boundaries import MASK, NAME
+from leakline.text.boundaries import MASK
 from leakline.text.context import Context
 from leakline.text.holders import independent_holders
 from leakline.text.postings import Entry, as_entries
@@ -104,19 +104,21 @@ def segment_match(context: Context, segment: int) -> Match | None:
     if others and is_store and is_short_row and len(held) < score.MANY:
         match.holders, others = (origin, *others), []
     elif is_store and is_short_row and (typist := _typist(context, origin, start, end)):
-        match.holders = origin, typist
+        if _lacks_a_source(context, origin, start, end):
+            match.origin, match.kind = typist, "rewording"
+            match.origin_start, match.origin_end = 0, typist.words
+        else:
+            match.holders = origin, typist
     is_everyones = len(held) >= max(3, batch.everyone / 2)
     match.odds["public"] = score.against_public(len(others) * (2 if is_everyones else 1))
     return match
 
 
 def _typist(context: Context, row: Entry, start: int, end: int) -> Entry | None:
-    """Someone else who typed the row's names, if its owner never did: an update may have put their
-    words under the owner's label."""
-    words = context.words
-    names = [stem for p, stem in words.stems.items() if start <= p < end and words.marks[p] & NAME]
-    holders = [context.vocabulary.entries(stem)[0] for stem in names]
-    if not names or any(e.who == row.who and e.text != row.text for each in holders for e in each):
+    """Someone else who typed all of a short row's terms in one message, so has the same fact."""
+    stems = (stem for place, stem in context.words.stems.items() if start <= place < end)
+    holders = [context.vocabulary.entries(stem)[0] for stem in stems]
+    if not holders:
         return None
     typed = (
         {e for e in each if e.source == postings.TYPED and e.time <= context.deadline}
@@ -124,6 +126,21 @@ def _typist(context: Context, row: Entry, start: int, end: int) -> Entry | None:
     )
     typists = (e for e in set.intersection(*typed) if e.who not in (row.who, context.exposure.who))
     return min(typists, key=lambda entry: (entry.time, entry.who), default=None)
+
+
+def _lacks_a_source(context: Context, row: Entry, start: int, end: int) -> bool:
+    """Whether a row's owner was seen from before it was made, yet has its terms nowhere else.
+
+    An update has then put another's words under their label.
+    """
+    library, words = context.library, context.words
+    library.fetch_portfolios([row.who])
+    stems = {stem for place, stem in words.stems.items() if start <= place < end}
+    was_seen = bool(library.portfolio(row.who, row.time - 1, without=row.text).texts)
+    since = library.portfolio(row.who, context.deadline, without=row.text)
+    return (
+        was_seen and since.is_whole and not any(stems <= {*t.stems.values()} for t in since.texts)
+    )
 
 
 def passage_match(context: Context, origin: Entry, run: list[Block]) -> Match | None:
@@ -181,7 +198,9 @@ def best_stretch(
         gains[n + 1] - edge_cost(context.words, b.end, original, b.origin_end)
         for n, b in enumerate(run)
     ]
-    cheapest = [*accumulate(range(len(run)), lambda best, n: min(best, n, key=opening.__getitem__))]
+    cheapest = [0]
+    for index in range(1, len(run)):
+        cheapest.append(index if opening[index] < opening[cheapest[-1]] else cheapest[-1])
     last = max(range(len(run)), key=lambda n: closing[n] - opening[cheapest[n]])
     blocks = run[cheapest[last] : last + 1]
     matched = {place for block in blocks for place in range(block.start, block.end)}

@@ -10,7 +10,7 @@ from leakline.text.alignment import align, has_swap
 from leakline.text.candidates import CandidateBatch, Candidates
 from leakline.text.context import Context, Library, contexts
 from leakline.text.identifier_matches import identifier_match, public_families
-from leakline.text.line_candidates import Line, lines
+from leakline.text.line_candidates import NEEDED, NEEDED_WITH_MEANING, Line, lines
 from leakline.text.lookups import TextLookups
 from leakline.text.meaning import Meaning
 from leakline.text.outputs import output_match
@@ -48,9 +48,12 @@ class Weigher:
         self._batch, self._library, self._lookups = batch, library, lookups
         self._candidates = candidates = batch.candidates()
         self._lines = defaultdict[int, list[Line]](list)
-        for query, line in lines(
-            batch, rewording.SLACK_WITH_MEANING if meaning else rewording.SLACK
-        ):
+        screen = (
+            (NEEDED_WITH_MEANING, rewording.SLACK_WITH_MEANING)
+            if meaning
+            else (NEEDED, rewording.SLACK)
+        )
+        for query, line in lines(batch, *screen):
             self._lines[query].append(line)
         self.queries = sorted({*candidates, *self._lines})
         library.fetch(entry for found in candidates.values() for entry in found.origins(batch))
