@@ -7,6 +7,7 @@ the same is done for the reader and for the next best principal.
 
 import math
 from collections.abc import Container, Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -110,11 +111,15 @@ class Comparison:
 
     def fills_a_form(self) -> bool:
         """Whether several have many of the line's pairs, or one has and the pairs are common."""
+        users = sum(holder.has_pattern(self._stems) for holder in (*self._owners, self.reader))
+        return users + (self._common_pairs >= PATTERN * len(self._stems)) > 1
+
+    @cached_property
+    def _common_pairs(self) -> int:
+        """How many of the line's pairs several principals hold."""
         context, pairs = self._context, self._context.batch.columns.pairs
         bounds = np.searchsorted(pairs.start, np.array([self.start, self.end - 1]) + context.offset)
-        common = context.batch.held_pairs.count[slice(*bounds)] > 2
-        users = sum(holder.has_pattern(self._stems) for holder in (*self._owners, self.reader))
-        return users + bool(common.sum() >= PATTERN * len(common)) > 1
+        return int(np.count_nonzero(context.batch.held_pairs.count[slice(*bounds)] > 2))
 
     def _term(self, place: int, stem: int) -> Term:
         context = self._context
@@ -134,7 +139,8 @@ class Comparison:
         fullness = max(mutual, min(1, (len(self.terms) - 1) / _FULL_LINE))
         return (
             self._evidence(owner, self.terms, fullness)
-            + _PER_PAIR * len(owner.pairs(self._stems))
+            + _PER_PAIR
+            * max(0, len(owner.pairs(self._stems)) - self._common_pairs * self.fills_a_form())
             + _WHOLE_TEXT * mutual
             - _PER_LOG_SIZE * size
             - _SCATTERED * owner.scattered(self.terms)

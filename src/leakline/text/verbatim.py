@@ -9,7 +9,7 @@ import numpy as np
 from leakline.model.findings import MatchKind
 from leakline.text import postings, score, templates
 from leakline.text.alignment import Block, edge_cost, gap_cost, has_swap
-from leakline.text.boundaries import MASK
+from leakline.text.boundaries import MASK, NAME
 from leakline.text.context import Context
 from leakline.text.holders import independent_holders
 from leakline.text.postings import Entry, as_entries
@@ -115,9 +115,11 @@ def segment_match(context: Context, segment: int) -> Match | None:
 
 
 def _typist(context: Context, row: Entry, start: int, end: int) -> Entry | None:
-    """Someone else who typed all of a short row's terms in one message, so has the same fact."""
-    stems = (stem for place, stem in context.words.stems.items() if start <= place < end)
-    holders = [context.vocabulary.entries(stem)[0] for stem in stems]
+    """Someone else who typed a short row's names in one message, or its terms if it has none."""
+    words = context.words
+    terms = [place for place in words.stems if start <= place < end]
+    names = [place for place in terms if words.marks[place] & NAME]
+    holders = [context.vocabulary.entries(words.stems[place])[0] for place in names or terms]
     if not holders:
         return None
     typed = (
