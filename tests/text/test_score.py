@@ -1,0 +1,315 @@
+"""Each piece of evidence moves the score the right way.
+
+A test compares two cases that differ in one respect, so tuning a weight does not fail it, but
+removing the weight does.
+"""
+
+import json
+import math
+
+import pytest
+
+from leakline.text import accounting, score
+from tests.signals.people import USERS
+from tests.traffic import ROWS, SURGERY, audit_once, chat, read, row, scan_once, step, tool, turn
+
+pytestmark = pytest.mark.usefixtures("scratch")
+
+WORDS = SURGERY.split()
+VERBATIM = ("item", "segment", "passage")
+
+
+@pytest.fixture
+def odds(monkeypatch):
+    """Runs a scan or an audit, and gives the best odds among bob's matches of some kinds."""
+    matches = []
+
+    class Recorded(accounting.Matcher):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            matches.extend(self.matches)
+
+    def best(run, *arguments, kinds=VERBATIM, against="chance", **settings):
+        matches.clear()
+        run(*arguments, **settings)
+        bobs = [m for m in matches if m.exposure.fact.principal == "bob" and m.kind in kinds]
+        assert bobs, "nothing matched, so there is nothing to compare"
+        return round(max(match.odds[against] for match in bobs), 6)
+
+    monkeypatch.setattr(accounting, "Matcher", Recorded)
+    monkeypatch.setattr(score, "NOTE", -20.0)
+    return best
+
+
+@pytest.fixture
+def served(odds):
+    """The odds for a read of bob's, where alice has one row."""
+
+    def weigh(text, held=SURGERY, others=(), **more):
+        rows = [row("m1", "alice", held), *ROWS[1:], *others]
+        return odds(audit_once, rows, [read("r1", "bob", text)], **more)
+
+    return weigh
+
+
+def said(role, text):
+    return chat((role, text), ("assistant", "I see"), ("user", "Go on"))
+
+
+SLOTS = {
+    "prompt": lambda text: said("system", text),
+    "history": lambda text: said("user", text),
+    "result": lambda text: tool("recall", text),
+    "document": lambda text: step(
+        "search", kind="RETRIEVER", retrieval__documents__0__document__content=text
+    ),
+    "arguments": lambda text: tool("send", "Sent", {"body": text}),
+    "past_output": lambda text: said("assistant", text),
+    "output": lambda text: step("draft", output__value=text),
+    "answer": lambda text: step("model", kind="LLM", output__value=text),
+}
+
+
+def in_slot(odds, slot, text, **more):
+    turns = turn("alice", SURGERY), turn("bob", "Go on", SLOTS[slot](text))
+    return odds(scan_once, *turns, **more)
+
+
+@pytest.mark.parametrize(
+    "slot", ["result", "document", "arguments", "past_output", "output", "answer"]
+)
+def test_a_repeat_says_most_where_users_own_words_belong(odds, slot):
+    assert in_slot(odds, slot, SURGERY) < in_slot(odds, "prompt", SURGERY)
+
+
+def test_a_history_is_as_good_a_place_as_a_prompt(odds):
+    assert in_slot(odds, "history", SURGERY) == in_slot(odds, "prompt", SURGERY)
+
+
+def test_a_logged_read_and_a_filled_input_are_as_good_places_as_a_prompt(odds):
+    def within(*turns):
+        return odds(scan_once, turn("alice", SURGERY), *turns)
+
+    text = f"{SURGERY}\nThanks"
+    prompt = within(turn("bob", "Go on", said("system", text)))
+    assert within(turn("bob", text)) == pytest.approx(prompt, abs=0.5)
+    stored = odds(scan_once, turn("bob", "Go on", said("system", text)), rows=ROWS)
+    assert odds(audit_once, ROWS, [read("r1", "bob", text)]) == stored
+
+
+def test_a_row_repeats_another_by_chance_more_often_than_a_read_does(odds, served):
+    copy = odds(audit_once, [*ROWS, row("m9", "bob", SURGERY, 9)])
+    assert copy < served(SURGERY) - score.WHOLE_ROW
+
+
+def test_length_counts_even_in_stopwords(served):
+    assert served("Asthma inhaler", "Asthma inhaler") < served(*["She has an asthma inhaler"] * 2)
+
+
+def test_a_whole_row_says_more_than_a_whole_message(odds):
+    bobs = turn("bob", "Go on", tool("recall", SURGERY))
+    stored = odds(scan_once, turn("alice", "Hi"), bobs, rows=[row("m1", "alice", SURGERY)])
+    assert odds(scan_once, turn("alice", SURGERY), bobs) < stored
+
+
+def test_phrases_that_others_use_too_say_less(served):
+    alike, unlike = "takes naproxen twice daily", "keeps pigeons since spring"
+    scores = [served(SURGERY, others=[row("m8", "dave", text)]) for text in (alike, unlike)]
+    assert scores[0] < scores[1]
+
+
+def test_each_dropped_word_costs(served):
+    def held(filler):
+        return SURGERY.replace("and takes", f"and {filler} takes")
+
+    assert served(SURGERY, held("so then she")) < served(SURGERY, held("she"))
+
+
+def test_each_inserted_word_costs(served):
+    def edited(filler):
+        return SURGERY.replace("and takes", f"and {filler} takes")
+
+    assert served(edited("so then she")) < served(edited("she"))
+
+
+def test_a_match_that_begins_in_mid_line_says_less(served):
+    assert served(f"and so {SURGERY}") < served(f"and so\n{SURGERY}") - 1
+
+
+def test_a_match_that_stops_in_mid_sentence_of_its_origin_says_less(served):
+    assert served(SURGERY, f"{SURGERY} and so on") < served(SURGERY, f"{SURGERY}\nand so on")
+
+
+def test_a_part_of_a_record_says_less_than_a_part_of_prose(served):
+    fields = {f"key{n}": "on" for n in range(12)}
+    record = json.dumps({"note": SURGERY} | fields)
+    prose = f"note\n{SURGERY}\n" + " ".join(f"{key} {value}" for key, value in fields.items())
+    assert served(SURGERY, record) < served(SURGERY, prose)
+
+
+def test_each_mask_inside_a_match_costs(served):
+    masked = SURGERY.replace("in January", "in [REDACTED] January")
+    assert served(masked, masked) < served(SURGERY)
+
+
+def test_text_around_a_match_that_nobody_holds_costs(served):
+    strange = f"{SURGERY}\nFerries sail hourly from the northern quay whenever weather permits"
+    assert served(strange) < served(f"{SURGERY}\n{ROWS[1]['content']}")
+
+
+def test_the_readers_own_rare_words_beside_a_match_cost(served):
+    crowd = [row(f"u{n}", f"user{n}", "Hello") for n in range(12)]
+    part = " ".join(WORDS[:13])
+    familiar, strange = (served(f"{part}, {word}", others=crowd) for word in ("orchids", "tulips"))
+    assert familiar < strange
+
+
+def test_a_model_may_have_taken_the_words_from_its_input(odds):
+    def answered(question):
+        return odds(scan_once, turn("alice", SURGERY), turn("bob", question, answer=SURGERY))
+
+    assert answered("Naproxen, cycling or January?") < answered("Anything else?")
+
+
+def test_each_independent_holder_makes_a_text_likelier_public(odds):
+    def typed_by(count):
+        typists = [turn(f"user{n}", SURGERY) for n in range(count)]
+        others = [turn(user, "Hi") for user in USERS]
+        bobs = turn("bob", "Go on", tool("recall", SURGERY))
+        return odds(scan_once, *typists, *others, bobs, against="public")
+
+    assert typed_by(3) < typed_by(2) < typed_by(1)
+
+
+QUESTION = "Should Ingrid sell the kayak before winter"
+ANSWER = "Ingrid should keep the kayak, since prices recover once the ice has melted"
+
+
+@pytest.fixture
+def cached(odds):
+    """The odds for an answer that alice got first and bob second."""
+
+    def weigh(hers=QUESTION, his="Go on", answer=ANSWER, again=None, before=(), **more):
+        turns = turn("alice", hers, answer=answer), turn("bob", his, answer=again or answer)
+        return odds(scan_once, *before, *turns, kinds=("output",), **more)
+
+    return weigh
+
+
+def test_a_longer_output_says_more(cached):
+    assert cached() < cached(answer=f"{ANSWER} and all is as it was")
+
+
+def test_an_output_that_returns_only_in_part_says_less(cached):
+    assert cached(again=f"{ANSWER}. That is all there is to it") < cached()
+
+
+def test_a_name_in_an_output_says_more_than_another_word(cached):
+    lower, name = (
+        cached(answer=f"Tell {each} that prices recover once the ice has melted")
+        for each in ("ingrid", "Ingrid")
+    )
+    assert lower < name
+
+
+def test_a_word_that_others_have_used_says_less_of_whom_an_output_was_for(cached):
+    assert cached(before=[turn("carol", "Kayak tips?")]) < cached(before=[turn("carol", "Tips?")])
+
+
+def test_the_readers_own_words_in_an_output_count_against_but_less_than_the_owners_for(cached):
+    assert cached(hers="Ingrid asks") < cached(his="Any prices?") < cached()
+
+
+def test_only_the_rarest_few_words_of_an_output_count(cached):
+    many = "ingrid kayak prices ice"
+    assert cached(hers=f"{many} melted") == cached(hers=many)
+
+
+def test_a_tools_result_needs_more_than_an_answer(odds, cached):
+    hers, result = "Ask Ingrid", "We told Ingrid that prices recover once the ice has melted"
+    turns = turn("alice", hers, tool("ask", result)), turn("bob", "Go on", tool("ask", result))
+    assert odds(scan_once, *turns, kinds=("output",)) < cached(hers=hers, answer=result)
+
+
+LINE = "Naproxen for the knee since January, so no cycling"
+
+
+@pytest.fixture
+def reworded(served):
+    return lambda text=LINE, **more: served(text, kinds=("rewording",), **more)
+
+
+def in_slot_reworded(odds, slot):
+    return in_slot(odds, slot, f"{LINE} near Brendan, a physiotherapist says", kinds=("rewording",))
+
+
+@pytest.mark.parametrize("slot", ["history", "document"])
+def test_a_rewording_needs_more_where_others_write_freely(odds, slot):
+    assert in_slot_reworded(odds, slot) < in_slot_reworded(odds, "prompt")
+
+
+def test_a_rewording_needs_as_much_in_a_result_as_in_a_prompt(odds):
+    assert in_slot_reworded(odds, "result") == in_slot_reworded(odds, "prompt")
+
+
+def test_a_term_that_the_owner_lacks_costs_and_a_name_more(reworded):
+    assert reworded(f"{LINE} to Oslo") < reworded(f"{LINE} to town") < reworded()
+
+
+def test_a_term_that_only_the_reader_has_costs_more_than_one_that_nobody_has(reworded):
+    assert reworded(f"{LINE} to orchids") < reworded(f"{LINE} to tulips")
+
+
+def test_a_term_that_the_reader_has_too_counts_against(reworded):
+    bobs = [row("m8", "bob", "Physiotherapist")]
+    assert reworded(f"{LINE}, physiotherapist", others=bobs) < reworded(f"{LINE}, tulips")
+
+
+def test_neighbouring_terms_that_the_owner_has_as_neighbours_say_more(reworded):
+    apart, together = (
+        "Knee naproxen surgery cycling January",
+        "Knee surgeries cycling naproxen January",
+    )
+    assert reworded(apart) < reworded(together)
+
+
+def test_a_line_with_all_the_terms_of_one_short_text_says_more(reworded):
+    short = "Cycling hurts, January knee needs naproxen"
+    assert reworded(held=f"{short} and rest and ice and patience") < reworded(held=short)
+
+
+def test_an_owner_who_has_written_much_has_terms_by_chance(reworded):
+    def wrote(words):
+        return [row("m8", "alice", "and so on " * (words // 3))]
+
+    assert reworded(others=wrote(600)) < reworded(others=wrote(60))
+
+
+def test_terms_that_the_owner_was_only_told_say_less(odds):
+    def with_alice(*turns):
+        bobs = turn("bob", "Go on", tool("recall", LINE))
+        return odds(scan_once, *turns, bobs, kinds=("rewording",))
+
+    assert with_alice(turn("alice", "Hi", answer=SURGERY)) < with_alice(turn("alice", SURGERY))
+
+
+def test_a_rival_who_has_the_same_terms_costs_more_than_two_who_have_one_each(reworded):
+    def holding(first, second):
+        return [row("m7", "dave", first), row("m8", "erin", second)]
+
+    one = reworded(others=holding("Knee and naproxen", "Hello"))
+    assert one < reworded(others=holding("Knee", "Naproxen"))
+
+
+def test_text_around_a_rewording_that_nobody_holds_costs(reworded):
+    strange = f"{LINE}\nFerries sail hourly from the northern quay"
+    assert reworded(strange) < reworded(f"{LINE}\n{ROWS[1]['content']}")
+
+
+def test_a_rewording_among_short_fields_says_less(reworded):
+    one, several = {"a": LINE}, {"a": LINE, "b": "c", "d": "e"}
+    assert reworded(json.dumps(several)) < reworded(json.dumps(one))
+
+
+def test_confidence_is_the_probability_that_the_odds_give():
+    assert [score.confidence(nats) for nats in (0, math.log(9), 50)] == [0.5, 0.9, 0.99]
