@@ -31,6 +31,8 @@ from leakline.sources.traces.chains import Tree
 
 _BYTES_PER_WORKER = 32 << 20
 """With less to read, a process takes longer to start than it saves."""
+_CONTENT_COST = 3
+"""Reading content takes about this many times as long as reading only ids."""
 _MOST_WORKERS = 8
 _PIECES_PER_SHARE = 64
 _POSITIONS_PER_WORKER = 1 << 33
@@ -60,7 +62,7 @@ def scan(
     rules = load_rules(settings.rules)
     with ExitStack() as stack:
         workers = [stack.enter_context(Worker()) for _ in range(processes - 1)]
-        own, *others = _stretches(paths, processes)
+        own, *others = _stretches(paths, processes, content=settings.content)
         share = min(1.0, 2 / processes)
         for number, (worker, inputs) in enumerate(zip(workers, others, strict=True), 1):
             position = number * _POSITIONS_PER_WORKER
@@ -125,11 +127,11 @@ def _scan_on_store(
     return with_run(work, settings, rules)
 
 
-def _stretches(paths: Sequence[str], count: int) -> list[list[str | Part]]:
+def _stretches(paths: Sequence[str], count: int, *, content: bool) -> list[list[str | Part]]:
     """The input in order, cut into `count` stretches. The first is longer by what this process
     reads while the others start."""
     total = sum(map(_size, paths))
-    head_start = min(_BYTES_PER_WORKER, total // (2 * count))
+    head_start = min(_BYTES_PER_WORKER // (_CONTENT_COST if content else 1), total // (2 * count))
     share = (total - head_start) // count + 1
     stretches: list[list[str | Part]] = [[] for _ in range(count)]
     done = -head_start

@@ -90,7 +90,9 @@ def _as_object(value: object) -> Mapping[str, object]:
 
 
 def _canonical(value: object) -> str | None:
-    if type(value) in (str, int, float):
+    if type(value) is str:
+        return value.strip() or None
+    if type(value) in (int, float):
         return as_id(value)
     if value is ABSENT or value in (None, [], (), {}):
         return None

@@ -214,13 +214,9 @@ class CandidateBatch:
         unknown = np.append((self.seen.time_at_rank(2) > deadlines) & ~is_held, False)
         return np.append(0, np.cumsum(unknown[self.sentences]))
 
-    def common_from(self, population: NDArray[np.intp]) -> NDArray[np.intp]:
-        """How many holders make a pair common: a quarter of everyone, within limits."""
-        return np.clip(population // 4, score.MANY, LIMITS["held"])
-
     def common_pairs(self, numbers: Indices) -> Mask:
         texts = self.columns.word_texts[self.columns.pairs.start[numbers]]
-        rank = self.common_from(self.population[texts]) - 1
+        rank = np.array([*map(common_from, self.population.tolist())], np.intp)[texts] - 1
         return np.asarray(self.held_pairs[numbers].time_at_rank(rank) <= self.deadlines[texts])
 
     def _passages(self) -> Iterator[tuple[int, tuple[Entry, int, int]]]:
@@ -275,6 +271,11 @@ class CandidateBatch:
         valid &= entries["source"] != postings.SERVED
         valid &= self.held[numbers].time_at_rank(0) > entries["time"]
         return zip(numbers[valid].tolist(), listed(entries.compress(valid)), strict=True)
+
+
+def common_from(population: int) -> int:
+    """How many holders make a pair common: a quarter of everyone, within limits."""
+    return min(max(population // 4, score.MANY), LIMITS["held"])
 
 
 def circulated(entries: Entries, seen: Found, clock: Clock) -> Mask:

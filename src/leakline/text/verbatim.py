@@ -10,6 +10,7 @@ from leakline.model.findings import MatchKind
 from leakline.text import postings, score, templates
 from leakline.text.alignment import Block, edge_cost, gap_cost, has_swap
 from leakline.text.boundaries import MASK, NAME
+from leakline.text.candidates import common_from
 from leakline.text.context import Context
 from leakline.text.holders import independent_holders
 from leakline.text.postings import Entry, as_entries
@@ -51,7 +52,7 @@ class PairEvidence:
         stand only in pairs which are common, in circulation or the reader's own."""
         context, origin = self._context, self._origin
         population = context.batch.everyone if as_of == NEVER else context.population
-        many = int(context.batch.common_from(np.array([population]))[0])
+        many = common_from(population)
         weights, explained, foreign = {}, set[int](), set[int]()
         for left, right, entries, is_new in self._pairs:
             if left not in matched or right not in matched:

@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from msgspec import Struct
 
@@ -15,7 +15,6 @@ from leakline.sources.files.files import (
     cannot_read,
     open_input,
     source_name,
-    stream_of,
 )
 from leakline.sources.files.json_records import is_json_lines, starts_as_json
 
@@ -60,11 +59,26 @@ def open_part(part: Part) -> Iterator[Input]:
     """An input for `json_lines`, whose lines count from the start of the part."""
     with _open(part.path) as file:
         file.seek(part.start)
-        stream = stream_of(_chunks(file, part.end - part.start))
+        stream = io.BufferedReader(_Limited(file, part.end - part.start), limits.MIB)
         yield Input(source_name(part.path), b"", stream)
 
 
-def _open(path: str) -> BinaryIO:
+class _Limited(io.RawIOBase):
+    """The next `size` bytes of a file."""
+
+    def __init__(self, file: io.BufferedReader, size: int) -> None:
+        self._file, self._left = file, size
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size = self._file.readinto(memoryview(buffer)[: self._left])
+        self._left -= size
+        return size
+
+
+def _open(path: str) -> io.BufferedReader:
     try:
         return Path(path).open("rb")
     except OSError as error:

@@ -209,7 +209,7 @@ class Chains:
 def _top_down(spans: list[Span]) -> Iterator[tuple[Span, int | None]]:
     """Each span after its parent, with the position at which that parent was yielded."""
     ids = {span.span_id for span in spans}
-    children = defaultdict[str | None, list[Span]](list)
+    children: dict[str | None, list[Span]] = defaultdict(list)
     for span in spans:
         children[span.parent_id if span.parent_id in ids else None].append(span)
     position = 0

@@ -33,7 +33,7 @@ def add_facts(tree: Tree, position: int, facts: Facts) -> None:
     }
     facts.sessions += [_session_use(change, position) for change in uses.values()]
     facts.deliveries += deliveries(tree, position)
-    passed = defaultdict[Chain, list[tuple[int, Step, Passage]]](list)
+    passed: dict[Chain, list[tuple[int, Step, Passage]]] = defaultdict(list)
     for index, step in enumerate(tree.steps, position):
         if step.chain:
             for passage in step.span.passages:

@@ -34,7 +34,7 @@ def folded(record: Mapping[str, Any]) -> Fields:
 
 def optional_id(value: object) -> str | None:
     """Lower-case hex for an id in hex or base64. Any other id stays as it is."""
-    if isinstance(value, dict | list | bool):
+    if isinstance(value, (dict, list, bool)):
         raise DamageError("an id is neither text nor a number")
     text = as_id(value)
     if text is None:
