@@ -112,6 +112,7 @@ class CandidateBatch:
         texts, sentences = self.columns.word_texts[words], self.sentences[words]
         possible = self._precedes(entries, texts)
         shown = np.flatnonzero(possible & (sentences >= 0))
+        shown = shown[self.seen.count[sentences[shown]] > 0]
         possible[shown] = ~circulated(entries.take(shown), self.seen[sentences[shown]], self.clock)
         return possible
 
@@ -164,11 +165,14 @@ class CandidateBatch:
 
     def _precedes(self, entries: Entries, texts: Indices) -> Mask:
         """Of two rows with one time, the longer counts as the earlier, as in the indexes."""
-        who, time, words = self.who[texts], self.as_of[texts], self.lengths[texts]
-        tie = (entries["words"] > words) | (entries["words"] == words) & (entries["who"] < who)
-        earlier = (entries["time"] < time) | (entries["time"] == time) & tie
-        possible = np.where(self.authored[texts], earlier, entries["time"] <= self.deadlines[texts])
-        return np.asarray(possible & (entries["who"] != who) & (entries["who"] != EVERYONE))
+        latest = np.where(self.authored, self.as_of, self.deadlines)[texts]
+        who, time = entries["who"].copy(), entries["time"].copy()
+        possible = (time <= latest) & (who != self.who[texts]) & (who != EVERYONE)
+        tied = np.flatnonzero(possible & (time == latest))
+        tied = tied[self.authored[texts[tied]]]
+        longer = entries["words"][tied] - self.lengths[texts[tied]]
+        possible[tied] = (longer > 0) | (longer == 0) & (who[tied] < self.who[texts[tied]])
+        return np.asarray(possible)
 
     def _foreign(self, held: Found, seen: Found, texts: Indices) -> Mask:
         """The keys whose first holder may be their origin."""

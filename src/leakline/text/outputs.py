@@ -37,8 +37,11 @@ _SAME_RESPONSE = 4.0
 def output_match(context: Context, origin: Entry, segments: Sequence[int]) -> Match | None:
     """`segments` are those that the origin has too. None if it does not pass the screen."""
     exposure, library = context.exposure, context.library
-    given = context.words.stems_in(library.inputs_behind(origin))
+    reused = _SAME_RESPONSE * _is_reused(context, origin)
     places = _places(context, segments)
+    if _base(context, origin, places) + reused + _most_drawn(context, places) < score.NOTE:
+        return None
+    given = context.words.stems_in(library.inputs_behind(origin))
     theirs = {stem for p, stem in context.words.stems.items() if stem in given and p in places}
     if not theirs or theirs <= context.input_stems:
         return None
@@ -51,9 +54,7 @@ def output_match(context: Context, origin: Entry, segments: Sequence[int]) -> Ma
     at = library.words(origin.text).find(context.words.hashes[start:end])
     if at is None:
         return None
-    reused = _SAME_RESPONSE * _is_reused(context, origin)
-    base = _PRIORS[origin.source] + _PER_LOG_WORD * math.log(len(places)) + reused
-    base -= _IN_PART * (1 - len(places) / max(len(context.words), origin.words))
+    base = _base(context, origin, places) + reused
     drawn, named = _drawn(context, origin, given, places, context.deadline)
     if not drawn or base + drawn < score.NOTE:
         return None
@@ -80,6 +81,18 @@ def output_match(context: Context, origin: Entry, segments: Sequence[int]) -> Ma
 
 def _places(context: Context, segments: Sequence[int]) -> set[int]:
     return set().union(*[range(*context.span(segment)) for segment in segments])
+
+
+def _base(context: Context, origin: Entry, places: set[int]) -> float:
+    """The odds from how much of the output is repeated, whatever the words."""
+    missing = 1 - len(places) / max(len(context.words), origin.words)
+    return _PRIORS[origin.source] + _PER_LOG_WORD * math.log(len(places)) - _IN_PART * missing
+
+
+def _most_drawn(context: Context, places: set[int]) -> float:
+    """What `_drawn` would give if only the owner had ever used any of the words."""
+    names = sum(bool(context.words.marks[place] & NAME) for place in places)
+    return _WORDS_DRAWN * math.log(_EVERYDAY / 0.5) + _NAME * min(names, _WORDS_DRAWN)
 
 
 def _was_theirs(context: Context, segment: int) -> bool:
