@@ -114,3 +114,18 @@ def test_a_search_result_is_not_owned_by_the_first_whose_query_it_matched():
     first = turn("alice", QUESTION, tool("search", article, {"query": QUESTION}))
     second = turn("bob", "Renting tips?", tool("search", article, {"query": "renting"}))
     assert alarms(scan_once(first, second)) == []
+
+
+def test_a_leak_in_a_history_that_is_one_growing_string():
+    def prompted(question, prompt, answer):
+        model = step("model", kind="LLM", input__value=prompt, output__value=answer)
+        return turn("bob", question, model, answer=answer)
+
+    history = f"Human: How do I log in?\nAI: {GENERAL}\n"
+    edited = QUESTION.replace(" the ", " ", 1)
+    report = scan(
+        turn("alice", QUESTION),
+        prompted("How do I log in?", "Human: How do I log in?", GENERAL),
+        prompted("Thanks", f"{history}{edited}\nHuman: Thanks", "Any time"),
+    )
+    assert pairs(report.findings) == ALICE_TO_BOB

@@ -118,14 +118,27 @@ class CandidateBatch:
 
     @cached_property
     def readers_own(self) -> Mask:
-        """The words in sentences that the query's reader, or everyone, is known to hold."""
+        """The words in sentences that the query's reader, or everyone, is known to hold, and
+        those of the reader's earlier answers in a prompt."""
         segments, entries = self.held.every()
         texts = self.segment_texts[segments]
         theirs = (entries["who"] == self.who[texts]) & ~self.authored[texts]
         theirs &= (entries["source"] >= postings.STORED) & (entries["time"] <= self.as_of[texts])
         own = np.zeros(len(self.segment_texts) + 1, bool)
         own[segments[theirs | (entries["who"] == EVERYONE)]] = True
-        return own[self.sentences]
+        return own[self.sentences] | self._past_answers()
+
+    def _past_answers(self) -> Mask:
+        """A history that is one growing string repeats them all, and each was judged when new."""
+        first, texts, segments = self.seen.at_rank(0), self.segment_texts, self.columns.segments
+        past = np.array([slot == "prompt" for slot in self.slots])[texts]
+        past &= (first["who"] == self.who[texts]) & (first["time"] < self.as_of[texts])
+        past &= (first["source"] == postings.ANSWER) & (
+            segments.end - segments.start >= SHORTEST_OUTPUT
+        )
+        size = len(self.columns.words) + 1
+        opened = np.bincount(segments.start[past], minlength=size)
+        return np.cumsum(opened - np.bincount(segments.end[past], minlength=size))[:-1] > 0
 
     @cached_property
     def shared_since(self) -> NDArray[np.int64]:
