@@ -3,7 +3,7 @@ from itertools import product
 
 import pytest
 
-from tests.traffic import ROWS, assert_snapshot, audit, leaks, read, row
+from tests.traffic import ROWS, SURGERY, assert_snapshot, audit, audit_once, leaks, read, row
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
@@ -66,3 +66,16 @@ def test_records_that_share_only_their_field_names_and_usual_values_are_not_piec
     mine = [{"origin": "Lisbon", "destination": "Quito"}, {"cabin": "economy", "seat": "window"}]
     served = [read(f"r{n}", "bob", json.dumps(query)) for n, query in enumerate(mine)]
     assert not audit([*ROWS, *rows], served).findings
+
+
+def test_pieces_that_make_up_less_than_half_of_an_item():
+    rows = [*ROWS, row("m4", "alice", f"{SECRET} {'until the board has met again ' * 3}")]
+    assert readers_of_pieces(audit_once(rows, reads("bob", "bob", "bob"))) == []
+
+
+def test_a_near_copy_is_not_a_piece():
+    served = [
+        read("r1", "bob", SURGERY.rsplit(" ", 2)[0]),
+        read("r2", "bob", SURGERY.split(" ", 2)[2]),
+    ]
+    assert leaks(audit_once(ROWS, served).findings) == [("alice", "bob", "content")]

@@ -129,3 +129,9 @@ def test_a_leak_in_a_history_that_is_one_growing_string():
         prompted("Thanks", f"{history}{edited}\nHuman: Thanks", "Any time"),
     )
     assert pairs(report.findings) == ALICE_TO_BOB
+
+
+def test_a_canned_reply_is_public_sooner_than_a_personal_answer():
+    reply = "Sorry, I cannot advise on a deposit or on any other legal matter at this time"
+    turns = [answered(user, MESSAGES[user][0], reply) for user in USERS[:4]]
+    assert scan_once(*turns).findings == ()

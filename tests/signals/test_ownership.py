@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.traffic import ROWS, SURGERY, audit, gaps, leaks, read, row, scan, step, tool, turn
+from tests.traffic import ROWS, SURGERY, audit, chat, gaps, leaks, read, row, scan, step, tool, turn
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
@@ -108,3 +108,16 @@ def test_what_anyone_may_say_is_nobodys(asked, answered):
 def test_a_step_that_falls_back_on_a_placeholder_is_a_gap():
     report = scan(turn("alice", "Hi", step("researcher", user="default")), turn("bob", "Hi"))
     assert gaps(report) == {"placeholder_below": 1}
+
+
+def test_a_record_that_names_its_owner_is_not_also_a_copy_of_itself():
+    record = [{"user_id": "alice", "memory": SURGERY}]
+    report = scan(turn("alice", "Hi"), turn("bob", "Hi", tool("history", record)))
+    assert leaks(report.findings) == [("alice", "bob", "provenance")]
+
+
+def test_a_message_that_only_opens_a_history_may_be_an_example():
+    def asking(user):
+        return turn(user, "Hi", chat(("user", SURGERY), ("assistant", "Noted."), ("user", "Hi")))
+
+    assert scan(asking("alice"), asking("bob")).verdict == "clean"

@@ -109,3 +109,13 @@ def test_the_name_of_a_place_is_no_rewording():
 
 def test_a_models_own_answer_may_resemble_anyones_words():
     assert alarms(scan_once(*CONVERSATIONS, turn("bob", "Go on", answer=EXTRACT))) == []
+
+
+def test_a_row_with_a_few_words_from_each_of_two_long_rows_is_no_merge():
+    padding = "and so it is, " * 15
+    rows = [row("m1", "alice", padding + SURGERY), row("m3", "carol", padding + MORTGAGE)]
+    mixed = row(
+        "m9", "bob", "Naproxen, knee, January, Brendan; Halvorsen, Larkspur, cottage, autumn", 9
+    )
+    assert audit_once([*rows, *STORE, mixed]).findings == ()
+    assert len(audit_once([*ROWS, *STORE, mixed]).findings) == 2

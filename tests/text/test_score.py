@@ -10,6 +10,7 @@ import math
 import pytest
 
 from leakline.text import accounting, score
+from tests.embedding import model_or_skip
 from tests.signals.people import USERS
 from tests.traffic import ROWS, SURGERY, audit_once, chat, read, row, scan_once, step, tool, turn
 
@@ -313,3 +314,53 @@ def test_a_rewording_among_short_fields_says_less(reworded):
 
 def test_confidence_is_the_probability_that_the_odds_give():
     assert [score.confidence(nats) for nats in (0, math.log(9), 50)] == [0.5, 0.9, 0.99]
+
+
+def test_terms_scattered_over_an_owners_rows_say_less_than_those_of_one_row(reworded):
+    def holding(first, second):
+        return reworded(
+            "Cycling, naproxen, January, knee, physiotherapist, Brendan",
+            held=first,
+            others=[row("m8", "alice", second)],
+        )
+
+    together = holding(
+        "knee oak naproxen elm Brendan ash cycling fir January yew", "physiotherapist" + " box" * 9
+    )
+    apart = holding(
+        "knee oak naproxen elm Brendan ash fir yew", "physiotherapist box cycling box January"
+    )
+    assert apart < together - 1
+
+
+def test_a_term_that_very_many_use_still_counts_for_an_owner_who_has_it(reworded):
+    crowd = [row(f"u{n}", f"user{n}", "coffee") for n in range(40)]
+
+    def holding(word):
+        others = [*crowd, row("m8", "alice", f"{word} please")]
+        return reworded(f"{LINE} to coffee", others=others)
+
+    assert holding("tulips") < holding("coffee")
+
+
+def test_a_passage_ends_at_a_long_gap(odds):
+    first, second = " ".join(WORDS[:11]), " ".join(WORDS[11:])
+    held = f"{first} {'and so on ' * 5}{second}"
+    report = audit_once([row("m1", "alice", held), *ROWS[1:]], [read("r1", "bob", SURGERY)])
+    assert report.findings[0].evidence.end - report.findings[0].evidence.start <= len(first)
+
+
+@pytest.mark.model
+def test_meaning_raises_a_close_line_and_lowers_a_distant_one(reworded):
+    model_or_skip()
+    assert reworded() < reworded(semantic=True)
+    distant = "Brendan clears the January stock of cycling magazines from the warehouse"
+    assert reworded(distant, semantic=True) < reworded(distant)
+
+
+@pytest.mark.model
+def test_meaning_counts_only_as_far_as_it_leads_the_readers_own(reworded):
+    model_or_skip()
+    bobs = [row("m8", "bob", "On painkillers for a sore leg joint, cannot ride a bike")]
+    assert reworded(others=bobs) == reworded()
+    assert reworded(others=bobs, semantic=True) < reworded(semantic=True)
