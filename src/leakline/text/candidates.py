@@ -57,7 +57,8 @@ class Candidates(Struct, kw_only=True):
     def origins(self, batch: "CandidateBatch") -> Iterator[Entry]:
         yield from (batch.held.of(segment)[0] for segment in self.segments)
         yield from (batch.held_identifiers.of(number)[0] for number in self.identifiers)
-        yield from (entry for entry, *_ in (*self.passages, *self.outputs))
+        yield from (entry for entry, _, _ in self.passages)
+        yield from (entry for entry, _ in self.outputs)
 
 
 class CandidateBatch:
@@ -219,7 +220,7 @@ class CandidateBatch:
             is_whole, score.WHOLE_ROW, -score.PART - score.PART_OF_A_RECORD * is_record
         )
         alike = is_record & ~is_whole & self.authored[texts]
-        return numbers[(best >= score.NOTE) & (end - start > 1) & ~alike]
+        return numbers.compress((best >= score.NOTE) & (end - start > 1) & ~alike)
 
     def unknown_words(self, *, hindsight: bool) -> Indices:
         """Before each word, how many are in sentences that few have held or been shown."""
@@ -263,14 +264,14 @@ class CandidateBatch:
         needed = np.where(is_listed, np.minimum(near_copy, in_a_read), in_a_read)
         enough = votes >= np.where(whole_only, near_copy, needed)
         enough |= is_listed & (length < 2 * _WORDS_PER_VOTE)
-        enough = np.flatnonzero(enough)[np.argsort(-votes[enough], kind="stable")]
+        chosen = np.flatnonzero(enough)[np.argsort(-votes[enough], kind="stable")]
         yield from (
             (query, (entry, start, end))
             for query, entry, start, end in zip(
-                texts[first[enough]].tolist(),
-                listed(entries.take(enough)),
-                pairs.start[first[enough]].tolist(),
-                pairs.end[last[enough]].tolist(),
+                texts[first[chosen]].tolist(),
+                listed(entries.take(chosen)),
+                pairs.start[first[chosen]].tolist(),
+                pairs.end[last[chosen]].tolist(),
                 strict=True,
             )
         )

@@ -7,6 +7,7 @@ import numpy as np
 from leakline.text.boundaries import ANY_SEGMENT
 from leakline.text.candidates import circulated
 from leakline.text.context import Library
+from leakline.text.letters import Indices
 from leakline.text.lookups import TextLookups
 from leakline.text.postings import as_entries, ranges
 from leakline.text.score import Match
@@ -31,11 +32,9 @@ def with_public_origins(
     is_public = np.repeat(
         circulated(origins[columns.word_texts[starts]], seen, clock), ends - starts
     )
-    first = columns.bounds[:-1] + [match.origin_start for match in inexact]
-    sizes = (
-        np.minimum(columns.bounds[:-1] + [m.origin_end for m in inexact], columns.bounds[1:])
-        - first
-    )
+    first = columns.bounds[:-1] + np.array([match.origin_start for match in inexact], np.intp)
+    last = columns.bounds[:-1] + np.array([match.origin_end for match in inexact], np.intp)
+    sizes: Indices = np.minimum(last, columns.bounds[1:]) - first
     of_match = np.repeat(np.arange(len(inexact)), sizes)
     public = np.bincount(of_match, is_public[ranges(first, sizes)], len(inexact))
     return [inexact[index] for index in np.flatnonzero(2 * public > sizes).tolist()]

@@ -109,8 +109,8 @@ class Library:
 
 
 class Context:
-    """Places count from the start of the exposure's text. Segments, pairs and identifiers keep
-    their numbers in the batch."""
+    """Places count from the start of the exposure's text. Segments and identifiers keep their
+    numbers in the batch."""
 
     def __init__(
         self, batch: CandidateBatch, query: int, exposure: Exposure, own: Found, library: Library

@@ -81,7 +81,7 @@ def index_texts(
     origins: dict[int, Holding] = {}
     held, seen = _FirstEntries(texts), _FirstEntries(texts)
     for holding in holdings:
-        if holding.text not in texts:
+        if holding.text is None or holding.text not in texts:
             continue
         who, time = holder_code(holding, directory), held_since(holding)
         if who == NOBODY:  # a row without an owner is in circulation, like a text that was served
@@ -92,7 +92,7 @@ def index_texts(
         origins[code] = earliest(origins[code], holding) if code in origins else holding
     given = defaultdict[tuple[str | None, str | None], list[int]](list)
     for read in reads:
-        if read.principal is None or read.text not in texts:
+        if read.principal is None or read.text is None or read.text not in texts:
             continue
         inputs = given[read.trace_id, read.principal] if read.trace_id else []
         inputs += [text_code(read.text)] * (read.slot != "answer")

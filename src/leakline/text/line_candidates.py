@@ -105,8 +105,8 @@ def lines(
     nominees = defaultdict[int, list[int]](list)
     for index in chosen.tolist():
         nominees[int(line_of[index])].append(int(who[index]))
-    for line, principals in sorted(nominees.items()):
-        yield int(texts[line]), Line(int(starts[line]), int(ends[line]), principals[:_NOMINEES])
+    for at, principals in sorted(nominees.items()):
+        yield int(texts[at]), Line(int(starts[at]), int(ends[at]), principals[:_NOMINEES])
 
 
 def _retold(
@@ -116,7 +116,7 @@ def _retold(
     keys = mixed(line_of.astype(np.uint64)) + origin_codes(entries)
     _, text, votes = np.unique(keys, return_inverse=True, return_counts=True)
     retold = votes[text] >= np.maximum(2, RETOLD * entries["words"])
-    return np.bincount(line_of, weights * retold, lines)
+    return np.asarray(np.bincount(line_of, weights * retold, lines), np.float64)
 
 
 def _votes(
@@ -150,8 +150,8 @@ def _rare_terms(
     columns, vocabulary = batch.columns, batch.vocabulary
     places, positions = columns.term_places, vocabulary.positions
     deadlines = batch.deadlines[columns.word_texts[places]]
-    rare = (vocabulary.common_from[positions] > deadlines) & ~batch.readers_own[places]
-    rare = np.flatnonzero(rare & (vocabulary.known_from[positions] <= deadlines))
+    is_rare = (vocabulary.common_from[positions] > deadlines) & ~batch.readers_own[places]
+    rare = np.flatnonzero(is_rare & (vocabulary.known_from[positions] <= deadlines))
     line_of = np.searchsorted(starts, places[rare], "right") - 1
     _, distinct = np.unique(line_of << 32 | positions[rare], return_index=True)
     population = batch.population[columns.word_texts[starts]] + score.UNSEEN_PRINCIPALS

@@ -138,8 +138,8 @@ class Dialects:
         self._is_ignored = lru_cache(maxsize=4096)(re.compile("|".join(ignored)).match)
         self._shared_labels = lru_cache(maxsize=1024)(_with_picker)
         tables_of_names = self._names, self._arguments, self._tool_recipient
-        names = chain(with_ids, self._implies, *(n for t in tables_of_names for n in t.values()))
-        self._named_keys = {key for name in names for key in prefixes(name)}
+        named = chain(with_ids, self._implies, *(n for t in tables_of_names for n in t.values()))
+        self._named_keys = {key for name in named for key in prefixes(name)}
         # Prompts of different lengths differ only in their indexed attributes.
         self._named_layout = lru_cache(maxsize=1024)(self._layout_of_named)
         self.layout = lru_cache(maxsize=4096)(self._layout)

@@ -52,6 +52,7 @@ class _Prompt(Struct, frozen=True, gc=False):
     read: Entries
 
 
+_Prose: TypeAlias = tuple[Digest | None, Unread | None]
 Placed: TypeAlias = tuple[Role, str, Piece]
 """A piece with its role and the field that it stood in."""
 
@@ -67,7 +68,7 @@ class Values:
         self._digest = digest
         self._recent: dict[tuple[str, str, Place, Speaker | None], Entries] = {}
         self._prompts: dict[tuple[Place, str], _Prompt] = {}
-        self._prose: dict[str, tuple[Digest | None, Unread | None]] = {}
+        self._prose: dict[str, _Prose] = {}
         self._size = 0
 
     def forget(self) -> None:
@@ -177,21 +178,26 @@ class Values:
         if (speaker and place == "output") or (speaker == "system" and "{" in text):
             return None
         role = _ROLES[speaker, place]
-        is_trimmed = role in _ANSWERS and text[-1].isspace()
-        if is_trimmed or (known := self._prose.get(text)) is None:
-            if len(text) < _SHORTEST_PROSE or not is_plain(text) or is_mask(text):
-                return None
-            kept = without_media(text.rstrip() if is_trimmed else text)
-            digest = self._digest(kept) if self._digest and kept else None
-            known = digest, "cut" if is_cut_text(text) else None
-            if not is_trimmed:
-                self._remember(len(text))
-                self._prose[text] = known
+        if role in _ANSWERS and text[-1].isspace():
+            known = self._digest_prose(text, text.rstrip())
+        elif not (known := self._prose.get(text)) and (known := self._digest_prose(text, text)):
+            self._remember(len(text))
+            self._prose[text] = known
+        if known is None:
+            return None
         digest, unread = known
         if digest is None:
             return Entries((), unread)
         key = role, digest, None, None, None
         return Entries(((key, Passage(*key, False, sys.intern(name))),), unread)
+
+    def _digest_prose(self, text: str, kept: str) -> _Prose | None:
+        """`kept` is the part of the text that is compared. None if the text is not prose."""
+        if len(text) < _SHORTEST_PROSE or not is_plain(text) or is_mask(text):
+            return None
+        kept = without_media(kept)
+        digest = self._digest(kept) if self._digest and kept else None
+        return digest, "cut" if is_cut_text(text) else None
 
     def _read(self, value: object, name: str, place: Place, speaker: Speaker | None) -> Entries:
         payloads = self._payloads
