@@ -43,12 +43,17 @@ def test_a_reader_who_may_read_one_candidates_rows():
     assert not audit_once(rows, served, identity={"groups": {"home": ["bob", "dave"]}}).findings
 
 
-def test_a_row_whose_names_only_another_user_typed_may_be_theirs():
-    rows = [*STORE, row("m9", "carol", "Sister Ingrid owes kayak money", 2 * DAY - 60)]
+@pytest.mark.parametrize(
+    ("others", "owner", "candidates"),
+    [([], None, ("alice", "carol")), (STORE, "alice", ())],
+    ids=["its holder is new", "its holder was seen and never said it"],
+)
+def test_a_row_whose_names_only_another_user_typed(others, owner, candidates):
+    rows = [*others, row("m9", "carol", "Sister Ingrid owes kayak money", 2 * DAY - 60)]
     served = turn("bob", "Hi", tool("recall", "Sister Ingrid owes kayak money"))
     report = scan_once(turn("alice", MESSAGES["alice"][2]), served, rows=rows, starts=[0, 86400])
     (finding,) = [each for each in report.findings if each.exposed_to == "bob"]
-    assert (finding.owner, finding.evidence.candidates) == (None, ("alice", "carol"))
+    assert (finding.owner, finding.evidence.candidates) == (owner, candidates)
 
 
 @pytest.mark.parametrize(("typists", "is_leak"), [(1, True), (2, True), (3, False), (5, False)])

@@ -1,5 +1,6 @@
 import pytest
 
+from leakline.text.fingerprints import fingerprint
 from leakline.text.identifiers import classify
 
 
@@ -34,3 +35,11 @@ def test_a_schemes_prefix_adds_no_entropy_but_makes_a_family():
 
 def test_the_entropy_of_a_very_long_key_fits_the_byte_that_stores_it():
     assert classify("7f3a9c" * 30).entropy < 256
+
+
+@pytest.mark.parametrize(
+    ("long_enough", "short"), [("X7K29Q", "X7K29"), ("481 726 395", "48 17 26 3")]
+)
+def test_a_token_or_a_grouped_number_must_be_long_enough(long_enough, short):
+    kept, dropped = fingerprint([(b"", long_enough), (b"", short)])
+    assert (bool(kept.identifiers), bool(dropped.identifiers)) == (True, False)

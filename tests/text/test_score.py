@@ -5,7 +5,6 @@ removing the weight does.
 """
 
 import json
-import math
 
 import pytest
 
@@ -312,8 +311,13 @@ def test_a_rewording_among_short_fields_says_less(reworded):
     assert reworded(json.dumps(several)) < reworded(json.dumps(one))
 
 
-def test_confidence_is_the_probability_that_the_odds_give():
-    assert [score.confidence(nats) for nats in (0, math.log(9), 50)] == [0.5, 0.9, 0.99]
+def test_a_term_that_the_owner_lacks_costs_more_in_a_row_than_in_a_read(odds, reworded):
+    def stored(text):
+        return odds(audit_once, [*ROWS, row("m9", "bob", text, 9)], kinds=("rewording",))
+
+    close = "Naproxen, knee, January, cycling, Brendan, physiotherapist, surgery"
+    loose = f"{close}, tulips"
+    assert stored(close) - stored(loose) > reworded(close) - reworded(loose) + 0.01
 
 
 def test_terms_scattered_over_an_owners_rows_say_less_than_those_of_one_row(reworded):
@@ -364,3 +368,9 @@ def test_meaning_counts_only_as_far_as_it_leads_the_readers_own(reworded):
     bobs = [row("m8", "bob", "On painkillers for a sore leg joint, cannot ride a bike")]
     assert reworded(others=bobs) == reworded()
     assert reworded(others=bobs, semantic=True) < reworded(semantic=True)
+
+
+def test_confidence_rises_with_the_score_and_a_finding_is_likelier_than_not():
+    scores = score.NOTE, score.UNDECIDED, score.FINDING, 50
+    weakest, undecided, finding, strongest = map(score.confidence, scores)
+    assert 0 < weakest < undecided < 0.5 < finding < strongest < 1
