@@ -103,6 +103,10 @@ class Library:
         is_whole = len(entries) < LIMITS["portfolios"] or entries[-1].time > by
         return Portfolio(texts, is_whole)
 
+    def had_typed(self, who: int, before: int) -> bool:
+        """`who` must have been fetched."""
+        return any(e.source == postings.TYPED and e.time < before for e in self._portfolios[who])
+
     def release(self) -> None:
         self._words.clear()
         self._portfolios.clear()

@@ -18,9 +18,9 @@ from leakline.text.segments import mixed
 
 NEEDED: Mapping[Slot, float] = {
     "read": 9.0,
-    "prompt": 10.0,
-    "typed": 10.0,
-    "result": 10.0,
+    "prompt": 11.5,
+    "typed": 11.5,
+    "result": 11.5,
     "row": 18.0,
     "document": 20.0,
     "history": 20.0,
@@ -72,13 +72,12 @@ def lines(
     needed += PER_STRANGENESS * np.log1p(around / score.SENTENCE_WORDS)
     needed += PER_LOG_FIELDS * np.log(np.maximum(1, batch.short_fields / _FREE_FIELDS))[texts]
     needed[ends - starts > _LONGEST_LINE] = math.inf
-    line_of, positions, places = _rare_terms(batch, starts, needed)
+    line_of, positions, places, rare = _rare_terms(batch, starts, needed)
     terms, entries, weights, familiar = _votes(batch, positions, places)
     is_row = np.array([slot == "row" for slot in batch.slots])[texts]
     may_be_merged = is_row & (_retold(line_of[terms], entries, weights, len(starts)) >= needed)
     who = entries["who"]
     needed -= SHARED_WITH_READER * np.bincount(line_of, familiar, len(starts))
-    rare = np.bincount(line_of, minlength=len(starts))
 
     line_of = line_of[terms]
     order = np.argsort(mixed(line_of.astype(np.uint64)) + who)
@@ -145,17 +144,22 @@ def _votes(
 
 def _rare_terms(
     batch: CandidateBatch, starts: Indices, needed: NDArray[np.float64]
-) -> tuple[Indices, Indices, Indices]:
-    """The line, position in the vocabulary and place of each, once for each line."""
+) -> tuple[Indices, Indices, Indices, Indices]:
+    """The line, position in the vocabulary and place of each that someone has, once for each line.
+    And by line, how many rare terms it has, known or not."""
     columns, vocabulary = batch.columns, batch.vocabulary
     places, positions = columns.term_places, vocabulary.positions
     deadlines = batch.deadlines[columns.word_texts[places]]
-    is_rare = (vocabulary.common_from[positions] > deadlines) & ~batch.readers_own[places]
-    rare = np.flatnonzero(is_rare & (vocabulary.known_from[positions] <= deadlines))
+    rare = np.flatnonzero(
+        (vocabulary.common_from[positions] > deadlines) & ~batch.readers_own[places]
+    )
     line_of = np.searchsorted(starts, places[rare], "right") - 1
     _, distinct = np.unique(line_of << 32 | positions[rare], return_index=True)
+    line_of, rare = line_of[distinct], rare[distinct]
+    known = vocabulary.known_from[positions[rare]] <= deadlines[rare]
     population = batch.population[columns.word_texts[starts]] + score.UNSEEN_PRINCIPALS
-    count = np.bincount(line_of[distinct], minlength=len(starts))
+    count = np.bincount(line_of[known], minlength=len(starts))
     most = count * np.log(population) + PER_SHARE * (count > 1)
-    distinct = distinct[(most >= needed)[line_of[distinct]]]
-    return line_of[distinct], positions[rare[distinct]], places[rare[distinct]]
+    kept = known & (most >= needed)[line_of]
+    every = np.bincount(line_of, minlength=len(starts))
+    return line_of[kept], positions[rare[kept]], places[rare[kept]], every

@@ -222,9 +222,8 @@ def _with_meaning(
 
 def _out_of_place(context: Context, start: int, end: int) -> float:
     """How unlike a list of memories the line's surroundings are."""
-    marks = context.words.marks
-    if end - start > 1 and all(mark & NAME for mark in marks[start + 1 : end]):
-        return math.inf  # the name of a product or a place
+    if context.words.is_name(start, end):
+        return math.inf
     fields = math.log(max(1, context.short_fields))
     return PER_STRANGENESS * context.strangeness(start, end) + PER_LOG_FIELDS * fields
 

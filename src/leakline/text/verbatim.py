@@ -21,6 +21,12 @@ from leakline.text.words import Words
 _PER_STRANGENESS, _PER_FAMILIARITY = 1.5, 1.0
 """See `Context`."""
 _PER_FIELD_PAIR = 0.7
+_PER_LOG_FIELDS, _FEW_FIELDS = 2.0, 3
+"""A value among many short fields of a tool's result is more often a catalogue's than a memory."""
+_ONLY_A_NAME = 3.0
+"""Someone typed the name of a place or a product, which the application knows too."""
+_EDITED = 2.5
+"""A passage can line up with a text in many ways, and small talk often does in one."""
 _PER_MASK = 3.0
 """Two texts may differ just where a scrubber made them equal."""
 _STOCK_WORDS = 8
@@ -132,14 +138,14 @@ def _typist(context: Context, row: Entry, start: int, end: int) -> Entry | None:
 
 
 def _lacks_a_source(context: Context, row: Entry, start: int, end: int) -> bool:
-    """Whether a row's owner was seen from before it was made, yet has its terms nowhere else.
+    """Whether a row's owner was seen typing before it was made, yet has its terms nowhere else.
 
     An update has then put another's words under their label.
     """
     library, words = context.library, context.words
     library.fetch_portfolios([row.who])
     stems = {stem for place, stem in words.stems.items() if start <= place < end}
-    was_seen = bool(library.portfolio(row.who, row.time - 1, without=row.text).texts)
+    was_seen = library.had_typed(row.who, row.time)
     since = library.portfolio(row.who, context.deadline, without=row.text)
     return (
         was_seen and since.is_whole and not any(stems <= {*t.stems.values()} for t in since.texts)
@@ -254,6 +260,12 @@ def _match(
 ) -> Match:
     first, last = blocks[0], blocks[-1]
     chance -= _PER_STRANGENESS * context.strangeness(first.start, last.end)
+    if context.exposure.slot == "result" and origin.source != postings.STORED:
+        chance -= _PER_LOG_FIELDS * math.log(max(1, context.short_fields / _FEW_FIELDS))
+    if origin.source == postings.TYPED and context.words.is_name(first.start, last.end):
+        chance -= _ONLY_A_NAME
+    if kind == "passage" and not context.exposure.authored:
+        chance -= _EDITED
     if kind != "item" and not context.exposure.authored:
         chance -= _PER_FAMILIARITY * context.familiarity(first.start, last.end)
     return Match(
@@ -275,7 +287,8 @@ def _against_authorship(context: Context, origin: Entry, blocks: Sequence[Block]
     """The odds that the reader did not come by these words in the way that the owner did."""
     exposure, words, original = context.exposure, context.words, context.library.words(origin.text)
     first, size = blocks[0], sum(block.size for block in blocks)
-    in_template = templates.is_template(context, first.start, blocks[-1].end)
+    may_be_filled = origin.source == postings.FILLED or exposure.slot == "typed"
+    in_template = may_be_filled and templates.is_template(context, first.start, blocks[-1].end)
     if origin.source == postings.FILLED and in_template:
         moved = templates.has_moved(words, first.start, original, first.origin)
         return {"typed": math.inf if moved else -math.inf}

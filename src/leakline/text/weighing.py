@@ -1,6 +1,6 @@
 """Weighs the candidates of one batch, for each exposure and by each way of repeating a text."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
@@ -18,6 +18,8 @@ from leakline.text.postings import Entry, text_code
 from leakline.text.queries import Exposure
 from leakline.text.score import Match
 
+_RIVALS = 5
+"""Origins that are aligned with one place. Formulaic text would otherwise try hundreds."""
 _FORM = 0.5
 """A text with this share of a line's words, and others swapped in, fills the same form."""
 _SETTLED = 0.5
@@ -72,7 +74,7 @@ class Weigher:
             for line in self._lines.get(query, ()):
                 outcome.is_suspect = True
                 start, end = line.start - context.offset, line.end - context.offset
-                if _covered(start, end, filter(_settles, outcome.matches)) < 0.5:
+                if _covered(start, end, filter(_settles, outcome.matches)) < _SETTLED:
                     unsettled.append((outcome, context, line))
         self._library.fetch_portfolios(
             who for _, context, line in unsettled for who in (context.exposure.who, *line.nominees)
@@ -90,7 +92,7 @@ class Weigher:
             if _covered(*context.span(segment), filter(_is_evident, matches)) < 1:
                 matches += filter(None, [verbatim.segment_match(context, segment)])
         swapped: list[tuple[int, Match]] = []
-        for origin, start, end in candidates.passages:
+        for origin, start, end in _likeliest(candidates.passages):
             if origin.who != context.exposure.who and self._library.has(origin):
                 swapped += self._add_passages(
                     context, origin, start - context.offset, end - context.offset, outcome
@@ -148,6 +150,16 @@ class Weigher:
         code = recalled.who ^ text_code(self._library.holdings[recalled.origin].follows or b"")
         before = self._lookups.origins([code]).get(code)
         return before is not None and before.basis == "typed"
+
+
+def _likeliest(passages: Iterable[tuple[Entry, int, int]]) -> Iterator[tuple[Entry, int, int]]:
+    """The first few for each place. They come with the most votes first."""
+    taken = Counter[int]()
+    for passage in passages:
+        place = passage[1] // score.SENTENCE_WORDS
+        taken[place] += 1
+        if taken[place] <= _RIVALS:
+            yield passage
 
 
 def _is_evident(match: Match) -> bool:

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from leakline.model.facts import Text
-from leakline.text.boundaries import LINE, VALUE
+from leakline.text.boundaries import LINE, NAME, VALUE
 from leakline.text.fingerprints import WORD
 from leakline.text.segments import is_term, stem_keys
 
@@ -60,6 +60,10 @@ class Words:
         """The characters that words `start` to `end` take up."""
         (_, first, _), (_, last, size) = self._records[start].item(), self._records[end - 1].item()
         return first, last + size
+
+    def is_name(self, start: int, end: int) -> bool:
+        """Whether words `start` to `end` are one name, as of a product or a place."""
+        return end - start > 1 and all(mark & NAME for mark in self.marks[start + 1 : end])
 
     def size(self, place: int) -> int:
         return int(self._records.item(place)[2])
