@@ -53,6 +53,8 @@ _WHOLE_TEXT = 3.0
 """An extracted memory has all the terms of one short message, and no others."""
 _PER_LOG_SIZE, _USUAL_SIZE = 1.5, 150
 """Whoever has written more words than this has more of any line's terms by chance."""
+_PER_LOG_CANDIDATES, _CROWD = 0.55, 100
+"""Among fewer principals than a crowd, there are fewer to resemble by chance."""
 _WRITTEN_ALIKE = 5.0
 """A row that is no merge may be two people's notes on one subject."""
 _PART = 5.0
@@ -180,6 +182,7 @@ def rewording_matches(
     exposure, start, end = context.exposure, line.start - context.offset, line.end - context.offset
     out_of_place = _out_of_place(context, start, end)
     needed = (NEEDED_WITH_MEANING if meaning else NEEDED)[exposure.slot] + out_of_place
+    needed -= _PER_LOG_CANDIDATES * math.log(max(1, _CROWD / (context.batch.everyone or 1)))
     # Answers quote documents and resemble each other, so against those only one's own words count.
     answers = out_of_place < PER_STRANGENESS and exposure.slot != "answer"
     comparison = Comparison(context, line, answers=answers)
