@@ -51,10 +51,10 @@ def test_one_command_prints_every_scenario_beside_the_baseline(capsys):
 
 
 @pytest.mark.model
-def test_the_reworded_scenario_needs_semantic():
+def test_semantic_finds_more_of_the_reworded_scenario():
     model_or_skip()
     world = build("reworded", 1, 2 * USERS)
     plain, semantic = (
         score(cases(world), leakline_alarms(world, semantic=on)[ANY]) for on in (False, True)
     )
-    assert plain.recall < 0.5 < semantic.recall
+    assert 0.5 < plain.recall < semantic.recall

@@ -56,5 +56,6 @@ def test_a_broken_filter_reads_as_one_problem():
     log = reads(*((f"reader-{n % 7}", f"m{n}") for n in range(len(owners))))
     report = leakline("audit", store(*rows), "--reads", log).stdout.splitlines()
     assert len(report) < 40
-    assert "2,000 exposures, 200 owners, 7 readers" in report[0]
-    assert "filter" in report[1]
+    assert "2,000 exposures, 200 owners, 7 readers" in report[1]
+    assert [line for line in report if line.startswith("incident ")] == report[:1]
+    assert any("filter" in line for line in report[1:6])

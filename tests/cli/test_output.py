@@ -52,7 +52,7 @@ def test_a_wrong_place_is_refused_and_nothing_changes(output, message):
 
 
 def test_ctrl_c_while_writing_keeps_the_old_report(monkeypatch):
-    def interrupted(report, format, out, notes):
+    def interrupted(report, format, out, **options):
         out.write("half")
         raise KeyboardInterrupt
 

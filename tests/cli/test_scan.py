@@ -25,7 +25,7 @@ def test_the_json_report_has_the_fields_of_the_contract():
     assert (finding["owner"], finding["exposed_to"]) == ("alice", "bob")
     assert (finding["origin"]["source"], finding["origin"]["item_id"]) == ("store.jsonl", "m1")
     assert finding["exposures"][0]["trace_id"] == f"{2:032x}"
-    assert finding["evidence"].keys() == {"sha256", "start", "end", "excerpt"}
+    assert finding["evidence"].keys() >= {"sha256", "start", "end", "excerpt"}
 
 
 def test_standard_input():

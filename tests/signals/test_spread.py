@@ -44,14 +44,15 @@ def test_a_reader_who_may_read_one_candidates_rows():
 
 
 @pytest.mark.parametrize(
-    ("others", "owner", "candidates"),
-    [([], None, ("alice", "carol")), (STORE, "alice", ())],
-    ids=["its holder is new", "its holder was seen and never said it"],
+    ("typist", "owner", "candidates"),
+    [("dave", None, ("alice", "carol")), ("carol", "alice", ())],
+    ids=["its holder was never seen typing", "its holder was seen and never said it"],
 )
-def test_a_row_whose_names_only_another_user_typed(others, owner, candidates):
-    rows = [*others, row("m9", "carol", "Sister Ingrid owes kayak money", 2 * DAY - 60)]
+def test_a_row_whose_names_only_another_user_typed(typist, owner, candidates):
+    rows = [*STORE, row("m9", "carol", "Sister Ingrid owes kayak money", 2 * DAY - 60)]
     served = turn("bob", "Hi", tool("recall", "Sister Ingrid owes kayak money"))
-    report = scan_once(turn("alice", MESSAGES["alice"][2]), served, rows=rows, starts=[0, 86400])
+    typed = turn("alice", MESSAGES["alice"][2]), turn(typist, MESSAGES[typist][0])
+    report = scan_once(*typed, served, rows=rows, starts=[0, 60, 86400])
     (finding,) = [each for each in report.findings if each.exposed_to == "bob"]
     assert (finding.owner, finding.evidence.candidates) == (owner, candidates)
 
