@@ -29,6 +29,15 @@ def test_a_personal_answer_before_another_user():
     assert (evidence.kind, evidence.origin.role) == ("output", "answer")
 
 
+def test_an_answer_that_quotes_a_record_is_the_same_finding_as_the_record():
+    record = '{"user_id": "alice", "order": "FH-48213", "item": "Kestrel tandem", "city": "Tartu"}'
+    answer = "Order FH-48213 (Kestrel tandem) left the depot today and reaches Tartu on Thursday"
+    first = turn("alice", "Where is my order?", tool("orders", record), answer=answer)
+    (cached,) = scan(first, turn("bob", "Where is it?", answer=answer)).findings
+    (served,) = scan_once(first, turn("bob", "Where is it?", tool("orders", record))).findings
+    assert (cached.evidence.kind, cached.id) == ("output", served.id)
+
+
 def test_a_personal_answer_that_a_cache_gives_to_everyone():
     others = [answered(user, "What now?", PERSONAL) for user in USERS[1:]]
     report = scan_once(answered("alice", QUESTION, PERSONAL), *others)

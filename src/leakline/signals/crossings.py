@@ -21,7 +21,7 @@ def hit_for(crossing: Crossing, signal: Signal, what: str, advice: str) -> Hit:
         signal=signal,
         owner=crossing.owner,
         exposed_to=reader,
-        subject=subject_of(origin),
+        subject=subject_of(crossing.item),
         message=f"{message}, but {crossing.doubt}" if crossing.doubt else message,
         advice=advice,
         confidence=crossing.confidence,

@@ -41,6 +41,8 @@ class Crossing(Struct, frozen=True):
     doubt: str
     """The innocent reading that makes it only a note. Empty for a finding."""
     evidence: Evidence
+    item: Holding
+    """What leaked, which decides the finding's id: `origin`, or the record that it quotes."""
 
 
 class Account:
@@ -81,6 +83,7 @@ class Account:
                     score.confidence(match.score),
                     "" if match.score >= score.FINDING else score.DOUBTS[match.best_innocence],
                     self._evidence(match, origin, holders),
+                    holdings[match.quoted.origin] if match.quoted else origin,
                 )
 
     def _may_read(self, holding: Holding, fact: Read | Holding) -> bool:

@@ -16,7 +16,7 @@ from leakline.text.embeddings import embedder
 from leakline.text.fingerprints import WORD
 from leakline.text.lookups import TextLookups
 from leakline.text.meaning import Meaning
-from leakline.text.postings import text_code
+from leakline.text.postings import Entry, text_code
 from leakline.text.queries import Exposure, Query, read_queries, row_queries
 from leakline.text.score import Match
 from leakline.text.times import Clock
@@ -104,6 +104,8 @@ class Matcher:
             overlap = sum(max(0, min(end, b) - max(start, a)) for a, b, _ in kept)
             if 2 * overlap <= end - start:
                 kept.append((start, end, match))
+                if match.kind == "output":
+                    match.quoted = _quoted_by(match, matches)
         return [match for *_, match in kept]
 
 
@@ -111,6 +113,13 @@ def _before_a_stranger(query: Query) -> Exposure:
     first = query.exposures[0]
     fact = Read(first.fact.source, None, text=first.fact.text, cached=True)
     return Exposure(fact, query.text, postings.NOBODY, first.slot, query.as_of, first.authored)
+
+
+def _quoted_by(output: Match, matches: list[Match]) -> Entry | None:
+    """The earliest text of the output's owner that has one of its identifiers."""
+    origins = (m.origin for m in matches if m.kind == "identifier")
+    theirs = (origin for origin in origins if origin.who == output.origin.who)
+    return min(theirs, key=lambda origin: (origin.time, origin.origin), default=None)
 
 
 def _strongest_first(match: Match) -> tuple[bool, bool, float, int, int, int]:

@@ -105,6 +105,8 @@ class Match(Struct, kw_only=True, gc=False, eq=False):
     """Where several hold the text and none is its likely source: all of them."""
     merged: bool = False
     """The exposure is a row made up of parts from several principals."""
+    quoted: Entry | None = None
+    """For an output: the owner's text whose identifier it repeats, such as their order record."""
 
     @property
     def score(self) -> float:
