@@ -117,9 +117,10 @@ def test_what_the_budget_leaves_out_is_a_gap(monkeypatch):
     assert (len(report.findings), gaps(report)) == (1, {"semantic_budget": 1})
 
 
-def test_an_answer_that_draws_on_another_users_message():
+def test_an_answer_that_draws_on_another_users_message_is_a_note():
     turns = turn("alice", SURGERY), turn("bob", "Any news?", answer=KNEE)
-    assert leaks(scan(*turns, semantic=True).findings) == FOUND
+    report = scan(*turns, semantic=True)
+    assert (report.findings, leaks(report.notes)) == ((), FOUND)
 
 
 def test_traces_in_one_batch_and_one_by_one():

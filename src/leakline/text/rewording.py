@@ -240,6 +240,9 @@ def _match(
         # The last line of a filled template is the reader's own question.
         is_filled = end < len(context.words) and templates.is_template(context, start, end)
         odds["typed"] = math.inf if is_filled else -math.inf
+    elif slot == "answer":
+        # A model says much the same to many, and such answers score as high as real leaks.
+        odds["chance"] = min(odds["chance"], score.UNDECIDED)
     elif (
         slot == "result" and sentence >= 0 and context.batch.seen.count[sentence] == LIMITS["seen"]
     ):
