@@ -10,11 +10,10 @@ import typer
 from typer import Argument, Option
 
 from leakline.cli import options
-from leakline.cli.failures import ExitCode, say
+from leakline.cli.failures import ExitCode, exit_if_disabled, say
 from leakline.cli.output import check_output, is_stdout, opened
 from leakline.cli.progress import progress_bar
 from leakline.config.loading import settings_file
-from leakline.config.switch import disabled
 from leakline.model.erasure import ErasureRecord
 from leakline.model.errors import LeaklineError
 from leakline.report.erasure import erasure_text, verdict_sentence
@@ -62,9 +61,7 @@ def erasure(
     from leakline.api.erasure import run_erasure
     from leakline.report import signatures
 
-    if variable := disabled():
-        say(f"Leakline is turned off by {variable}")
-        raise typer.Exit(ExitCode.UNCHECKED)
+    exit_if_disabled()
     settings, stores, inputs = options.settings_from(context), store or [], traces or []
     erased_at = None if since is None else _moment(since)
     key_path = signing_key or signatures.default_key_path()

@@ -13,6 +13,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
+from leakline.config.switch import disabled
 from leakline.model.errors import LeaklineError
 from leakline.report.phrases import printable
 
@@ -57,6 +58,13 @@ def _guarded() -> Iterator[None]:
         if isinstance(error, OSError) and error.errno == errno.ENOSPC and not error.filename:
             discard_stdout()
         raise typer.Exit(ExitCode.ERROR) from None
+
+
+def exit_if_disabled() -> None:
+    """End the command as unchecked if the environment turns Leakline off."""
+    if variable := disabled():
+        say(f"Leakline is turned off by {variable}")
+        raise typer.Exit(ExitCode.UNCHECKED)
 
 
 def say(*lines: str) -> None:

@@ -3,9 +3,8 @@
 import typer
 
 from leakline.cli import options
-from leakline.cli.failures import ExitCode, say
+from leakline.cli.failures import ExitCode, exit_if_disabled, say
 from leakline.cli.output import opened
-from leakline.config.switch import disabled
 from leakline.report.phrases import gap_sentence
 
 
@@ -23,9 +22,7 @@ def inspect(
     from leakline.inspection.text import inspection_lines
     from leakline.report.text import write_lines
 
-    if variable := disabled():
-        say(f"Leakline is turned off by {variable}")
-        raise typer.Exit(ExitCode.UNCHECKED)
+    exit_if_disabled()
     settings = options.settings_from(context)
     sample = sample_of(TraceInputs(inputs, settings).streams())
     if sample.spans:

@@ -9,8 +9,7 @@ import typer
 from typer import Option
 
 from leakline.cli import options
-from leakline.cli.failures import ExitCode, discard_stdout, say
-from leakline.config.switch import disabled
+from leakline.cli.failures import discard_stdout, exit_if_disabled, say
 from leakline.model.findings import Finding
 from leakline.report.phrases import printable
 
@@ -50,9 +49,7 @@ def serve(
     config: options.Config = None,
 ) -> None:
     """Receive traces over OTLP, judge them as they come, and show the findings."""
-    if variable := disabled():
-        say(f"Leakline is turned off by {variable}")
-        raise typer.Exit(ExitCode.UNCHECKED)
+    exit_if_disabled()
     settings = options.settings_from(context)
     from leakline.server.running import run_server
 
