@@ -83,14 +83,13 @@ def json_lines(
 ) -> Iterator[Record | Gap]:
     lines = iter(partial(input.stream.readline, limits.WHOLE_BYTES), b"")
     for number, line in enumerate(lines, input.first_line):
-        if line.isspace() and line.endswith(b"\n"):
-            continue
         try:
             if len(line) == limits.WHOLE_BYTES:
                 raise ValueError("there may be more of this line")
             value = decode(line)
         except (ValueError, RecursionError, msgspec.DecodeError):
-            yield from _odd_line(input, number, line, envelopes)
+            if not (line.isspace() and line.endswith(b"\n")):
+                yield from _odd_line(input, number, line, envelopes)
         else:
             yield Record(number, value)
 

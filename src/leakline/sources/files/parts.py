@@ -1,13 +1,15 @@
 """Cuts a plain JSON lines file into byte ranges that separate processes can read."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from leakline.model.coverage import Gap
 from leakline.sources.files import limits
 from leakline.sources.files.files import (
     STDIN,
@@ -17,6 +19,8 @@ from leakline.sources.files.files import (
     source_name,
 )
 from leakline.sources.files.json_records import is_json_lines, starts_as_json
+
+T = TypeVar("T")
 
 
 class Part(Struct, frozen=True):
@@ -48,7 +52,16 @@ def split(path: str, size: int) -> Iterator[Part]:
             start = end
 
 
-def lines_before(part: Part) -> int:
+def with_file_lines(items: Iterable[T | Gap], part: Part) -> Iterator[T | Gap]:
+    """Renumber the lines that gaps name, so that they count from the start of the file."""
+    before = cache(partial(_lines_before, part))
+    for item in items:
+        if type(item) is Gap and item.line:
+            item = structs.replace(item, line=item.line + before())
+        yield item
+
+
+def _lines_before(part: Part) -> int:
     """This reads all that comes before, so it is asked only when a line must be named."""
     with _open(part.path) as file:
         return sum(chunk.count(b"\n") for chunk in _chunks(file, part.start))

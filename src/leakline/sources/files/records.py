@@ -20,7 +20,15 @@ from leakline.sources.files.parquet import is_parquet, parquet_records
 from leakline.sources.files.record import Record
 from leakline.sources.files.tables import find_header, table_records
 
-__all__ = ["Record", "UnknownFormatError", "by_layout", "is_table", "records", "refuse_packed"]
+__all__ = [
+    "Record",
+    "UnknownFormatError",
+    "by_layout",
+    "is_paged",
+    "is_table",
+    "records",
+    "refuse_packed",
+]
 
 _PAGE = re.compile(rb'\s*\{\s*"(results|items|memories|rows|data)"\s*:\s*\[\s*\{')
 _PACKED = {
@@ -72,6 +80,11 @@ def _unpaged(
             yield from (Record(item.line, entry) for entry in page)
         else:
             yield item
+
+
+def is_paged(head: bytes) -> bool:
+    """Whether the records may be listed inside saved replies of an API."""
+    return _PAGE.match(head) is not None
 
 
 def refuse_packed(input: Input) -> None:

@@ -1,5 +1,6 @@
 import gzip
 import json
+from collections import Counter
 
 import pytest
 from hypothesis import given
@@ -9,6 +10,7 @@ import leakline
 from leakline.config.settings import StoreSettings
 from leakline.model.errors import LeaklineError
 from leakline.model.observations import Row
+from leakline.sources.files.parts import split
 from leakline.sources.files.record import Record
 from leakline.sources.stores.generic.columns import Columns
 from leakline.sources.stores.generic.contract import row_decoder
@@ -207,3 +209,23 @@ def test_an_owner_that_may_be_several_people_is_an_error(file, data, kind):
     *rows, gap = read(file, data)
     assert {row.owner for row in rows} == {None}
     assert (gap.kind, gap.error) == (kind, True)
+
+
+@pytest.mark.parametrize("first", [ROW, {"user": "al", "text": TEXT}], ids=["documented", "other"])
+def test_parts_give_the_rows_and_gaps_of_the_whole(file, first):
+    lines = [json.dumps(first), "", "{damaged", *[json.dumps({"user": "bo", "text": "Hi"})] * 3]
+    whole = read(file, "\n".join([*lines, json.dumps({"text": "Hi", "ts": "soon"}), LINE]))
+    store = open_store(str(file), StoreSettings())
+    assert store.can_split()
+    in_parts = [each for part in split(str(file), 1) for each in store.read_part(part)]
+    assert Counter(in_parts) == Counter(whole)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [FORMS["csv"], FORMS["saved reply"], FORMS["array"], '{"text": "Hi"}\n' + LINE, "{\n" + LINE],
+    ids=["csv", "reply", "array", "no owner yet", "damaged"],
+)
+def test_a_file_is_not_split_if_a_part_could_be_misread(file, data):
+    file.write_text(data)
+    assert not open_store(str(file), StoreSettings()).can_split()

@@ -1,7 +1,7 @@
 """Turns the records of a file or a table into rows."""
 
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from leakline.model.coverage import Gap
 from leakline.model.observations import Row
@@ -16,14 +16,14 @@ def rows_of(
     records: Iterable[Record | Gap],
     source: str,
     columns: Columns,
-    before: int = 0,
+    before: Callable[[], int] = lambda: 0,
     complete: bool = False,
 ) -> Iterator[Row | Gap]:
     """`columns` is made of `row_fields`. A record whose line is 0 comes from a table.
 
     A record may be a row already, which shows that the file has the columns that are needed.
-    `before` is how many records precede these in the source. With `complete`, it is for the
-    caller to say which columns are missing.
+    `before` counts the records that precede these in the source, and is called only if that is
+    needed. With `complete`, it is for the caller to say which columns are missing.
     """
     cells = Cells(source, "row")
     number = empty = undated = 0
@@ -46,7 +46,7 @@ def rows_of(
             cells.time(written, line),
         )
         empty += text is None and not content and not as_flag(extras[-2])
-        row_id = as_label(given_id) or made_up_id(before + number, owner, text)
+        row_id = as_label(given_id) or made_up_id(before() + number, owner, text)
         if extras == _NO_EXTRAS:
             yield Row(source, row_id, text, owner, time)
             continue
@@ -81,8 +81,8 @@ def rows_of(
         message = "had no content, so only ids were judged"
         yield Gap("empty_rows", message, "check store.columns.content", empty, "row", source)
     if number and not complete:
-        yield from _missing(source, columns)
-    if not (number or before or damaged or complete):
+        yield from missing_columns(source, columns)
+    if not (number or damaged or complete or before()):
         remedy = "check that this is the store, and the table, that the application writes to"
         yield Gap("empty_store", "The store holds no rows", remedy, source=source)
 
@@ -92,7 +92,8 @@ def made_up_id(number: int, *values: object) -> str:
     return f"{number}-{zlib.crc32(ascii(values).encode()):08x}"
 
 
-def _missing(source: str, columns: Columns) -> Iterator[Gap]:
+def missing_columns(source: str, columns: Columns) -> Iterator[Gap]:
+    """Raise if the records so far cannot be judged. Yield a gap if they name no user."""
     if not columns.has("readers"):
         columns.require("principal_id", "tenant_id", "session_id")
     columns.require("content")

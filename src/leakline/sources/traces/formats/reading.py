@@ -2,10 +2,8 @@
 
 import io
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
 from itertools import chain
-
-from msgspec import structs
 
 from leakline.model.coverage import Gap
 from leakline.model.observations import RawSpan
@@ -18,7 +16,7 @@ from leakline.sources.files.json_records import (
     json_lines,
     starts_as_json,
 )
-from leakline.sources.files.parts import Part, lines_before, open_part
+from leakline.sources.files.parts import Part, open_part, with_file_lines
 from leakline.sources.files.records import (
     UnknownFormatError,
     by_layout,
@@ -63,14 +61,10 @@ def spans_in(input: Input, sequels: Sequels | None = None) -> Iterator[Found]:
 
 
 def read_part(part: Part, sequels: Sequels | None = None) -> Iterator[Found]:
-    """The spans in a part from `inputs.parts.split`. A line of no known format is a gap."""
-    before = cache(partial(lines_before, part))
+    """The spans in a part from `files.parts.split`. A line of no known format is a gap."""
     own = Sequels()
     with open_part(part) as input:
-        for found in chain(_read_lines(input, sequels or own), own.missing()):
-            if type(found) is Gap and found.line:
-                found = structs.replace(found, line=found.line + before())
-            yield found
+        yield from with_file_lines(chain(_read_lines(input, sequels or own), own.missing()), part)
 
 
 def _read_lines(input: Input, sequels: Sequels) -> Iterator[Found]:
