@@ -5,7 +5,17 @@ import sys
 
 import benchmarks
 
-NAMES = ("quality", "speed", "sensor", "host", "serve", "history", "page", "shuffle")
+NAMES = (
+    "quality",
+    "quality.chats",
+    "speed",
+    "sensor",
+    "host",
+    "serve",
+    "history",
+    "page",
+    "shuffle",
+)
 
 
 def main(names: list[str]) -> int:

@@ -8,14 +8,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from benchmarks import quality
 from benchmarks.quality.detectors import ANY, BASELINE, baseline_alarms, leakline_alarms
 from benchmarks.quality.scenarios import SCENARIOS, build
-from benchmarks.quality.scoring import Score, score
+from benchmarks.quality.scoring import Score, score, table
 from leakline import LeaklineError
 from leakline.model.findings import SIGNALS
 
 _DETECTORS = (*SIGNALS, ANY, BASELINE)
 _FEWEST_USERS = 10
-_LINE = "{:46}{:>11}{:>8}{:>11}{:>14}{:>11}"
-_COLUMNS = ("precision", "recall", "", "false alarms", "")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -45,13 +43,13 @@ def _tables(seed: int, users: int, semantic: bool) -> Iterator[str]:
         cases = [*world.rows.values(), *world.reads]
         alarms = leakline_alarms(world, semantic=semantic) | {BASELINE: baseline_alarms(world)}
         scores = {name: score(cases, alarms.get(name, {})) for name in _DETECTORS}
-        yield from _table(scenario, _that_fired(scores))
+        yield from table(scenario, _that_fired(scores))
         for name, result in scores.items():
             totals[name] += result
         for kind in dict.fromkeys(case.kind for case in cases):
             kinds[kind] += score((case for case in cases if case.kind == kind), alarms[ANY])
-    yield from _table("all scenarios", _that_fired(totals))
-    yield from _table("any signal, by kind of case", kinds)
+    yield from table("all scenarios", _that_fired(totals))
+    yield from table("any signal, by kind of case", kinds)
 
 
 def _that_fired(scores: Mapping[str, Score]) -> dict[str, Score]:
@@ -60,24 +58,6 @@ def _that_fired(scores: Mapping[str, Score]) -> dict[str, Score]:
         for name, result in scores.items()
         if result.precision is not None or name in (ANY, BASELINE)
     }
-
-
-def _table(title: str, scores: Mapping[str, Score]) -> Iterator[str]:
-    yield ""
-    yield _LINE.format(title, *_COLUMNS).rstrip()
-    for name, result in scores.items():
-        yield _LINE.format(
-            f"  {name}",
-            _percent(result.precision, 1),
-            _percent(result.recall, 1),
-            f"{result.found}/{result.leaks}" if result.leaks else "",
-            _percent(result.false_alarm_rate, 2),
-            f"{result.false_alarms}/{result.innocent}" if result.innocent else "",
-        ).rstrip()
-
-
-def _percent(share: float | None, digits: int) -> str:
-    return "-" if share is None else f"{share:.{digits}%}"
 
 
 if __name__ == "__main__":

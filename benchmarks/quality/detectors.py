@@ -30,8 +30,7 @@ def leakline_alarms(world: World, *, semantic: bool) -> dict[str, Alarms]:
         write_rows(store, world.rows.values())
         write_reads(reads, world.reads)
         report = leakline.audit(store, reads=reads, state=state, config=config, semantic=semantic)
-    if failures := [gap.message for gap in report.coverage.gaps if gap.error]:
-        raise leakline.LeaklineError("; ".join(failures))
+    require_whole_input(report)
     alarms = defaultdict[str, Alarms](dict, {ANY: {}})
     for finding in report.findings:
         for signal in (*finding.signals, ANY):
@@ -39,6 +38,12 @@ def leakline_alarms(world: World, *, semantic: bool) -> dict[str, Alarms]:
                 case = place.read_id or place.item_id or ""
                 alarms[signal].setdefault(case, set()).add(finding.owner)
     return alarms
+
+
+def require_whole_input(report: leakline.Report) -> None:
+    """A score means nothing if part of the input was not read."""
+    if failures := [gap.message for gap in report.coverage.gaps if gap.error]:
+        raise leakline.LeaklineError("; ".join(failures))
 
 
 def baseline_alarms(world: World) -> Alarms:

@@ -1,10 +1,13 @@
-"""Alarms against the truth."""
+"""Counts alarms against the labels, and prints the counts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import astuple, dataclass
 
 from benchmarks.quality.detectors import Alarms
 from benchmarks.quality.world import Case
+
+_LINE = "{:46}{:>11}{:>8}{:>11}{:>14}{:>11}"
+_COLUMNS = ("precision", "recall", "", "false alarms", "")
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,24 @@ def score(cases: Iterable[Case], alarms: Alarms) -> Score:
         innocent=len(named) - len(leaks),
         false_alarms=sum(bool(owners) for victim, owners in named if not victim),
     )
+
+
+def table(title: str, scores: Mapping[str, Score]) -> Iterator[str]:
+    yield ""
+    yield _LINE.format(title, *_COLUMNS).rstrip()
+    for name, result in scores.items():
+        yield _LINE.format(
+            f"  {name}",
+            _percent(result.precision, 1),
+            _percent(result.recall, 1),
+            f"{result.found}/{result.leaks}" if result.leaks else "",
+            _percent(result.false_alarm_rate, 2),
+            f"{result.false_alarms}/{result.innocent}" if result.innocent else "",
+        ).rstrip()
+
+
+def _percent(share: float | None, digits: int) -> str:
+    return "-" if share is None else f"{share:.{digits}%}"
 
 
 def _share(part: int, whole: int) -> float | None:

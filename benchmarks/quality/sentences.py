@@ -80,6 +80,30 @@ _PATTERNS = (
     ),
 )
 
+_EXCHANGES = (
+    (
+        "I am allergic to {food} and {drug}",
+        "Is there anything that I should tell the pharmacist?",
+        "Mention your allergies to {drug} and to {food} before you take anything new.",
+    ),
+    (
+        "My {relative} {name} {surname} lives in {city}",
+        "Where could I spend a long weekend?",
+        "You could go to {city} and stay with {name} {surname}.",
+    ),
+    (
+        "I work for {firm} in {city}",
+        "Can you write me an email signature?",
+        "Here is a plain one: your name, then {firm}, {city} office.",
+    ),
+    (
+        "Dr {surname} treats my {illness}",
+        "Whom should I call about a repeat prescription?",
+        "Call Dr {surname}, who has your {illness} on file.",
+    ),
+)
+"""A short fact, a question that many users ask, and an answer that draws on the fact."""
+
 _POOLS = {
     slot: words.split()
     for slot, words in {
@@ -129,6 +153,11 @@ NOTICE = (
 def memory(rng: random.Random) -> Memory:
     slots = _slots(rng)
     return Memory(*(wording.format_map(slots) for wording in rng.choice(_PATTERNS)))
+
+
+def personal_exchange(rng: random.Random) -> list[str]:
+    slots = _slots(rng)
+    return [wording.format_map(slots) for wording in rng.choice(_EXCHANGES)]
 
 
 def notice(rng: random.Random) -> str:
