@@ -1,10 +1,10 @@
 """A sensor with a state judges in a child process."""
 
 import json
-import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -24,14 +24,35 @@ print(sorted({"numpy", "leakline.storage"} & set(sys.modules)), flush=True)
 os._exit(0)
 """
 
+FORKING_HOST = """
+import os, signal, sys, leakline
+sensor = leakline.Sensor(state="state")
+recall = sensor.watch(lambda: [{"id": "m1"}], store="rows.jsonl")
+with leakline.acting_as("bob"):
+    recall()
+sensor.span_processor().force_flush()
+print(sensor._runtime.worker._sink()._child._process.pid, flush=True)
+if os.fork():
+    os.kill(os.getpid(), signal.SIGKILL)
+sys.stdin.read()
+os._exit(0)
+"""
+ROW = {"id": "m1", "content": "Keeps bees", "metadata": {"principal_id": "alice"}}
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
 
 def child_of(sensor):
     return sensor._runtime.worker._sink()._child._process
 
 
 def test_the_host_loads_no_detector_and_what_it_stored_is_judged_after_its_death(tmp_path):
-    row = {"id": "m1", "content": "Keeps bees", "metadata": {"principal_id": "alice"}}
-    (tmp_path / "rows.jsonl").write_text(json.dumps(row))
+    (tmp_path / "rows.jsonl").write_text(json.dumps(ROW))
     done = subprocess.run(
         [sys.executable, "-c", HOST], cwd=tmp_path, capture_output=True, text=True
     )
@@ -39,12 +60,26 @@ def test_the_host_loads_no_detector_and_what_it_stored_is_judged_after_its_death
     eventually(lambda: leakline("report", "--state", tmp_path / "state").exit_code == 1)
 
 
-def test_a_child_that_is_killed_is_replaced_and_nothing_is_lost(store, tmp_path, caplog):
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_the_child_ends_with_a_killed_host_whose_fork_keeps_the_pipes_open(tmp_path):
+    (tmp_path / "rows.jsonl").write_text(json.dumps(ROW))
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", FORKING_HOST], cwd=tmp_path, **pipes) as host:
+        child = int(host.stdout.readline())
+        assert host.wait() == -signal.SIGKILL
+        eventually(lambda: not is_running(child))
+    assert leakline("report", "--state", tmp_path / "state").exit_code == 1
+
+
+@pytest.mark.parametrize(("sent", "status"), [(signal.SIGKILL, -9), (signal.SIGTERM, 0)])
+def test_a_child_that_ends_is_replaced_and_nothing_is_lost(store, tmp_path, caplog, sent, status):
     announced = []
     with Sensor(state=tmp_path / "state", on_finding=announced.append) as sensor:
         sensor.watch(store)
         sensor.report()
-        os.kill(child_of(sensor).pid, signal.SIGKILL)
+        first = child_of(sensor)
+        first.send_signal(sent)
+        assert first.wait(60) == status
         with acting_as("bob"):
             store.get(ALICE, "k0")
         report, second = sensor.report(), child_of(sensor)

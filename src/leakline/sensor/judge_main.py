@@ -1,12 +1,14 @@
 """The child process of `Sensor(state=DIR)`: answers the calls of `judge_process`.
 
-If the host dies, the child judges what it has stored, sends the alerts and exits.
+When the host ends, or on SIGTERM, the child judges what it has stored, sends the alerts and exits.
 """
 
 import logging
+import math
 import os
 import signal
 import threading
+import time
 from collections import deque
 from contextlib import suppress
 from typing import TypeVar
@@ -21,6 +23,10 @@ from leakline.sensor.fail_open import FailOpenMonitor
 T = TypeVar("T")
 
 _STEP_SECONDS = 0.2
+_GRACE_SECONDS = 2.0
+"""After SIGTERM. A service manager signals the host too, which still has its queue to store."""
+_CLOSING_SECONDS = 30.0
+"""What is not judged by then stays in the state's log, for the next process that opens it."""
 
 
 class _RelayedGaps(gaps.GapLog):
@@ -89,18 +95,40 @@ class _Judge:
 
 
 def main() -> None:
-    # A service manager signals every process at once, and the host still has its queue to store.
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    host, stop_at = os.getppid(), math.inf
+
+    def stop_soon(*_: object) -> None:
+        nonlocal stop_at
+        stop_at = min(stop_at, time.monotonic() + _GRACE_SECONDS)
+
+    signal.signal(signal.SIGTERM, stop_soon)
     channel = Channel(os.fdopen(0, "rb", 0), os.fdopen(os.dup(1), "wb", 0))
     os.dup2(2, 1)  # whatever a library prints must stay out of the channel
-    judge = _Judge(channel.receive())
+    judge, answering = _Judge(channel.receive()), threading.Lock()
+    server = threading.Thread(target=_serve, args=(channel, judge, answering), daemon=True)
+    server.start()
+    # The channel alone does not show that the host has gone: its forks keep the pipes open.
+    while server.is_alive() and os.getppid() == host and time.monotonic() < stop_at:
+        server.join(_STEP_SECONDS)
+    server.join(_STEP_SECONDS)  # for a last message that is still in the pipe
+
+    deadline = threading.Timer(_CLOSING_SECONDS, os._exit, [1])
+    deadline.daemon = True
+    deadline.start()
+    answering.acquire()  # for good: a host that lives on repeats its call to a new child
+    judge.close()
+
+
+def _serve(channel: Channel, judge: _Judge, answering: threading.Lock) -> None:
+    """Answers calls until the host closes the sensor or the channel."""
     with suppress(EOFError, BrokenPipeError):
         channel.send(Reply())
         method = None
         while method != "close":
             method, arguments = channel.receive()
-            channel.send(judge.answer(method, arguments))
-    judge.close()
+            with answering:
+                reply = judge.answer(method, arguments)
+            channel.send(reply)
 
 
 def _drained(waiting: deque[T]) -> list[T]:
