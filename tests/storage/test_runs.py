@@ -2,6 +2,7 @@ import pytest
 
 from leakline.alerts.casebook import Casebook
 from leakline.config.settings import Settings
+from leakline.model.time import SECOND
 from leakline.pipeline import runs
 from leakline.pipeline.judge import judge
 from leakline.storage import database, log
@@ -10,6 +11,7 @@ from tests.storage.world import (
     ALLERGY,
     JAZZ,
     LEAK,
+    START,
     STORE,
     events,
     facts_of,
@@ -42,6 +44,22 @@ def test_a_row_that_changed_hands_is_a_relabel_from_then_on(state):
         [finding] = run(state, *stolen).findings
         assert (finding.owner, finding.exposed_to) == ("alice", "bob")
         assert "relabel" in finding.signals
+
+
+@pytest.mark.parametrize("content", [None, ALLERGY])
+def test_a_read_before_a_relabel_is_not_held_against_the_new_owner(state, content):
+    [before] = run(state, *STORE, read("carol", "m1", content)).findings
+    run(state, row("m1", "bob", ALLERGY), STORE[1])
+    assert pairs(stored(state)) == [("alice", "bob"), ("alice", "carol")]
+    [after] = [each for each in stored(state).findings if each.exposed_to == "carol"]
+    assert (after.id, after.mechanism, after.path) == (before.id, before.mechanism, before.path)
+
+
+def test_a_read_after_a_relabel_is_held_against_both_owners(state):
+    run(state, *STORE)
+    run(state, row("m1", "bob", ALLERGY, updated=START + SECOND), STORE[1])
+    later = read("carol", "m1", number=2)
+    assert pairs(run(state, later)) == [("alice", "carol"), ("bob", "carol")]
 
 
 def test_a_row_that_was_given_back_is_its_owner_s_again(state):

@@ -19,7 +19,7 @@ from leakline.model.facts import Digest, Holding, Read
 from leakline.model.findings import Hop
 from leakline.signals.evidence import evidence
 from leakline.signals.hit import Hit, held, noun_for, place_of, subject_of
-from leakline.signals.provenance import ADVICE, served_history
+from leakline.signals.provenance import ADVICE, served_history, served_version
 from leakline.signals.relabel import earlier_owners
 
 _MOST_OWNERS = 64
@@ -139,7 +139,8 @@ def detect(
         if read.principal is None:
             continue
         history = served_history(read, ledger) if read.item_id else []
-        served = history[-1] if history else graph.by_text.get((read.principal, read.text))
+        same_text = graph.by_text.get((read.principal, read.text))
+        served = served_version(read, history) if history else same_text
         if served is None:
             continue
         trails = dict(graph.trails(served))

@@ -1,7 +1,7 @@
 """`provenance`: a served item's owner is not the reader."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, pairwise
 
 from leakline.config.directory import Directory
 from leakline.ledger.ledger import Ledger
@@ -64,8 +64,31 @@ def _foreign_item(read: Read, ledger: Ledger) -> Holding | None:
     if any(version.principal == read.principal for version in history):
         return None  # if it was someone else's first, that is for `flow` to say
     if history and history[-1].principal:
-        return history[-1]
+        return served_version(read, history)
     return as_record(read)
+
+
+def served_version(read: Read, history: list[Holding]) -> Holding:
+    """The item's latest version under the owner that it had when it was read.
+
+    A change of owner counts only if the read surely came after it, or has a text that only the new
+    owner's versions have. A reader who once owned the item is always judged by its latest version.
+    """
+    owners = {version.principal for version in history}
+    if len(owners) == 1 or read.principal in owners or not history[-1].principal:
+        return history[-1]
+    owned = [version for version in history if version.principal]
+    versions = [version for version in owned if read.text and version.text == read.text] or owned
+    for before, after in pairwise(versions):
+        if before.principal != after.principal and (read.time or 0) < _changed_by(before, after):
+            return before
+    return versions[-1]
+
+
+def _changed_by(before: Holding, after: Holding) -> int:
+    """A time by which one version had replaced the other: that of its update, if it has one."""
+    times = (before.readers_since, after.readers_since), (before.time, after.time)
+    return next((new for old, new in times if new and new != old), after.seen or 0)
 
 
 def as_record(read: Read) -> Holding:
