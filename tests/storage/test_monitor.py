@@ -1,4 +1,5 @@
 import random
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -257,7 +258,8 @@ def test_a_failing_judge_is_a_gap_until_it_recovers(watch, monkeypatch, caplog):
         report = monitor.report()
 
     assert report.verdict == "unchecked"
-    assert gap(report, "judging_failed").message == "Judging failed: ValueError"
+    message = gap(report, "judging_failed").message
+    assert re.fullmatch(r"Judging failed: ValueError at test_monitor.py:\d+", message)
     assert "walnuts" not in caplog.text
     assert pairs(monitor.report()) == [("alice", "bob")]
     assert gap(monitor.report(), "judging_failed") is None

@@ -2,9 +2,11 @@
 
 import logging
 import time
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from enum import Enum, auto
+from pathlib import Path
 
 from msgspec import structs
 
@@ -167,9 +169,8 @@ class Follower:
             yield
         except Exception as error:
             self._store.rollback()
-            # The text of any other exception may quote content.
-            cause = str(error) if isinstance(error, StateError) else type(error).__name__
-            gap = Gap("judging_failed", f"Judging failed: {cause}", "it is tried again", error=True)
+            message = f"Judging failed: {_cause(error)}"
+            gap = Gap("judging_failed", message, "it is tried again", error=True)
             if self._trouble != (gap,):
                 _logger.warning("%s", gap.message)
             self._trouble = (gap,)
@@ -177,3 +178,11 @@ class Follower:
         except BaseException:
             self._store.rollback()
             raise
+
+
+def _cause(error: Exception) -> str:
+    """An unexpected error is named by its type and place, since its text may quote content."""
+    if isinstance(error, StateError):
+        return str(error)
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}"
