@@ -6,7 +6,7 @@ from email.utils import formatdate
 
 import pytest
 
-from leakline.alerts import announcements, courier, outbox
+from leakline.alerts import outbox, sender, throttle
 from leakline.model.errors import LeaklineError
 from tests.storage.world import (
     ALLERGY,
@@ -142,7 +142,7 @@ def readers(*numbers):
 
 
 def test_an_incident_that_doubles_is_summed_up_before_the_cooldown(watch, webhook, monkeypatch):
-    monkeypatch.setattr(announcements, "_DOUBLED_WAIT_SECONDS", 0.3)
+    monkeypatch.setattr(throttle, "_DOUBLED_WAIT_SECONDS", 0.3)
     monitor = watch(alerts__webhook=webhook.url, alerts__page_url="https://example.test/leaks/")
     feed(monitor, LEAK[0], *readers(*range(9)))
     eventually(lambda: webhook.requests)
@@ -188,7 +188,7 @@ def test_a_closed_incident_does_not_silence_the_next_leak(watch, webhook, status
     monitor = watch(alerts__webhook=webhook.url)
     feed(monitor, *LEAK)
     eventually(lambda: webhook.requests)
-    monitor.casebook.decide_incident(monitor.report().incidents[0].id, status, "checked")
+    monitor.triage.decide_incident(monitor.report().incidents[0].id, status, "checked")
     feed(monitor, read(reader, "m1", number=2))
     monitor.close()
     assert [alert["reason"] for alert in webhook.bodies] == ["opened", reason]
@@ -200,7 +200,7 @@ def two_incidents(state, webhook, **settings):
 
 
 def test_slack_gets_its_messages_spaced_out_each_with_a_link(state, webhook, monkeypatch):
-    monkeypatch.setattr(courier, "_SLACK_SPACING_SECONDS", 0.2)
+    monkeypatch.setattr(sender, "_SLACK_SPACING_SECONDS", 0.2)
     two_incidents(state, webhook, alerts__shape="slack", alerts__page_url="https://example.test")
     first, second = webhook.times
     assert second - first >= 0.2

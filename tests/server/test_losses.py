@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from leakline.pipeline.losses import Losses
+from leakline.pipeline.data_loss import LossLog
 from leakline.server import batch_size, bodies
 from leakline.server.refusals import RefusalError
 from leakline.storage.errors import StateError
@@ -111,7 +111,7 @@ def test_a_loss_is_kept_even_when_the_database_cannot_be_written(client, state, 
         raise StateError("the disk is full")
 
     with monkeypatch.context() as failing:
-        failing.setattr(Losses, "_add", full)
+        failing.setattr(LossLog, "_add", full)
         client.post("/v1/traces", content=b"?", headers=JSON)
     code, report = stored(state)
     [loss] = of_kind(report, "not_stored")

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from leakline.alerts import outbox, quarantine, webhook
-from leakline.alerts.casebook import Casebook
+from leakline.alerts.triage import Triage
 from leakline.config.settings import Settings
 from leakline.model.facts import Fault, SessionUse
 from tests.storage.world import KEY, LEAK, START, opened, read, row, run, turn
@@ -33,7 +33,7 @@ def make(directory):
     found = {f.exposed_to: f for f in report.findings}
     incident = next(each for each in report.incidents if found["bob"].id in each.findings)
     with opened(directory, **SETTINGS) as database:
-        Casebook(database, Settings()).decide(found["erin"].id, "intended", "a shared playlist")
+        Triage(database, Settings()).decide(found["erin"].id, "intended", "a shared playlist")
         quarantine.release(database, "s-erin", "not a leak")
         with database.writing():  # queued, and never sent
             outbox.put(database, webhook.alert("opened", incident, [found["bob"]], None))

@@ -138,7 +138,7 @@ def test_the_key_can_move_from_its_file_to_the_settings(state):
 def test_workers_that_start_together_agree_on_one_key(state):
     def lookup(_):
         with Database(settings_for(state).state) as database:
-            return database.seal.lookup("alice")
+            return database.cipher.lookup("alice")
 
     with ThreadPoolExecutor(8) as pool:
         assert len(set(pool.map(lookup, range(8)))) == 1

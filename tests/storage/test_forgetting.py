@@ -3,7 +3,7 @@ from hashlib import sha256
 from msgspec import structs
 
 from leakline.alerts import quarantine
-from leakline.alerts.casebook import Casebook
+from leakline.alerts.triage import Triage
 from leakline.config.settings import Settings
 from leakline.model.facts import Text
 from leakline.pipeline.erasure import forget
@@ -49,7 +49,7 @@ def test_nothing_names_them_afterwards_even_under_the_key(state, webhook):
     report = run(state, *EVERYTHING, alerts__webhook=webhook.url)
     with opened(state) as database:
         for finding in report.findings:
-            Casebook(database, Settings()).decide(finding.id, "confirmed", "")
+            Triage(database, Settings()).decide(finding.id, "confirmed", "")
     assert "alice" in unsealed(state)
 
     gone = erase(state, "alice")

@@ -6,7 +6,7 @@ import pytest
 from msgspec import structs
 
 from leakline.model.coverage import Gap
-from leakline.pipeline import consumer, follower
+from leakline.pipeline import consumer, scheduler
 from leakline.pipeline.evaluation import Evaluation
 from leakline.pipeline.judge import judge
 from leakline.storage import catch_up, log
@@ -205,7 +205,7 @@ def test_threads_may_submit_while_it_runs(watch):
 
 def test_catching_up_survives_a_restart_and_does_not_hold_up_new_facts(watch, monkeypatch):
     found = []
-    monkeypatch.setattr(follower, "_LEAST_REST_SECONDS", 3600)
+    monkeypatch.setattr(scheduler, "_LEAST_REST_SECONDS", 3600)
     first = watch(found.append)
     feed(first, *turn(2, "bob", answer=ALLERGY))
     feed(first, *turn(1, "alice", typed=ALLERGY))  # only hindsight shows this one

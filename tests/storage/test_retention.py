@@ -1,7 +1,7 @@
 from msgspec import structs
 
 from leakline.alerts import quarantine
-from leakline.alerts.casebook import Casebook
+from leakline.alerts.triage import Triage
 from leakline.config.settings import Settings
 from tests.storage.world import (
     ALLERGY,
@@ -103,7 +103,7 @@ def test_a_waiting_trace_is_judged_before_it_is_evicted(watch):
 def test_old_facts_and_findings_go_but_decisions_and_open_quarantines_stay(state, wait_days):
     first, _ = run(state, *LEAK, *turn(1, "carol", runs_as="dave")).findings
     with opened(state) as database:
-        Casebook(database, Settings()).decide(first.id, "false", "a test account")
+        Triage(database, Settings()).decide(first.id, "false", "a test account")
         quarantine.release(database, "s-carol-1", "")
     wait_days(31)
 

@@ -58,7 +58,7 @@ def test_a_key_that_is_set_outside_is_never_replaced_by_a_file(state, monkeypatc
     assert (refused.exit_code, "--new-key-file" in refused.stderr) == (2, True)
 
 
-@pytest.mark.parametrize("dying", [(rotation, "_reseal"), (Database, "adopt_next_key")])
+@pytest.mark.parametrize("dying", [(rotation, "_reencrypt_database"), (Database, "adopt_next_key")])
 def test_a_crash_on_either_side_of_the_commit_leaves_a_key_that_works(state, monkeypatch, dying):
     def die(*_):
         raise KeyboardInterrupt

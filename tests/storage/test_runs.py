@@ -1,6 +1,6 @@
 import pytest
 
-from leakline.alerts.casebook import Casebook
+from leakline.alerts.triage import Triage
 from leakline.config.settings import Settings
 from leakline.model.time import SECOND
 from leakline.pipeline import runs
@@ -137,7 +137,7 @@ def test_a_run_reports_its_own_input_and_the_state_keeps_every_exposure(state):
 def test_only_new_findings_fail_after_one_was_accepted(state):
     [finding] = run(state, *LEAK).findings
     with opened(state) as kept:
-        Casebook(kept, Settings()).decide(finding.id, "intended", "they are married")
+        Triage(kept, Settings()).decide(finding.id, "intended", "they are married")
 
     report = run(state, *LEAK, read("carol", "m1", number=2))
 

@@ -145,7 +145,7 @@ def unsealed(directory):
     sections = {name for part in parts(directory) for name in part.manifest.sections}
     with opened(directory) as database:
         rows = [
-            database.seal.open(body, object)
+            database.cipher.decrypt(body, object)
             for table in ("batches", "records", "events", "outbox", "outcomes")
             for (body,) in database.execute(f"SELECT body FROM {table}")
         ]

@@ -31,7 +31,7 @@ def emit(
             **data,
         }
         line = json.dumps(msgspec.to_builtins(event)).encode() + b"\n"
-        database.execute("INSERT INTO events (body) VALUES (?)", database.seal.close(line))
+        database.execute("INSERT INTO events (body) VALUES (?)", database.cipher.encrypt(line))
 
 
 def involved(finding: Finding | Hit) -> set[str]:
@@ -54,7 +54,7 @@ def flush(database: Database) -> None:
         return
     with database.writing():
         queued = database.execute("SELECT body FROM events ORDER BY id")
-        lines = b"".join(database.seal.open(body, bytes) for (body,) in queued)
+        lines = b"".join(database.cipher.decrypt(body, bytes) for (body,) in queued)
         with open(database.directory / files.EVENTS, "a+b", opener=files.private) as file:
             # What lies past the recorded end was written by a flush that did not get to commit.
             file.seek(database.counter("events_end"))

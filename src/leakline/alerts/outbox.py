@@ -25,7 +25,7 @@ class Claimed(NamedTuple):
 
 
 def put(database: Database, alert: Alert) -> None:
-    database.execute("INSERT INTO outbox (body) VALUES (?)", database.seal.close(alert))
+    database.execute("INSERT INTO outbox (body) VALUES (?)", database.cipher.encrypt(alert))
 
 
 def pending(database: Database) -> set[int]:
@@ -58,7 +58,7 @@ def claim(
             until = time.time_ns() + _LEASE
             database.execute("UPDATE outbox SET leased = ? WHERE id = ?", until, number)
             pause(database, spacing)
-            return Claimed(number, attempts, database.seal.open(body, Alert))
+            return Claimed(number, attempts, database.cipher.decrypt(body, Alert))
     return None
 
 
@@ -87,11 +87,11 @@ def pause_left(database: Database) -> float:
 def erase(database: Database, names: set[str]) -> None:
     """Take the findings that involve these principals out of the alerts that wait."""
     for number, body in database.execute("SELECT id, body FROM outbox"):
-        alert = database.seal.open(body, Alert)
+        alert = database.cipher.decrypt(body, Alert)
         kept = tuple(f for f in alert.findings if names.isdisjoint(events.involved(f)))
         if kept:
             count = alert.count - len(alert.findings) + len(kept)
-            body = database.seal.close(structs.replace(alert, findings=kept, count=count))
+            body = database.cipher.encrypt(structs.replace(alert, findings=kept, count=count))
             database.execute("UPDATE outbox SET body = ? WHERE id = ?", body, number)
         else:
             database.execute("DELETE FROM outbox WHERE id = ?", number)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from leakline.alerts import announcements, decisions, events, quarantine, webhook
+from leakline.alerts import decisions, events, quarantine, throttle, webhook
 from leakline.config.settings import Settings
 from leakline.model.facts import Span
 from leakline.model.findings import Finding, Place
@@ -49,7 +49,7 @@ def react(
     quarantine.preserve(database, _spans(traces, traced))
     quarantine.set_aside(database, _spans(traces, dismissed - traced))
     if news and settings.alerts.webhook:
-        announcements.note(database, news)
+        throttle.note_exposures(database, news)
     return new
 
 

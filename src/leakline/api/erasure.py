@@ -13,9 +13,9 @@ from leakline.model.errors import LeaklineError
 from leakline.model.facts import Facts
 from leakline.model.observations import Observation, RawSpan, Row
 from leakline.model.time import to_datetime
-from leakline.pipeline import remnants
+from leakline.pipeline import erasure_search
+from leakline.pipeline.erasure_search import Search
 from leakline.pipeline.intake import Intake, Progress
-from leakline.pipeline.remnants import Search
 from leakline.report.phrases import counted, gap_sentence
 from leakline.rules.loading import load_rules
 from leakline.sources.stores.engine import Store
@@ -51,7 +51,7 @@ def run_erasure(
     """Reads the stores, the traces and the state, and changes none of them."""
     if not (stores or traces):
         raise LeaklineError("there is nothing to search: give --store, --traces or both")
-    settings, rules = remnants.without_sharing(settings), load_rules(())
+    settings, rules = erasure_search.without_sharing(settings), load_rules(())
     principal = Directory(settings).principal(name)
     if principal is None:
         raise LeaklineError(f"{name!r} is a placeholder that stands for nobody; give a user's id")
@@ -63,7 +63,7 @@ def run_erasure(
     facts = Intake(settings, rules).take_all(observations, progress)
     if settings.state.dir:
         searched.append(Searched("state", settings.state.dir, len(earlier.holdings)))
-    found = remnants.search(principal, facts, earlier, since, settings, rules)
+    found = erasure_search.search(principal, facts, earlier, since, settings, rules)
     doubts = (*_doubts(found, principal, bool(stores)), *_unread(facts.gaps))
     return ErasureRecord(
         version=__version__,

@@ -17,7 +17,7 @@ def acknowledge(
     config: options.Config = None,
 ) -> None:
     """Accept that some traffic was lost, so that a state can be clean again."""
-    from leakline.pipeline.losses import Losses
+    from leakline.pipeline.data_loss import LossLog
 
     with open_state(options.settings_from(context)) as database:
-        say(f"acknowledged: {gap_sentence(Losses(database).acknowledge(gap))}")
+        say(f"acknowledged: {gap_sentence(LossLog(database).acknowledge(gap))}")

@@ -36,18 +36,18 @@ def decide(
     config: options.Config = None,
 ) -> None:
     """Mark a stored finding or incident confirmed, false, intended or fixed."""
-    from leakline.alerts.casebook import Casebook, find_incident
+    from leakline.alerts.triage import Triage, find_incident
 
     settings = options.settings_from(context)
     with open_state(settings) as database:
-        casebook = Casebook(database, settings)
+        triage = Triage(database, settings)
         if status == "undo":
-            (casebook.undo_incident if incident else casebook.undo)(finding, revision)
+            (triage.undo_incident if incident else triage.undo)(finding, revision)
         else:
-            rule = casebook.decide_incident if incident else casebook.decide
+            rule = triage.decide_incident if incident else triage.decide
             rule(finding, None if status == "open" else status, reason, revision)
         if incident:
-            _describe(find_incident(casebook.view.report(), finding))
+            _describe(find_incident(triage.view.report(), finding))
         elif status == "undo":
             say(f"the last ruling on finding {finding} is undone")
         elif status == "open" and finding in settings.suppress:

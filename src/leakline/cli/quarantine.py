@@ -82,16 +82,16 @@ def release(
     config: options.Config = None,
 ) -> None:
     """Release a session, or all those of an incident, until there is a new exposure."""
-    from leakline.alerts.casebook import Casebook
+    from leakline.alerts.triage import Triage
 
     settings = options.settings_from(context)
     with open_state(settings) as database:
-        casebook = Casebook(database, settings)
+        triage = Triage(database, settings)
         if not incident:
-            casebook.release(session, reason, revision)
+            triage.release(session, reason, revision)
             say(f"session {session} is released")
             return
-        outcome = casebook.release_incident(session, reason, revision)
+        outcome = triage.release_incident(session, reason, revision)
     say(f"released {counted(outcome.released, 'session')}")
     if outcome.held:
         say(f"other incidents keep {counted(outcome.held, 'session')} in quarantine")

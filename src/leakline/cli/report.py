@@ -38,10 +38,10 @@ def report(
     config: options.Config = None,
 ) -> None:
     """Show the findings that a state directory holds."""
-    from leakline.alerts.casebook import find_incident
     from leakline.alerts.stored_view import StoredView
+    from leakline.alerts.triage import find_incident
     from leakline.pipeline.bookmarks import unfetched
-    from leakline.pipeline.losses import with_losses
+    from leakline.pipeline.data_loss import with_losses
     from leakline.storage.log import unjudged
 
     settings = options.settings_from(context)

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from leakline.model.findings import SEVERITIES, SIGNALS, UNDATED, Finding, Hop, Place, worst_first
 from leakline.model.spelling import look_alike
-from leakline.pipeline.crossing import first_crossing
+from leakline.pipeline.root_cause import first_crossing
 from leakline.signals.hit import Hit
 
 _Event: TypeAlias = tuple[str | None, ...]

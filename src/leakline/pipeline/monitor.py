@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from msgspec import Struct, structs
 
 from leakline.alerts import outbox, quarantine, webhook
-from leakline.alerts.casebook import Casebook
-from leakline.alerts.courier import Courier
 from leakline.alerts.quarantine import Forensics, Quarantine
+from leakline.alerts.sender import AlertSender
+from leakline.alerts.triage import Triage
 from leakline.config.settings import Settings
 from leakline.model.callbacks import announce
 from leakline.model.coverage import Gap
@@ -16,11 +16,11 @@ from leakline.model.facts import Facts
 from leakline.model.findings import Finding, Status
 from leakline.model.report import Report
 from leakline.pipeline.consumer import submit
-from leakline.pipeline.follower import Effort, Follower
-from leakline.pipeline.losses import Losses
+from leakline.pipeline.data_loss import LossLog
 from leakline.pipeline.maintenance import LIVE_FILES
 from leakline.pipeline.missing_rows import Reading
 from leakline.pipeline.plain import RecentTexts
+from leakline.pipeline.scheduler import Effort, Scheduler
 from leakline.pipeline.units import Units
 from leakline.rules.ruleset import RuleSet
 from leakline.storage import log, retention
@@ -77,11 +77,11 @@ class Monitor:
         except StateError:
             self._database.close()
             raise
-        self.losses = Losses(self._database)
+        self.losses = LossLog(self._database)
         self._plain = RecentTexts(_WHOLE_TEXTS_BYTES if settings.semantic else _OPENINGS_BYTES)
-        self._follower = Follower(Units(store, _bounded(settings), rules, self._plain))
-        self.casebook = Casebook(self._database, settings, lambda: self._follower.excerpts)
-        self._courier = Courier(self._database, settings, self.casebook.view)
+        self._scheduler = Scheduler(Units(store, _bounded(settings), rules, self._plain))
+        self.triage = Triage(self._database, settings, lambda: self._scheduler.excerpts)
+        self._sender = AlertSender(self._database, settings, self.triage.view)
         self._judging = threading.Lock()
         self._closing = threading.Event()
         self._stepper: threading.Thread | None = None
@@ -91,7 +91,7 @@ class Monitor:
     @property
     def backlog(self) -> int:
         """How many submitted facts await a step. Never blocks, so it suits back-pressure."""
-        return self._follower.backlog
+        return self._scheduler.backlog
 
     def submit(self, facts: Facts) -> None:
         """Return once `facts` are on disk, or raise `StateError` having kept none of them.
@@ -101,7 +101,7 @@ class Monitor:
         self._plain.remember(facts.texts)
         with self._database.writing():
             size = submit(self._database, facts)
-        self._follower.backlog += size
+        self._scheduler.backlog += size
 
     def changes_in(self, reading: Reading) -> Facts:
         """The rows that have left a store, or come back to it, since it was last read."""
@@ -130,18 +130,18 @@ class Monitor:
             self._advance(Effort.FLUSH)
         else:
             self._advance(Effort.REPORT, _REPORT_PATIENCE_SECONDS)
-        coverage = self._follower.coverage
+        coverage = self._scheduler.coverage
         passing = [gap for gaps in [*self._conditions.values()] for gap in gaps]
-        gaps = (*self.losses.gaps(), *coverage.gaps, *passing, *self._courier.gaps)
-        return self.casebook.view.report(structs.replace(coverage, gaps=gaps), may_lag=not flush)
+        gaps = (*self.losses.gaps(), *coverage.gaps, *passing, *self._sender.gaps)
+        return self.triage.view.report(structs.replace(coverage, gaps=gaps), may_lag=not flush)
 
     def decide(self, finding_id: str, status: Status | None, reason: str = "") -> None:
         """Rule on a finding, or with no status undo the ruling. May raise `NotFoundError`."""
-        self.casebook.decide(finding_id, status, reason)
+        self.triage.decide(finding_id, status, reason)
 
     def quarantines(self) -> list[Quarantine]:
         """Open and released quarantines, newest first."""
-        return self.casebook.view.quarantines()
+        return self.triage.view.quarantines()
 
     def quarantine(self, session: str) -> Forensics:
         """One quarantine and what was preserved of it. May raise `NotFoundError`."""
@@ -149,20 +149,20 @@ class Monitor:
 
     def release(self, session: str, reason: str = "") -> Quarantine:
         """Release a session until it has a new exposure. May raise `NotFoundError`."""
-        return self.casebook.release(session, reason)
+        return self.triage.release(session, reason)
 
     def counters(self) -> Counters:
         return Counters(
-            facts=self._follower.stored_facts + self.backlog,
+            facts=self._scheduler.stored_facts + self.backlog,
             backlog=self.backlog,
-            waiting_traces=self._follower.waiting_traces,
+            waiting_traces=self._scheduler.waiting_traces,
             open_quarantines=quarantine.count_open(self._database),
             pending_alerts=outbox.count_pending(self._database),
             evicted_facts=retention.count_evicted(self._database),
             findings_total=self._findings_total,
-            judging_failures_total=self._follower.failures,
-            alerts_sent_total=self._courier.sent,
-            alert_failures_total=self._courier.failures,
+            judging_failures_total=self._scheduler.failures,
+            alerts_sent_total=self._sender.sent,
+            alert_failures_total=self._sender.failures,
         )
 
     def close(self) -> None:
@@ -177,7 +177,7 @@ class Monitor:
         if self._stepper and self._stepper is not threading.current_thread():
             self._stepper.join()
         self._advance(Effort.CLOSE)
-        self._courier.finish()
+        self._sender.finish()
         self._database.close()
 
     def _run(self) -> None:
@@ -189,9 +189,9 @@ class Monitor:
         if not self._judging.acquire(timeout=patience):
             return
         try:
-            new = self._follower.advance(effort)
+            new = self._scheduler.advance(effort)
             self._findings_total += len(new)
-            self._courier.wake()
+            self._sender.wake()
         finally:
             self._judging.release()
         # Outside the lock, so that the callback may ask for a report.

@@ -13,17 +13,17 @@ from msgspec import structs
 from numpy.typing import NDArray
 
 from leakline.alerts import decisions, events, webhook
-from leakline.alerts.courier import Courier
+from leakline.alerts.sender import AlertSender
 from leakline.config.settings import Settings, StateSettings
 from leakline.model.coverage import Gap
 from leakline.model.facts import Facts
 from leakline.model.report import Report
 from leakline.model.time import FIRST_REAL_TIME
 from leakline.pipeline import batching, consumer, findings, locating, maintenance, tallies
+from leakline.pipeline.data_loss import with_losses
 from leakline.pipeline.evaluation import Evaluation, trees_of
 from leakline.pipeline.ingest import Appended, Ingestor, stamped
 from leakline.pipeline.judge import report
-from leakline.pipeline.losses import with_losses
 from leakline.pipeline.missing_rows import Reading
 from leakline.pipeline.plain import SpilledTexts
 from leakline.pipeline.recording import record, record_coverage
@@ -70,9 +70,9 @@ def with_run(work: Callable[["Run"], None], settings: Settings, rules: RuleSet) 
                 return run.report()
             result = with_losses(database, run.commit())
             gaps = run.tidy()
-        courier = Courier(database, settings)
-        courier.finish()
-        gaps = (*result.coverage.gaps, *gaps, *events.try_flush(database), *courier.gaps)
+        sender = AlertSender(database, settings)
+        sender.finish()
+        gaps = (*result.coverage.gaps, *gaps, *events.try_flush(database), *sender.gaps)
     return structs.replace(result, coverage=structs.replace(result.coverage, gaps=gaps))
 
 

@@ -107,7 +107,7 @@ class Worker:
     def _give_up(self) -> None:
         gaps.log(gaps.STUCK)
         if self._state_dir:
-            from leakline.pipeline.losses import leave_marker
+            from leakline.pipeline.data_loss import leave_marker
 
             leave_marker(self._state_dir, "loss-unfinished")
 

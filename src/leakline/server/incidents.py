@@ -6,7 +6,7 @@ from asyncio import to_thread
 from starlette.requests import Request
 from starlette.responses import Response
 
-from leakline.alerts.casebook import find_incident
+from leakline.alerts.triage import find_incident
 from leakline.pipeline.monitor import Monitor
 from leakline.report.breach import write_notice_csv
 from leakline.report.json import encoded
@@ -34,19 +34,17 @@ def notices(monitor: Monitor, request: Request) -> Response:
 
 async def decide(monitor: Monitor, request: Request) -> Response:
     asked, key = await form(request, RulingForm), request.path_params["id"]
-    await to_thread(
-        monitor.casebook.decide_incident, key, asked.status, asked.reason, asked.revision
-    )
+    await to_thread(monitor.triage.decide_incident, key, asked.status, asked.reason, asked.revision)
     return Response(status_code=204)
 
 
 async def undo(monitor: Monitor, request: Request) -> Response:
     asked = await form(request, UndoForm)
-    await to_thread(monitor.casebook.undo_incident, request.path_params["id"], asked.revision)
+    await to_thread(monitor.triage.undo_incident, request.path_params["id"], asked.revision)
     return Response(status_code=204)
 
 
 async def release(monitor: Monitor, request: Request) -> Response:
     asked, key = await form(request, ReleaseForm), request.path_params["id"]
-    outcome = await to_thread(monitor.casebook.release_incident, key, asked.reason, asked.revision)
+    outcome = await to_thread(monitor.triage.release_incident, key, asked.reason, asked.revision)
     return Response(encoded(outcome), media_type=JSON)

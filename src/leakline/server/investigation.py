@@ -39,17 +39,17 @@ async def decide(monitor: Monitor, request: Request) -> Response:
     if ruling.status and not reason:
         raise HTTPException(400, "a decision needs a reason")
     key = request.path_params["id"]
-    await to_thread(monitor.casebook.decide, key, ruling.status, reason, ruling.revision)
+    await to_thread(monitor.triage.decide, key, ruling.status, reason, ruling.revision)
     return Response(status_code=204)
 
 
 async def undo(monitor: Monitor, request: Request) -> Response:
     asked = await form(request, UndoForm)
-    await to_thread(monitor.casebook.undo, request.path_params["id"], asked.revision)
+    await to_thread(monitor.triage.undo, request.path_params["id"], asked.revision)
     return Response(status_code=204)
 
 
 async def release(monitor: Monitor, request: Request) -> Response:
     asked = await form(request, SessionReleaseForm)
-    await to_thread(monitor.casebook.release, asked.session_id, asked.reason, asked.revision)
+    await to_thread(monitor.triage.release, asked.session_id, asked.reason, asked.revision)
     return Response(status_code=204)

@@ -18,10 +18,10 @@ from leakline.pipeline.monitor import Monitor
 from leakline.rules.loading import load_rules
 from leakline.server.access import Access
 from leakline.server.address import Address, listen, resolve
-from leakline.server.polling import polling
+from leakline.server.backend_poller import polling_backends
 from leakline.server.receiver import Receiver
-from leakline.server.rereading import rereading
 from leakline.server.routes import application
+from leakline.server.store_poller import polling_stores
 from leakline.text.embeddings import embedder
 
 _logger = logging.getLogger("leakline")
@@ -49,9 +49,9 @@ def run_server(
         settings = _with_url(settings, Address(address.ip, listener.getsockname()[1]))
         monitor = stack.enter_context(closing(Monitor(settings, rules, on_finding)))
         if stores:
-            stack.enter_context(rereading(stores, monitor, settings, rules))
+            stack.enter_context(polling_stores(stores, monitor, settings, rules))
         if backends:
-            stack.enter_context(polling(backends, monitor, settings, rules))
+            stack.enter_context(polling_backends(backends, monitor, settings, rules))
         if not settings.state.dir:
             _logger.warning("keeping everything in memory; give --state DIR to outlive a restart")
         monitor.start()

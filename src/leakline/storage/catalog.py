@@ -161,7 +161,7 @@ class Catalog:
     def _load(self, name: str) -> Part:
         query = "SELECT version, body, data FROM parts WHERE name = ?"
         [(version, body, data)] = self.database.execute(query, name)
-        contents, manifest = self.database.seal.open(body, tuple[Contents, Manifest])
+        contents, manifest = self.database.cipher.decrypt(body, tuple[Contents, Manifest])
         if self._folder is None:
             data = self._nameless[name]
         elif data is None:
@@ -174,7 +174,7 @@ class Catalog:
 
     def _save(self, part: Part) -> None:
         database, data = self.database, part.reader.data
-        body = database.seal.close((part.contents, part.manifest))
+        body = database.cipher.encrypt((part.contents, part.manifest))
         if part.version:
             statement = "UPDATE parts SET version = version + 1, body = ? WHERE name = ?"
             database.execute(statement, body, part.name)

@@ -14,8 +14,8 @@ from cryptography.exceptions import InvalidTag
 
 from leakline.config.settings import StateSettings
 from leakline.storage import files, schema
+from leakline.storage.encryption import StateCipher
 from leakline.storage.errors import DamagedPartError, StateError, explained
-from leakline.storage.sealing import Seal
 
 PATIENCE_SECONDS = 10.0
 """How long to wait for another process to finish writing."""
@@ -24,7 +24,7 @@ PATIENCE_SECONDS = 10.0
 class Database:
     """Without `settings.dir` it lives in memory. With `create` off, it must exist already."""
 
-    seal: Seal
+    cipher: StateCipher
 
     def __init__(self, settings: StateSettings, *, create: bool = True) -> None:
         self.directory = Path(settings.dir).expanduser().absolute() if settings.dir else None
@@ -112,8 +112,8 @@ class Database:
             (self.directory / files.NEXT_KEY).replace(self.directory / files.KEY)
         files.sync_directory(self.directory)
 
-    def use_seal(self, seal: Seal) -> None:
-        self.seal, self._key_check = seal, seal.check
+    def use_cipher(self, cipher: StateCipher) -> None:
+        self.cipher, self._key_check = cipher, cipher.check
 
     def scrub(self) -> None:
         """Leave nothing of what was deleted in free pages or in the write-ahead log."""
@@ -178,8 +178,8 @@ class Database:
                 self.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
                 self.execute(f"PRAGMA user_version = {schema.VERSION}")
                 if version == 0:
-                    self.seal = Seal(key or self._make_secret())
-                    self._key_check = self.seal.check
+                    self.cipher = StateCipher(key or self._make_secret())
+                    self._key_check = self.cipher.check
                     self.set_counter("key_check", self._key_check)
                     return
         self._load_key()
@@ -188,15 +188,18 @@ class Database:
         check = self.counter("key_check")
         if self.directory and not self._given_key:
             with suppress(FileNotFoundError):  # it is there only while a rotation is unfinished
-                if Seal((self.directory / files.NEXT_KEY).read_text().strip()).check == check:
+                if (
+                    StateCipher((self.directory / files.NEXT_KEY).read_text().strip()).check
+                    == check
+                ):
                     self.adopt_next_key()
-        seal = Seal(self._given_key or self._read_secret())
-        if seal.check != check:
+        cipher = StateCipher(self._given_key or self._read_secret())
+        if cipher.check != check:
             raise StateError(
                 f"{self.name}: was written under another key; check LEAKLINE_STATE_KEY, "
                 f"state.key and the file '{files.KEY}'"
             )
-        self.seal, self._key_check = seal, check
+        self.cipher, self._key_check = cipher, check
 
     def _version(self) -> int:
         with self.reading():

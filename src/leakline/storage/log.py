@@ -1,6 +1,6 @@
 """The log of facts that were acknowledged, and are not yet in a part.
 
-A batch is one sealed row, and carries every fingerprint that it refers to.
+A batch is one encrypted row, and carries every fingerprint that it refers to.
 """
 
 import time
@@ -37,7 +37,7 @@ def note_time(database: Database, now: int) -> None:
 
 def append(database: Database, facts: Facts, size: int, stored: int) -> None:
     statement = "INSERT INTO batches (stored, size, traffic, body) VALUES (?, ?, 0, ?)"
-    database.execute(statement, stored, size, _sealed(database, facts))
+    database.execute(statement, stored, size, _encrypted(database, facts))
     note_time(database, stored)
 
 
@@ -50,13 +50,13 @@ def read(database: Database, batches: Iterable[Batch]) -> Iterator[Facts]:
     for batch in batches:
         [(body,)] = database.execute("SELECT body FROM batches WHERE id = ?", batch.id)
         with database.explaining():
-            facts = database.seal.open(body, Facts)
+            facts = database.cipher.decrypt(body, Facts)
         yield facts
 
 
 def rewrite(database: Database, batch: Batch, facts: Facts, size: int) -> None:
     statement = "UPDATE batches SET body = ?, size = ? WHERE id = ?"
-    database.execute(statement, _sealed(database, facts), size, batch.id)
+    database.execute(statement, _encrypted(database, facts), size, batch.id)
 
 
 def delete_through(database: Database, batch: Batch) -> None:
@@ -103,6 +103,6 @@ def keep_to(database: Database, boundary: Boundary) -> None:
         )
 
 
-def _sealed(database: Database, facts: Facts) -> bytes:
+def _encrypted(database: Database, facts: Facts) -> bytes:
     texts = {digest: structs.replace(text, plain="") for digest, text in facts.texts.items()}
-    return database.seal.close(structs.replace(facts, texts=texts))
+    return database.cipher.encrypt(structs.replace(facts, texts=texts))

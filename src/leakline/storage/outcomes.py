@@ -93,7 +93,7 @@ class Outcomes:
                 outcome.audience,
                 bool(outcome.copies),
                 now,
-                database.seal.close(outcome),
+                database.cipher.encrypt(outcome),
             )
             number = database.number("SELECT last_insert_rowid()")
             pairs = self.pair_ids({pair_of(hit) for hit in outcome.hits})
@@ -102,7 +102,7 @@ class Outcomes:
 
     def _opened(self, body: bytes) -> Outcome:
         with self._database.explaining():
-            outcome: Outcome = self._database.seal.open(body, Outcome)
+            outcome: Outcome = self._database.cipher.decrypt(body, Outcome)
         return outcome
 
     def _select(self, opening: str, values: Iterable[int]) -> Iterator[Any]:
@@ -116,9 +116,9 @@ def rewrite_outcomes(database: Database, change: Callable[[int, Outcome], Outcom
     """Replaces every judge's outcomes by what `change` makes of each unit and its outcome."""
     for number, unit in database.execute("SELECT id, unit FROM outcomes"):
         [(body,)] = database.execute("SELECT body FROM outcomes WHERE id = ?", number)
-        old = database.seal.open(body, Outcome)
+        old = database.cipher.decrypt(body, Outcome)
         if (new := change(unit, old)) == NOTHING:
             database.execute("DELETE FROM outcomes WHERE id = ?", number)
         elif new != old:
             statement = "UPDATE outcomes SET body = ? WHERE id = ?"
-            database.execute(statement, database.seal.close(new), number)
+            database.execute(statement, database.cipher.encrypt(new), number)

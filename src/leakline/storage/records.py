@@ -1,4 +1,4 @@
-"""Sealed values by kind and key: everything in the database but the log and the queues."""
+"""Encrypted values by kind and key: everything in the database but the log and the queues."""
 
 import time
 from typing import Any, Generic, TypeVar
@@ -36,7 +36,7 @@ class Records(Generic[Value]):
             self.kind,
             self._id(database, key),
             time.time_ns() if expires else None,
-            database.seal.close((key, value)),
+            database.cipher.encrypt((key, value)),
         )
 
     def touch(self, database: Database, key: str) -> None:
@@ -53,8 +53,8 @@ class Records(Generic[Value]):
         return database.number(query, self.kind)
 
     def _id(self, database: Database, key: str) -> bytes:
-        return database.seal.lookup(f"{self.kind} {key}")
+        return database.cipher.lookup(f"{self.kind} {key}")
 
     def _opened(self, database: Database, rows: list[tuple[bytes]]) -> dict[str, Value]:
         with database.guarded():
-            return dict(database.seal.open(body, self._shape) for (body,) in rows)
+            return dict(database.cipher.decrypt(body, self._shape) for (body,) in rows)

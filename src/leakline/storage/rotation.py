@@ -8,8 +8,8 @@ from typing import Any
 
 from leakline.storage import files
 from leakline.storage.database import Database
+from leakline.storage.encryption import StateCipher
 from leakline.storage.locks import run_lock, writer_lock
-from leakline.storage.sealing import Seal
 
 _TABLES = ("batches", "events", "outbox", "outcomes", "parts", "records")
 
@@ -23,10 +23,10 @@ def rotate_key(database: Database, secret: str | None = None) -> None:
         with database.writing():
             if secret is None:  # whoever opens the state after a crash finds it there
                 files.replace(directory / files.NEXT_KEY, f"{new_secret}\n".encode())
-            _reseal(database, new := Seal(new_secret))
+            _reencrypt_database(database, new := StateCipher(new_secret))
             database.set_counter("key_check", new.check)
             database.count("revision")
-        database.use_seal(new)
+        database.use_cipher(new)
         if secret is None:
             database.adopt_next_key()
         else:
@@ -34,15 +34,15 @@ def rotate_key(database: Database, secret: str | None = None) -> None:
     database.scrub()
 
 
-def _reseal(database: Database, new: Seal) -> None:
-    old = database.seal
+def _reencrypt_database(database: Database, new: StateCipher) -> None:
+    old = database.cipher
     for table in _TABLES:
         for (number,) in database.execute(f"SELECT rowid FROM {table}"):
             [(body,)] = database.execute(f"SELECT body FROM {table} WHERE rowid = ?", number)
             statement = f"UPDATE {table} SET body = ? WHERE rowid = ?"
-            database.execute(statement, new.encrypt(old.decrypt(body)), number)
+            database.execute(statement, new.encrypt_bytes(old.decrypt_bytes(body)), number)
             if table == "records":
                 [(kind,)] = database.execute("SELECT kind FROM records WHERE rowid = ?", number)
-                key, _ = old.open(body, tuple[str, Any])
+                key, _ = old.decrypt(body, tuple[str, Any])
                 statement = "UPDATE records SET id = ? WHERE rowid = ?"
                 database.execute(statement, new.lookup(f"{kind} {key}"), number)

@@ -1,4 +1,4 @@
-"""The format of the database. Every `body` is sealed, and every BLOB `id` is a keyed hash."""
+"""The format of the database. Every `body` is encrypted, and every BLOB `id` is a keyed hash."""
 
 APPLICATION_ID = int.from_bytes(b"Leak")
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from email.utils import mktime_tz, parsedate_tz
 from typing import NamedTuple
 
-from leakline.alerts import announcements, outbox, webhook
+from leakline.alerts import outbox, throttle, webhook
 from leakline.alerts.stored_view import StoredView
 from leakline.config.settings import AlertSettings, Settings
 from leakline.model.coverage import Gap
@@ -39,7 +39,7 @@ class _Reply(NamedTuple):
     retry_after: float = 0.0
 
 
-class Courier:
+class AlertSender:
     """Works from a thread of its own, so that a slow webhook delays nothing."""
 
     def __init__(
@@ -87,9 +87,7 @@ class Courier:
             return
         database, deadline = self._database, time.monotonic() + _FINISH_SECONDS
         with self._surviving():
-            announcements.announce(
-                database, self._view, self._settings, last=not database.directory
-            )
+            throttle.queue_due(database, self._view, self._settings, last=not database.directory)
             while self._deliver(early=True) and (pause := outbox.pause_left(database)):
                 if outbox.pending(database) <= self._rejected | self._parked:
                     return
@@ -106,7 +104,7 @@ class Courier:
             with self._surviving():
                 if time.monotonic() >= rested:
                     start = time.thread_time()
-                    announcements.announce(self._database, self._view, self._settings, last=False)
+                    throttle.queue_due(self._database, self._view, self._settings, last=False)
                     work = time.thread_time() - start
                     rested = time.monotonic() + work * _REST_PER_SECOND_OF_WORK
                 self._deliver(early=False)

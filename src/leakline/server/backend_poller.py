@@ -28,7 +28,7 @@ _STRIDE = 3600 * SECOND
 
 
 @contextmanager
-def polling(
+def polling_backends(
     urls: Sequence[str], monitor: Monitor, settings: Settings, rules: RuleSet
 ) -> Iterator[None]:
     """Ask each backend now, which may raise, and then on an interval, where failure is a gap."""

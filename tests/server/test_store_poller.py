@@ -5,7 +5,7 @@ import time
 
 from leakline.config.loading import load_settings
 from leakline.rules.loading import load_rules
-from leakline.server.rereading import rereading
+from leakline.server.store_poller import polling_stores
 from tests.server.serving import eventually, leaks
 from tests.server.traffic import send, trace, trace_id
 
@@ -29,7 +29,7 @@ def test_new_rows_count_and_a_failure_is_a_gap_while_it_lasts(client, tmp_path):
 
     save(store := tmp_path / "store.jsonl", row("m1", "bob"))
     settings = load_settings(None, {"server.store_interval": 0.02})
-    with rereading([str(store)], client.monitor, settings, load_rules([])):
+    with polling_stores([str(store)], client.monitor, settings, load_rules([])):
         assert report()["coverage"]["items"] == 1
         store.unlink()
         assert eventually(errors) == [("store_unreadable", 1)]
@@ -49,7 +49,7 @@ def test_a_row_that_left_the_store_and_is_still_served(connect, tmp_path):
     client, settings = connect(**options), load_settings(None, options)
     for rows in ([row("m1", "bob"), row("m2", "alice")], [row("m2", "alice")]):
         save(store := tmp_path / "store.jsonl", *rows)
-        with rereading([str(store)], client.monitor, settings, load_rules([])):
+        with polling_stores([str(store)], client.monitor, settings, load_rules([])):
             client.get("/api/report")
     now = str(time.time_ns())
     times = {"startTimeUnixNano": now, "endTimeUnixNano": now}
@@ -65,7 +65,7 @@ def test_one_store_that_fails_does_not_stop_the_others(client, tmp_path):
     save(first := tmp_path / "first.jsonl", row("m1", "bob"))
     save(second := tmp_path / "second.jsonl", row("m1", "alice"))
     settings = load_settings(None, {"server.store_interval": 0.02})
-    with rereading([str(first), str(second)], client.monitor, settings, load_rules([])):
+    with polling_stores([str(first), str(second)], client.monitor, settings, load_rules([])):
         first.unlink()
         save(second, row("m1", "alice"), row("m2", "carol"))
         assert eventually(lambda: coverage()["items"] == 3)

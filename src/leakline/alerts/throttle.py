@@ -1,6 +1,6 @@
 """Decides when an incident alerts: at once when it opens or reopens, and then as it grows.
 
-Storing a finding only notes that it has news, in the same transaction. `announce` later turns
+Storing a finding only notes that it has news, in the same transaction. `queue_due` later turns
 those notes into alerts, since that takes the whole incident.
 """
 
@@ -23,10 +23,10 @@ from leakline.storage.records import Records
 _DOUBLED_WAIT_SECONDS = 60.0
 """An incident that has doubled does not wait out the cooldown, but gathers for this long."""
 _NEXT_DUE = "next_announcement"
-"""The counter that holds when `announce` next has work, or 0 for never."""
+"""The counter that holds when `queue_due` next has work, or 0 for never."""
 
 
-class _Announced(Struct, frozen=True):
+class _LastAlert(Struct, frozen=True):
     time: int
     """When the incident last alerted."""
     findings: int
@@ -36,17 +36,17 @@ class _Announced(Struct, frozen=True):
 
 
 _NEWS = Records("news", dict[str, bool])
-_ANNOUNCED = Records("announced", _Announced)
+_LAST_ALERTS = Records("announced", _LastAlert)
 """By incident id."""
 
 
-def note(database: Database, news: Mapping[str, bool]) -> None:
+def note_exposures(database: Database, news: Mapping[str, bool]) -> None:
     """Note the findings that have a new exposure: True for one that is new or has come back."""
     _NEWS.put(database, uuid.uuid4().hex, dict(news))
     database.set_counter(_NEXT_DUE, 1)
 
 
-def announce(database: Database, view: StoredView, settings: Settings, *, last: bool) -> None:
+def queue_due(database: Database, view: StoredView, settings: Settings, *, last: bool) -> None:
     """Queue the alerts that are due. With `last`, queue every summary that waits."""
     due = database.counter(_NEXT_DUE)
     if not due or (due > time.time_ns() and not last):
@@ -61,12 +61,14 @@ def announce(database: Database, view: StoredView, settings: Settings, *, last: 
             for finding_id, is_new in unclaimed.pop(key).items():
                 news[finding_id] |= is_new
             _NEWS.delete(database, key)
-        dues = (_follow(database, report, each, news, settings, last) for each in report.incidents)
+        dues = (
+            _alert_if_due(database, report, each, news, settings, last) for each in report.incidents
+        )
         next_due = min(filter(None, dues), default=0)
         database.set_counter(_NEXT_DUE, 1 if unclaimed else next_due)
 
 
-def _follow(
+def _alert_if_due(
     database: Database,
     report: Report,
     incident: Incident,
@@ -75,7 +77,7 @@ def _follow(
     last: bool,
 ) -> int | None:
     """Alert for one incident if it is time to. Otherwise return when it will be."""
-    before, now = _ANNOUNCED.get(database, incident.id), time.time_ns()
+    before, now = _LAST_ALERTS.get(database, incident.id), time.time_ns()
     earlier = before.waiting if before else frozenset[str]()
     waiting = frozenset(key for key in incident.findings if key in news or key in earlier)
     if not waiting:
@@ -89,8 +91,8 @@ def _follow(
             wait = min(wait, _DOUBLED_WAIT_SECONDS)
         if (due := before.time + int(min(wait, 1e9) * SECOND)) > now:
             if waiting != earlier:
-                _ANNOUNCED.put(
-                    database, incident.id, _Announced(before.time, before.findings, waiting)
+                _LAST_ALERTS.put(
+                    database, incident.id, _LastAlert(before.time, before.findings, waiting)
                 )
             return due
     reason: webhook.Reason = "grown" if before and not unknown else "opened"
@@ -98,5 +100,5 @@ def _follow(
         reason = "reopened"
     findings = [finding for finding in report.findings if finding.id in waiting]
     outbox.put(database, webhook.alert(reason, incident, findings, settings.alerts.page_url))
-    _ANNOUNCED.put(database, incident.id, _Announced(now, len(incident.findings)))
+    _LAST_ALERTS.put(database, incident.id, _LastAlert(now, len(incident.findings)))
     return None

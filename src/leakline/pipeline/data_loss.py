@@ -38,7 +38,7 @@ _OPEN = Records("losses", Gap)
 _ACKNOWLEDGED = Records("acknowledged losses", Gap)
 
 
-class Losses:
+class LossLog:
     """The losses of one state. Those that differ only in count and time are added up."""
 
     def __init__(self, database: Database) -> None:
@@ -113,7 +113,7 @@ def leave_marker(directory: Path | None, name: Marker) -> None:
 
 def with_losses(database: Database, report: Report, more: Iterable[Gap] = ()) -> Report:
     """`report` with the state's losses and any `more` gaps, and with the verdict that follows."""
-    if not (losses := [*Losses(database).gaps(), *more]):
+    if not (losses := [*LossLog(database).gaps(), *more]):
         return report
     coverage = structs.replace(report.coverage, gaps=(*losses, *report.coverage.gaps))
     return structs.replace(report, coverage=coverage).decided({})

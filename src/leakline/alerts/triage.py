@@ -29,7 +29,7 @@ class Released(Struct, frozen=True):
     """Sessions that stay in quarantine because another incident exposed data in them too."""
 
 
-class Casebook:
+class Triage:
     """Any thread may call any method. An unknown id raises `NotFoundError`."""
 
     def __init__(

@@ -1,4 +1,4 @@
-"""The state's key: values are encrypted under it, and what they are looked up by is hashed."""
+"""Encrypts the database's values under the state's key, and hashes the names that find them."""
 
 import hmac
 import json
@@ -15,7 +15,7 @@ _NONCE_BYTES = 12
 _MSGPACK, _JSON = b"m", b"j"
 
 
-class Seal:
+class StateCipher:
     def __init__(self, secret: str) -> None:
         keys = HKDF(SHA256(), 64, salt=None, info=b"leakline state").derive(_utf8(secret))
         self._cipher, self._lookup_key = AESGCM(keys[:32]), keys[32:]
@@ -26,31 +26,31 @@ class Seal:
 
     @property
     def check(self) -> int:
-        """Stored beside the data, it tells a wrong key from damage."""
+        """Stored beside the data, to tell a wrong key from damage."""
         return int.from_bytes(self.lookup("key check")[:7])
 
-    def encrypt(self, plain: bytes) -> bytes:
-        nonce = os.urandom(_NONCE_BYTES)
-        return nonce + self._cipher.encrypt(nonce, plain, None)
-
-    def decrypt(self, sealed: bytes) -> bytes:
-        """Raises `InvalidTag` if a bit was changed."""
-        if not isinstance(sealed, bytes) or len(sealed) < _NONCE_BYTES:
-            raise InvalidTag
-        return self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], None)
-
-    def close(self, value: object) -> bytes:
+    def encrypt(self, value: object) -> bytes:
         try:
             plain = _MSGPACK + msgspec.msgpack.encode(value)
         except UnicodeEncodeError:  # a lone surrogate in an id, which only JSON can escape
             plain = _JSON + json.dumps(msgspec.to_builtins(value)).encode()
-        return self.encrypt(plain)
+        return self.encrypt_bytes(plain)
 
-    def open(self, sealed: bytes, shape: Any) -> Any:
-        plain = self.decrypt(sealed)
+    def decrypt(self, encrypted: bytes, value_type: Any) -> Any:
+        plain = self.decrypt_bytes(encrypted)
         if plain.startswith(_JSON):
-            return msgspec.convert(json.loads(plain[1:]), shape)
-        return msgspec.msgpack.decode(memoryview(plain)[1:], type=shape)
+            return msgspec.convert(json.loads(plain[1:]), value_type)
+        return msgspec.msgpack.decode(memoryview(plain)[1:], type=value_type)
+
+    def encrypt_bytes(self, plain: bytes) -> bytes:
+        nonce = os.urandom(_NONCE_BYTES)
+        return nonce + self._cipher.encrypt(nonce, plain, None)
+
+    def decrypt_bytes(self, encrypted: bytes) -> bytes:
+        """Raises `InvalidTag` if a bit was changed."""
+        if not isinstance(encrypted, bytes) or len(encrypted) < _NONCE_BYTES:
+            raise InvalidTag
+        return self._cipher.decrypt(encrypted[:_NONCE_BYTES], encrypted[_NONCE_BYTES:], None)
 
 
 def _utf8(text: str) -> bytes:

@@ -49,7 +49,7 @@ class Effort(Enum):
 _LOCK_PATIENCE = {Effort.STEP: 0.2, Effort.REPORT: 2.0, Effort.CLOSE: 5.0, Effort.FLUSH: 600.0}
 
 
-class Follower:
+class Scheduler:
     """One thread at a time may `advance`. Any may read the rest."""
 
     def __init__(self, units: Units) -> None:

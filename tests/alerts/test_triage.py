@@ -38,7 +38,7 @@ def incident(monitor):
 
 
 def rule(monitor, status, revision=None):
-    return monitor.casebook.decide_incident(incident(monitor).id, status, "checked", revision)
+    return monitor.triage.decide_incident(incident(monitor).id, status, "checked", revision)
 
 
 def statuses(monitor):
@@ -55,7 +55,7 @@ def held(monitor):
 
 def test_a_fixed_incident_is_all_clear_until_it_recurs(monitor):
     rule(monitor, "fixed")
-    monitor.casebook.release_incident(incident(monitor).id, "deployed")
+    monitor.triage.release_incident(incident(monitor).id, "deployed")
     feed(monitor, read("bob", "m1"))  # the old exposure, read again
     assert (monitor.report(flush=True).verdict, held(monitor)) == ("clean", [])
 
@@ -71,12 +71,12 @@ def test_undo_goes_back_one_ruling_at_a_time_and_the_history_keeps_all(monitor):
     rule(monitor, "confirmed")
     rule(monitor, "false")
     for expected in ("confirmed", "open"):
-        monitor.casebook.undo_incident(incident(monitor).id)
+        monitor.triage.undo_incident(incident(monitor).id)
         assert incident(monitor).status == expected
     history = [(change.status, change.undo) for change in incident(monitor).history]
     assert history == [("confirmed", False), ("false", False), (None, True), (None, True)]
     with pytest.raises(LeaklineError, match="no ruling to undo"):
-        monitor.casebook.undo_incident(incident(monitor).id)
+        monitor.triage.undo_incident(incident(monitor).id)
 
 
 def test_a_finding_that_was_dismissed_by_itself_stays_so(monitor):
@@ -94,7 +94,7 @@ def test_nobody_overwrites_a_ruling_that_they_did_not_see(monitor, watch):
     with pytest.raises(StaleError, match="someone ruled"):
         rule(monitor, "false", seen.revision)
     with pytest.raises(StaleError, match="someone ruled"):
-        monitor.casebook.undo_incident(seen.id, seen.revision)
+        monitor.triage.undo_incident(seen.id, seen.revision)
     assert incident(monitor).status == "confirmed"
 
 
@@ -104,9 +104,9 @@ def test_an_incident_that_has_grown_can_be_confirmed_but_not_closed_unseen(monit
     with pytest.raises(StaleError, match="new exposures"):
         rule(monitor, "fixed", seen.revision)
     with pytest.raises(StaleError, match="new exposures"):
-        monitor.casebook.release_incident(seen.id, "", seen.revision)
+        monitor.triage.release_incident(seen.id, "", seen.revision)
     with pytest.raises(StaleError, match="new exposure"):
-        monitor.casebook.release("s-bob", "", session.revision)
+        monitor.triage.release("s-bob", "", session.revision)
     assert held(monitor) == ["s-bob", "s-carol"]
     assert rule(monitor, "confirmed", seen.revision) == 2
 
@@ -114,9 +114,9 @@ def test_an_incident_that_has_grown_can_be_confirmed_but_not_closed_unseen(monit
 def test_a_session_stays_held_until_each_of_its_incidents_is_released(monitor):
     feed(monitor, read("carol", "m2", number=3, via="export"))
     search, export = (each.id for each in monitor.report().incidents)
-    outcome = monitor.casebook.release_incident(search)
+    outcome = monitor.triage.release_incident(search)
     assert (outcome.released, outcome.held, held(monitor)) == (1, 1, ["s-carol"])
-    monitor.casebook.release_incident(export)
+    monitor.triage.release_incident(export)
     assert held(monitor) == []
 
 
@@ -151,7 +151,7 @@ def test_a_ruling_from_format_1_has_a_history_and_can_be_undone(state, watch):
     monitor = watch(**SETTINGS)
     [finding] = monitor.report().suppressed
     assert [change.reason for change in finding.history] == ["a shared playlist"]
-    monitor.casebook.undo(finding.id)
+    monitor.triage.undo(finding.id)
     assert not monitor.report().suppressed
 
 
@@ -164,7 +164,7 @@ def test_an_alert_that_waited_in_format_1_reaches_slack(state, watch, webhook):
 
 def test_an_unknown_incident_is_not_found(monitor):
     with pytest.raises(NotFoundError, match="no incident 'nope'"):
-        monitor.casebook.decide_incident("nope", "confirmed")
+        monitor.triage.decide_incident("nope", "confirmed")
 
 
 def test_a_report_is_not_rebuilt_while_nothing_changes(monitor):

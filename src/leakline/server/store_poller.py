@@ -20,7 +20,7 @@ _logger = logging.getLogger("leakline")
 
 
 @contextmanager
-def rereading(
+def polling_stores(
     targets: Sequence[str], monitor: Monitor, settings: Settings, rules: RuleSet
 ) -> Iterator[None]:
     """Read the stores now, which may raise, and then on an interval, where a failure is a gap.
