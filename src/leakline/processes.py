@@ -1,0 +1,88 @@
+"""Spreads work over forked processes, which share the parent's memory and need no start-up.
+
+Forking is unsafe beside other threads, and impossible on Windows. The work then stays in the
+calling process, and gives the same results.
+"""
+
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+from leakline.model.errors import LeaklineError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+WORKER_STOPPED = (
+    "a worker process stopped, perhaps for lack of memory: set workers = 1 to do without"
+)
+_MOST_PROCESSES = 8
+"""With more, the parent that collects their results is the bottleneck."""
+
+_work: Callable[[Any], Any]
+"""In a child, the function that it inherited."""
+
+
+def usable_processes(setting: int | None) -> int:
+    """How many processes may work at once. `setting` is the user's `workers`."""
+    from multiprocessing import current_process
+
+    if not hasattr(os, "fork") or threading.active_count() > 1 or current_process().daemon:
+        return 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return setting or min(cores or 1, _MOST_PROCESSES)
+
+
+def forked_map(
+    work: Callable[[Item], Result], items: Iterable[Item], processes: int
+) -> Iterator[Result]:
+    """Like `map`. Items and results are pickled, but `work` and all that it refers to are not.
+
+    The children see memory as it was when the first result was asked for.
+    """
+    if processes < 2:
+        yield from map(work, items)
+        return
+    from concurrent.futures import Future  # slow to import, and small inputs do without
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    pool = ProcessPoolExecutor(processes, get_context("fork"), _inherit, (work,))
+    running = deque[Future[Result]]()
+    try:
+        for item in items:
+            running.append(pool.submit(_call, item))
+            if len(running) > processes:  # more would only pile up results in memory
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    except BrokenProcessPool:
+        raise LeaklineError(WORKER_STOPPED) from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def become_worker() -> None:
+    """Call it first in a child. Ctrl-C is left to the parent, and the child ends when that does."""
+    from multiprocessing import parent_process
+
+    def end_with_parent() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+def _inherit(work: Callable[[Any], Any]) -> None:
+    global _work
+    _work = work
+    become_worker()
+
+
+def _call(item: Any) -> Any:
+    return _work(item)
