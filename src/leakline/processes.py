@@ -26,14 +26,38 @@ _work: Callable[[Any], Any]
 """In a child, the function that it inherited."""
 
 
-def usable_processes(setting: int | None) -> int:
+FORK_LOCK = threading.Lock()
+"""Held while this process forks."""
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=FORK_LOCK.acquire,
+        after_in_parent=FORK_LOCK.release,
+        after_in_child=FORK_LOCK.release,
+    )
+
+
+class ForkSafeThread(threading.Thread):
+    """A thread that works only while it holds `FORK_LOCK`, so that no fork finds it midway."""
+
+
+def can_fork() -> bool:
+    others = (each for each in threading.enumerate() if each is not threading.current_thread())
+    return hasattr(os, "fork") and all(isinstance(each, ForkSafeThread) for each in others)
+
+
+def allowed_processes(setting: int | None) -> int:
     """How many processes may work at once. `setting` is the user's `workers`."""
     from multiprocessing import current_process
 
-    if not hasattr(os, "fork") or threading.active_count() > 1 or current_process().daemon:
+    if current_process().daemon:  # which may have no children
         return 1
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return setting or min(cores or 1, _MOST_PROCESSES)
+
+
+def usable_processes(setting: int | None) -> int:
+    """The same, for work that can only be shared by forking."""
+    return allowed_processes(setting) if can_fork() else 1
 
 
 def forked_map(

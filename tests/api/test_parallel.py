@@ -1,9 +1,11 @@
 import random
-import sys
 
 import pytest
 
 import leakline
+from benchmarks import traffic
+from leakline.api.stretches import stretches
+from leakline.config.settings import Settings
 from tests.pipeline.mixed import LEAKS, SPANS
 from tests.traffic import leaks, write_spans
 
@@ -28,10 +30,13 @@ def test_a_folder_of_small_files(scratch):
     assert leakline.scan("logs", workers=2) == leakline.scan("logs", workers=1)
 
 
-def test_a_worker_that_dies_is_an_error_and_not_half_a_result(monkeypatch):
-    monkeypatch.setattr(sys, "executable", "false")
-    with pytest.raises(leakline.LeaklineError, match="workers = 1"):
-        leakline.scan(write_spans("t.jsonl", SPANS), workers=2)
+def test_a_store_and_its_reads_are_shared_too(scratch):
+    store = traffic.write(scratch / "store.jsonl", traffic.rows(300))
+    reads = traffic.write(scratch / "reads.jsonl", traffic.unfiltered_reads(300))
+    assert all(each.rows for each in stretches(str(store), [], Settings(workers=3)))
+    report = leakline.audit(store, reads=reads, workers=3)
+    assert report.findings
+    assert report == leakline.audit(store, reads=reads, workers=1)
 
 
 def test_processes_go_on_reading_when_the_input_does_not_fit_in_memory(monkeypatch):

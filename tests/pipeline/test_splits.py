@@ -13,6 +13,7 @@ import leakline
 from leakline.api import sources
 from leakline.config.settings import Settings
 from leakline.pipeline import batching
+from leakline.sources.stores.several import open_stores
 from tests.cluster.world import READS, SIGNALS, STORE, signals
 from tests.front_ends import in_batches, monitored, outline
 from tests.pipeline.mixed import SPANS
@@ -35,7 +36,8 @@ def observed(name):
         if name == "store":
             store, reads = write_lines("store.jsonl", STORE), write_lines("reads.jsonl", READS)
             report = leakline.audit(store, reads=reads)
-            return [*sources.store_and_reads([store], reads, None, None, Settings())], report
+            opened = open_stores([store], Settings().store)
+            return [*sources.store_and_reads(opened, reads, None, None, Settings())], report
         traces = write_spans("traces.jsonl", {"mixed": SPANS, "filled in": FILLED_IN}[name])
         return [*sources.traces_in([traces], [traces])], leakline.scan(traces)
 

@@ -1,169 +1,174 @@
-"""Shares a large scan among processes. Each runs the first two stages on a stretch of the input.
+"""Shares a large run among processes. Each runs the first two stages on a stretch of the input.
 
 A trace whose spans fall to several processes is handed to this one, so the findings are those of
 a single process. If the input turns out not to fit in memory, the others only read, and this one
 appends their batches to a temporary store.
 """
 
-import os
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
+from functools import partial
 from itertools import chain, islice
-from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from leakline.api import sources
-from leakline.api.worker import Assignment, Worker
+from leakline.api.stretches import Stretch
+from leakline.api.worker import Worker
 from leakline.config.settings import Settings
 from leakline.model.coverage import Gap
-from leakline.model.errors import LeaklineError
 from leakline.model.facts import Facts
-from leakline.model.observations import Observation, RawSpan
+from leakline.model.observations import Observation
 from leakline.model.report import Report
-from leakline.pipeline.batching import Batches, starting_with
+from leakline.pipeline.batching import Batches
 from leakline.pipeline.intake import Progress
 from leakline.pipeline.judge import conclude
-from leakline.pipeline.tracing import Traces
-from leakline.rules.loading import load_rules
+from leakline.pipeline.tracing import Traced, Traces
 from leakline.rules.ruleset import RuleSet
-from leakline.sources.files.parts import Part, can_split, split
 from leakline.sources.traces.chains import Tree
+from leakline.sources.traces.formats import Sequels
 
-_BYTES_PER_WORKER = 32 << 20
-"""With less to read, a process takes longer to start than it saves."""
-_CONTENT_COST = 3
-"""Reading content takes about this many times as long as reading only ids."""
-_MOST_WORKERS = 8
-_PIECES_PER_SHARE = 64
-_POSITIONS_PER_WORKER = 1 << 33
+if TYPE_CHECKING:
+    from leakline.sources.stores.generic.files import FileStore
+
+_POSITIONS_PER_PROCESS = 1 << 33
 
 
-def worker_count(paths: Sequence[str], settings: Settings) -> int:
-    """A pipe can be read only here, and a run with state must see every span."""
-    if settings.state.dir or not all(Path(path).is_file() for path in paths):
-        return 1
-    if settings.workers:
-        return settings.workers
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_WORKERS, sum(map(_size, paths)) // _BYTES_PER_WORKER)
+class Job(Struct, frozen=True):
+    stretches: Sequence[Stretch]
+    store: "FileStore | None"
+    """The store that the stretches' rows are parts of."""
+    named: Sequence[str]
+    """The trace inputs as the user gave them."""
+    settings: Settings
+    rules: RuleSet
 
 
-def scan(
-    paths: Sequence[str],
-    named: Sequence[str],
-    rows: Iterable[Observation],
-    processes: int,
-    settings: Settings,
-    progress: Progress | None,
-) -> Report:
+class Reader:
+    """One process's work on its stretch. The parent also reads what is `besides` it."""
 
-    from leakline.sources.traces.formats import Sequels
+    def __init__(
+        self,
+        job: Job,
+        number: int,
+        besides: Iterable[Observation] = (),
+        progress: Progress | None = None,
+    ) -> None:
+        stretch, self._sequels = job.stretches[number], Sequels()
+        rows = map(job.store.read_part, stretch.rows) if job.store else ()
+        spans = sources.traces_in(stretch.traces, job.named, self._sequels)
+        share = min(1.0, 2 / len(job.stretches))
+        self._batches = Batches(
+            chain(besides, *rows, spans), job.settings, job.rules, progress, share
+        )
+        self._position = number * _POSITIONS_PER_PROCESS
+        self._batch: Facts | None = None
+        self.traces = Traces((), job.settings, job.rules)
 
-    rules = load_rules(settings.rules)
+    def read_batch(self) -> bool:
+        """Read the next batch, if any, and keep it. Returns whether the stretch is finished."""
+        self._batch = next(self._batches, None)
+        return self._batches.is_finished
+
+    def take_batch(self) -> Facts | None:
+        batch, self._batch = self._batch, None
+        return batch
+
+    def sequels(self) -> Sequels:
+        return self._sequels
+
+    def group_traces(self) -> list[str]:
+        """Group the spans of the kept batch by trace, and return the traces' ids."""
+        assert self._batch
+        self.traces.add(self._batch.spans)
+        return [*self.traces.spans]
+
+    def give_up(self, trace_ids: Iterable[str]) -> Facts:
+        return Facts(spans=self.traces.remove(trace_ids))
+
+    def traced(self) -> Traced:
+        return self.traces.traced(beside=self.take_batch(), position=self._position)
+
+
+def run(job: Job, besides: Iterable[Observation], progress: Progress | None) -> Report:
+    numbers = range(1, len(job.stretches))
     with ExitStack() as stack:
-        workers = [stack.enter_context(Worker()) for _ in range(processes - 1)]
-        own, *others = _stretches(paths, processes, content=settings.content)
-        share = min(1.0, 2 / processes)
-        for number, (worker, inputs) in enumerate(zip(workers, others, strict=True), 1):
-            position = number * _POSITIONS_PER_WORKER
-            worker.send(Assignment(inputs, named, position, settings, rules, share))
-        observations = chain(rows, sources.traces_in(own, named, sequels := Sequels()))
-        batches = Batches(observations, settings, rules, progress, share)
-        read = [next(batches)]
-        finished = [batches.is_finished, *(worker.receive() for worker in workers)]
-        for worker in workers:
-            worker.send(all(finished))
-
-        def missing_pages() -> list[Gap]:
-            for worker in workers:
-                sequels.update(worker.receive())
-            return [*sequels.missing()]
-
-        if not all(finished):
-            streams = [starting_with(read, batches), *(worker.batches() for worker in workers)]
-            return _scan_on_store(streams, missing_pages, settings, rules)
-
-        facts = read.pop()
-        facts.gaps += missing_pages()
-        traces = Traces(facts.spans, settings, rules)
-        holders = Counter(chain(traces.spans, *(worker.receive() for worker in workers)))
-        divided = {trace_id for trace_id, count in holders.items() if count > 1}
-        for worker in workers:
-            worker.send(divided)
-            traces.add(worker.receive())
-        traced = traces.traced(beside=facts)
-        for worker in workers:
-            traced.extend(worker.receive())
-
-        def trees_of(trace_ids: set[str]) -> dict[str, Tree]:
-            for worker in workers:
-                worker.send(trace_ids)
-                traces.add(worker.receive())
-            return traces.trees(trace_ids)
-
-        return conclude(traced, trees_of, settings, rules)
+        others = [stack.enter_context(Worker(partial(Reader, job, n))) for n in numbers]
+        reading = [worker.call(Reader.read_batch) for worker in others]
+        own = Reader(job, 0, besides, progress)
+        fits = all([own.read_batch(), *(result() for result in reading)])
+        return _in_memory(own, others, job) if fits else _on_store(own, others, job)
 
 
-def _scan_on_store(
-    streams: list[Iterator[Facts]],
-    last_gaps: Callable[[], list[Gap]],
-    settings: Settings,
-    rules: RuleSet,
-) -> Report:
+def _in_memory(own: Reader, others: list[Worker[Reader]], job: Job) -> Report:
+    theirs = [worker.call(Reader.group_traces) for worker in others]
+    holders = Counter(chain(own.group_traces(), *(result() for result in theirs)))
+    gaps = _missing_pages(own, others)
+
+    def take_over(trace_ids: set[str]) -> None:
+        for worker in others if trace_ids else ():
+            own.traces.add(worker.call(Reader.give_up, trace_ids)().spans)
+
+    def trees_of(trace_ids: set[str]) -> dict[str, Tree]:
+        take_over(trace_ids)
+        return own.traces.trees(trace_ids)
+
+    take_over({trace_id for trace_id, count in holders.items() if count > 1})
+    pending = [worker.call(Reader.traced) for worker in others]
+    traced = own.traced()
+    traced.facts.gaps += gaps
+    for result in pending:
+        traced.extend(result())
+    return conclude(traced, trees_of, job.settings, job.rules)
+
+
+def _on_store(own: Reader, others: list[Worker[Reader]], job: Job) -> Report:
     """Takes a batch from each process in turn, while the others read their next."""
     from leakline.pipeline.runs import Run, with_run  # slow to import
 
     def work(run: Run) -> None:
-        turns = deque((stream, n * _POSITIONS_PER_WORKER) for n, stream in enumerate(streams))
+        streams = [_own_batches(own), *map(_batches_of, others)]
+        turns = deque((stream, n * _POSITIONS_PER_PROCESS) for n, stream in enumerate(streams))
         while turns:
             stream, run.ingestor.position = turns.popleft()
             for facts in islice(stream, 1):
                 run.append(facts)
                 turns.append((stream, run.ingestor.position))
                 del facts
-        run.append(Facts(gaps=last_gaps()))
+        run.append(Facts(gaps=_missing_pages(own, others)))
         run.evaluate()
 
-    return with_run(work, settings, rules)
+    return with_run(work, job.settings, job.rules)
 
 
-def _stretches(paths: Sequence[str], count: int, *, content: bool) -> list[list[str | Part]]:
-    """The input in order, cut into `count` stretches. The first is longer by what this process
-    reads while the others start."""
-    total = sum(map(_size, paths))
-    head_start = min(_BYTES_PER_WORKER // (_CONTENT_COST if content else 1), total // (2 * count))
-    share = (total - head_start) // count + 1
-    stretches: list[list[str | Part]] = [[] for _ in range(count)]
-    done = -head_start
-    for piece in _pieces(paths, share):
-        size = piece.end - piece.start if isinstance(piece, Part) else _size(piece)
-        stretch = stretches[min(count - 1, max(0, done + size // 2) // share)]
-        match stretch, piece:
-            case [*_, Part(path, start, end)], Part() if (piece.path, piece.start) == (path, end):
-                stretch[-1] = Part(path, start, piece.end)
-            case _:
-                stretch.append(piece)
-        done += size
-    return stretches
+def _own_batches(own: Reader) -> Iterator[Facts]:
+    def fetch() -> Facts | None:
+        if batch := own.take_batch():
+            return batch
+        own.read_batch()
+        return own.take_batch()
+
+    return iter(fetch, None)
 
 
-def _pieces(paths: Sequence[str], share: int) -> Iterator[str | Part]:
-    for path in paths:
-        if _size(path) > share // 2 and _is_lines_of_spans(path):
-            yield from split(path, share // _PIECES_PER_SHARE + 1)
-        else:
-            yield path
+def _batches_of(worker: Worker[Reader]) -> Iterator[Facts]:
+    """The worker reads its next batch while this process uses the last."""
+    reading: list[Callable[[], bool]] = []
+
+    def fetch() -> Facts | None:
+        if reading:
+            reading.pop()()
+        if batch := worker.call(Reader.take_batch)():
+            reading.append(worker.call(Reader.read_batch))
+        return batch
+
+    return iter(fetch, None)
 
 
-def _is_lines_of_spans(path: str) -> bool:
-    from leakline.sources.traces.formats import read_traces
-
-    with suppress(LeaklineError):  # whoever reads the whole file will report it
-        return can_split(path) and isinstance(next(read_traces(path), None), RawSpan)
-    return False
-
-
-def _size(path: str) -> int:
-    with suppress(OSError):
-        return Path(path).stat().st_size
-    return 0
+def _missing_pages(own: Reader, others: list[Worker[Reader]]) -> list[Gap]:
+    sequels = own.sequels()
+    for worker in others:
+        sequels.update(worker.call(Reader.sequels)())
+    return [*sequels.missing()]

@@ -15,8 +15,8 @@ from leakline.sources.files.files import expand, source_name
 from leakline.sources.files.parts import Part
 from leakline.sources.stores import registry
 from leakline.sources.stores.address import scheme
-from leakline.sources.stores.engine import Retrieval
-from leakline.sources.stores.several import open_stores, read_stores
+from leakline.sources.stores.engine import Retrieval, Store
+from leakline.sources.stores.several import read_stores
 
 if TYPE_CHECKING:
     from leakline.sources.traces.formats import Sequels
@@ -73,13 +73,12 @@ def traces_in(
 
 
 def store_and_reads(
-    targets: Sequence[object],
+    stores: Sequence[Store],
     reads: str | None,
     probe: object,
     principal: str | None,
     settings: Settings,
 ) -> Iterator[Observation]:
-    stores = open_stores(targets, settings.store)
     retrieval = None if probe is None else _retrieval(probe, settings.store)
     rows: list[Row] = []
     for observation in read_stores(stores):

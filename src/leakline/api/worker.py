@@ -1,111 +1,90 @@
-"""A process that takes one stretch of a scan (see `parallel`), and its parent's handle on it.
+"""Worker processes, each of which keeps one object and runs calls on it.
 
-It is a plain subprocess, since `multiprocessing` would run the user's own script again.
+A pool of `concurrent.futures` cannot send a call to a given process, and its threads would keep
+this process from forking again (see `processes`). So each worker is a `multiprocessing.Process`.
 """
 
 import gc
-import os
-import pickle
-import subprocess
-import sys
-from collections.abc import Callable, Iterator, Sequence
+import multiprocessing
+import signal
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Self
+from multiprocessing.connection import Connection
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
-from msgspec import Struct
-
-from leakline.api import sources
-from leakline.config.settings import Settings
 from leakline.model.errors import LeaklineError
-from leakline.model.facts import Facts
-from leakline.pipeline.batching import Batches, starting_with
-from leakline.pipeline.tracing import Traces
-from leakline.rules.ruleset import RuleSet
-from leakline.sources.files.parts import Part
+from leakline.processes import WORKER_STOPPED, can_fork
 
-_STOPPED = "a worker process stopped, perhaps for lack of memory: set workers = 1 to do without"
+P = ParamSpec("P")
+R = TypeVar("R")
+T = TypeVar("T")
 
 
-class Assignment(Struct, frozen=True):
-    inputs: Sequence[str | Part]
-    named: Sequence[str]
-    position: int
-    settings: Settings
-    rules: RuleSet
-    share: float
+class Worker(Generic[T]):
+    """A handle on the object that `factory` makes in another process, for a `with` block."""
 
+    def __init__(self, factory: Callable[[], T]) -> None:
+        self._factory = factory
 
-class Worker:
     def __enter__(self) -> Self:
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import main; main()"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,  # a traceback might quote content
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-        )
-        assert self._process.stdin
-        assert self._process.stdout
-        self._requests, self._replies = self._process.stdin, self._process.stdout
+        self._pipe, theirs = multiprocessing.Pipe()
+        with theirs:
+            arguments = self._factory, theirs, self._pipe
+            self._process = _context().Process(target=_serve, args=arguments, daemon=True)
+            self._process.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._process.kill()
-        with suppress(OSError), self._process:
-            pass  # leaving the block closes the pipes and waits
+        self._process.terminate()
+        self._pipe.close()
+        self._process.join()
 
-    def send(self, request: object) -> None:
+    def call(
+        self, method: Callable[Concatenate[T, P], R], /, *args: P.args, **kwargs: P.kwargs
+    ) -> Callable[[], R]:
+        """Start `method` on the object, and return a function that waits for the result.
+
+        Wait for every result once, in the order of the calls.
+        """
         try:
-            pickle.dump(request, self._requests)
-            self._requests.flush()
+            self._pipe.send((method, args, kwargs))
         except OSError:
-            raise LeaklineError(_STOPPED) from None
+            raise LeaklineError(WORKER_STOPPED) from None
+        return self._receive
 
-    def receive(self) -> Any:
+    def _receive(self) -> Any:
         try:
-            reply = pickle.load(self._replies)
-        except (EOFError, pickle.UnpicklingError):
-            raise LeaklineError(_STOPPED) from None
-        if isinstance(reply, LeaklineError):
-            raise reply
-        return reply
-
-    def batches(self) -> Iterator[Facts]:
-        return iter(self.receive, None)
+            result = self._pipe.recv()
+        except (EOFError, OSError):
+            raise LeaklineError(WORKER_STOPPED) from None
+        if isinstance(result, Exception):
+            raise result
+        return result
 
 
-def main() -> None:
+def _context() -> Any:
+    """Neither way of starting runs the user's script again, as `spawn` would."""
+    if can_fork():  # which saves about 0.4 s of CPU time
+        return multiprocessing.get_context("fork")
+    from loky.backend import get_context
+
+    return get_context("loky")
+
+
+def _serve(factory: Callable[[], object], pipe: Connection, parents_end: Connection) -> None:
+    parents_end.close()  # so that the pipe breaks if the parent is killed
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     gc.disable()  # facts hold no cycles
-    replies, sys.stdout = sys.stdout.buffer, sys.stderr
+    with suppress(Exception):  # the parent reports a closed pipe; a traceback might quote content
+        kept = factory()
+        while True:
+            method, args, kwargs = pipe.recv()
+            pipe.send(_outcome(method, kept, *args, **kwargs))
 
-    def send(reply: object) -> None:
-        replies.write(pickle.dumps(reply))
-        replies.flush()
 
+def _outcome(method: Callable[..., object], /, *args: object, **kwargs: object) -> object:
     try:
-        _work(lambda: pickle.load(sys.stdin.buffer), send)
-    except LeaklineError as error:
-        send(LeaklineError(str(error)))
-
-
-def _work(receive: Callable[[], Any], send: Callable[[object], None]) -> None:
-    from leakline.sources.traces.formats import Sequels
-
-    job: Assignment = receive()
-    observations = sources.traces_in(job.inputs, job.named, sequels := Sequels())
-    batches = Batches(observations, job.settings, job.rules, share=job.share)
-    read = [next(batches)]
-    send(batches.is_finished)
-    if not receive():  # the whole input does not fit in memory
-        for facts in starting_with(read, batches):
-            send(facts)
-        send(None)
-        send(sequels)
-        return
-    facts = read.pop()
-    send(sequels)
-    traces = Traces(facts.spans, job.settings, job.rules)
-    send([*traces.spans])
-    send(traces.remove(receive()))  # those that other processes have spans of too
-    send(traces.traced(beside=facts, position=job.position))
-    send(traces.remove(receive()))  # those that the report shows
+        return method(*args, **kwargs)
+    except Exception as error:
+        return error

@@ -5,6 +5,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from leakline.processes import FORK_LOCK, ForkSafeThread
+
 DELAY = 1.0
 """Seconds before the bar appears."""
 
@@ -24,7 +26,7 @@ def progress_bar() -> Iterator[Callable[[int], None] | None]:
         bar.join()
 
 
-class _Bar(threading.Thread):
+class _Bar(ForkSafeThread):
     """Drawn by its own thread, so that it keeps moving while nothing is being read."""
 
     def __init__(self) -> None:
@@ -38,14 +40,20 @@ class _Bar(threading.Thread):
     def run(self) -> None:
         if self.done.wait(DELAY):
             return
-        from rich.console import Console
-        from rich.progress import BarColumn, Progress, TimeElapsedColumn
+        with FORK_LOCK:
+            from rich.console import Console
+            from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
-        columns = (BarColumn(), "{task.completed:,} records read", TimeElapsedColumn())
-        console = Console(stderr=True)
-        with Progress(
-            *columns, console=console, transient=True, auto_refresh=False, redirect_stdout=False
-        ) as progress:
+            columns = (BarColumn(), "{task.completed:,} records read", TimeElapsedColumn())
+            console = Console(stderr=True)
+            progress = Progress(
+                *columns, console=console, transient=True, auto_refresh=False, redirect_stdout=False
+            )
             task = progress.add_task("", total=None, completed=self._records)
+            progress.start()
+        try:
             while not self.done.wait(0.2):
-                progress.update(task, completed=self._records, refresh=True)
+                with FORK_LOCK:
+                    progress.update(task, completed=self._records, refresh=True)
+        finally:
+            progress.stop()

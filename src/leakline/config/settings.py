@@ -218,7 +218,7 @@ class Settings(Section, frozen=True, kw_only=True):
     until: str | None = None
     """Where to stop reading a backend."""
     workers: Annotated[int, Meta(ge=1, le=64)] | None = None
-    """Processes that share a scan. By default one, or for a large input one for each core."""
+    """Processes that share a run. By default one, or for a large input one for each core."""
     engine: Engine = "local"
     """Where the work is done."""
     master: str | None = None
