@@ -1,13 +1,12 @@
-"""Whether a scan's memory depends on the size of its input, and what a state takes on disk.
+"""Whether a scan's memory stays bounded on a large input, and what a state takes on disk.
 
-    python -m benchmarks.history [--spans N]
+    python -m benchmarks.history [--spans N] [--state]
 
-It pipes generated conversations to `leakline scan --state`: a quarter of the spans, and then all of
-them into another state. Exits 1 if the larger scan peaks above the target.
+It pipes generated conversations to one `leakline scan`, which spills them to a temporary store or,
+with --state, keeps them in a state. Exits 1 if the scan peaks above the target. Needs Linux.
 """
 
 import argparse
-import json
 import os
 import subprocess
 import sys
@@ -15,6 +14,8 @@ import tempfile
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
+
+import msgspec
 
 from benchmarks.traffic import Json, conversations
 
@@ -25,10 +26,12 @@ MAX_MEGABYTES = 1500
 def scan_stream(requests: Iterable[Json], *flags: object) -> tuple[float, float]:
     """The scan's CPU seconds, and its peak memory in MB."""
     command = [sys.executable, "-m", "leakline", "scan", "-", *map(str, flags)]
-    child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
+    child = subprocess.Popen(
+        command, bufsize=1 << 20, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL
+    )
     assert child.stdin
     with child.stdin as pipe:
-        pipe.writelines(json.dumps(request).encode() + b"\n" for request in requests)
+        pipe.writelines(msgspec.json.encode(request) + b"\n" for request in requests)
     _, status, usage = os.wait4(child.pid, 0)
     if os.waitstatus_to_exitcode(status) not in (0, 1):
         sys.exit(f"the scan ended with status {os.waitstatus_to_exitcode(status)}")
@@ -40,16 +43,19 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--spans", type=int, default=1_000_000)
-    largest = parser.parse_args().spans
-    for spans in (largest // 4, largest):
-        with tempfile.TemporaryDirectory() as state:
-            requests = islice(conversations(), spans // SPANS_IN_A_TRACE)
-            seconds, peak = scan_stream(requests, "--state", state)
-            size = sum(path.stat().st_size for path in Path(state).rglob("*"))
-        print(
-            f"{spans:10,} spans {seconds / spans * 1e6:6,.0f} CPU µs a span"
-            f" {size / spans:6,.0f} bytes a span {peak:6,.0f} MB (at most {MAX_MEGABYTES:,})"
-        )
+    parser.add_argument("--state", action="store_true", help="scan into a new state")
+    given = parser.parse_args()
+    spans = given.spans
+    with tempfile.TemporaryDirectory() as state:
+        requests = islice(conversations(), spans // SPANS_IN_A_TRACE)
+        seconds, peak = scan_stream(requests, *(("--state", state) if given.state else ()))
+        size = sum(path.stat().st_size for path in Path(state).rglob("*"))
+    print(
+        f"{spans:,} spans, {seconds / spans * 1e6:,.0f} CPU µs a span,"
+        f" peak {peak:,.0f} MB (at most {MAX_MEGABYTES:,})"
+    )
+    if given.state:
+        print(f"the state takes {size / spans:,.0f} bytes a span")
     return peak > MAX_MEGABYTES
 
 

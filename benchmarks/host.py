@@ -26,6 +26,7 @@ from opentelemetry.sdk.trace import TracerProvider
 
 import leakline
 from benchmarks import traffic
+from benchmarks.history import SPANS_IN_A_TRACE, scan_stream
 
 MAX_ADDED_MB = 100
 MAX_P99_RATIO = 2.0
@@ -96,8 +97,7 @@ def measure(spans: int, seconds: float, rounds: int, folder: Path) -> dict[str, 
     from tests.server.serving import Server  # here, so that the application does not load it
 
     state, store = str(folder / "state"), traffic.write(folder / "rows.jsonl", memories(ROWS))
-    history = traffic.write(folder / "traces.jsonl", islice(traffic.conversations(), spans // 4))
-    leakline.scan(history, state=state, config=os.devnull)
+    scan_stream(islice(traffic.conversations(), spans // SPANS_IN_A_TRACE), "--state", state)
     runs: dict[str, list[Any]] = {"no sensor": [], "state=": [], "server=": []}
     for _ in range(rounds):
         runs["no sensor"].append(run({}, store, seconds))

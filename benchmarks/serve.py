@@ -5,7 +5,8 @@ it alerts.
 
 Both read the same OTLP/JSON: the given file, or generated conversations. `serve` keeps its state
 on disk and is timed until its backlog is empty. Start-up is left out of both times.
-With --history, a scan first fills the server's state with so many other spans.
+With --history, a scan first fills the server's state with so many earlier spans, and only the rates
+are measured. The scan that `serve` is compared with has no state.
 Exits 1 if a target is missed. Needs Linux, where `/metrics` gives CPU time and memory.
 """
 
@@ -86,20 +87,22 @@ def send(client: httpx.Client, body: bytes) -> None:
 
 def wait_until_judged(client: httpx.Client) -> None:
     while metrics(client)["backlog"]:
-        time.sleep(0.05)
+        time.sleep(0.1)
 
 
-def serve(warm_up: bytes, bodies: list[bytes], state: Path) -> tuple[Cost, Json]:
+def serve(warm_up: bytes, bodies: list[bytes], state: Path) -> tuple[Cost, int]:
+    """The cost of judging `bodies`, and how many findings they add."""
     with Server("--state", state) as server, ThreadPoolExecutor(SENDERS) as pool:
         client = server.client
         send(client, warm_up)
         wait_until_judged(client)
+        known = len(client.get("/api/report").json()["findings"])
         before, began = metrics(client)["process_cpu_seconds_total"], time.perf_counter()
         list(pool.map(lambda body: send(client, body), bodies))
         wait_until_judged(client)
-        report = client.get("/api/report").json()
         wall = time.perf_counter() - began
-        return Cost(wall, metrics(client)["process_cpu_seconds_total"] - before), report
+        cost = Cost(wall, metrics(client)["process_cpu_seconds_total"] - before)
+        return cost, len(client.get("/api/report").json()["findings"]) - known
 
 
 def compare_speed(requests: list[Json], batch: int, folder: Path) -> bool:
@@ -111,10 +114,11 @@ def compare_speed(requests: list[Json], batch: int, folder: Path) -> bool:
     serving, served = serve(warm_up, bodies, folder / "speed")
     spans = scanned["coverage"]["spans"] - first["coverage"]["spans"]
     print(f"{spans:,} spans, {sum(map(len, bodies)) / 1e6:,.0f} MB, in batches of {batch}")
-    for name, cost, report in (("scan", scanning, scanned), ("serve", serving, served)):
+    sides = ("scan", scanning, len(scanned["findings"])), ("serve", serving, served)
+    for name, cost, findings in sides:
         print(
             f"{name:5} {spans / cost.wall:8,.0f} spans/s {spans / cost.cpu:8,.0f} spans/CPU s"
-            f" {len(report['findings']):6,} findings"
+            f" {findings:6,} findings"
         )
     wall, cpu = scanning.wall / serving.wall, scanning.cpu / serving.cpu
     print(f"serve / scan: {wall:.2f} by wall time, {cpu:.2f} by CPU time (at least {MIN_RATIO})")
@@ -172,20 +176,24 @@ def main() -> int:
     parser.add_argument("--batch", type=int, default=512, help="spans in one request")
     parser.add_argument("--history", type=int, default=0, help="spans already in the state")
     options = parser.parse_args()
-    known = options.history // SPANS_IN_A_TRACE
-    if options.file:
-        requests = [json.loads(line) for line in options.file.read_bytes().splitlines() if line]
-    else:
-        requests = [*islice(conversations(), known, known + options.traces)]
+    traffic = conversations()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         if options.history:
-            scan_stream(islice(conversations(), known), "--state", folder / "speed")
-        met = [
-            compare_speed(requests, options.batch, folder),
-            watch_memory(folder),
-            time_alerts(folder),
-        ]
+            history = islice(traffic, options.history // SPANS_IN_A_TRACE)
+            seconds, peak = scan_stream(history, "--state", folder / "speed")
+            size = sum(path.stat().st_size for path in folder.rglob("*"))
+            print(
+                f"a state of {options.history:,} spans: {size / options.history:,.0f} bytes a span,"
+                f" made in {seconds:,.0f} CPU s and {peak:,.0f} MB"
+            )
+        if options.file:
+            requests = [json.loads(line) for line in options.file.read_bytes().splitlines() if line]
+        else:  # only now, since a span's time is when it was generated
+            requests = [*islice(traffic, options.traces)]
+        met = [compare_speed(requests, options.batch, folder)]
+        if not options.history:
+            met += watch_memory(folder), time_alerts(folder)
     return 0 if all(met) else 1
 
 
