@@ -2,10 +2,8 @@
 
 import ast
 import inspect
-from collections import defaultdict
 from functools import cache, reduce
 from itertools import pairwise
-from typing import Literal, get_args, get_origin
 
 import msgspec
 
@@ -36,7 +34,7 @@ def settings_table():
 
 
 def commands_table():
-    """Each command, with its flags that stand for settings."""
+    """Each command, with its flags that are not settings."""
     rows = []
     for name, command in _runnable().items():
         arguments = (
@@ -44,23 +42,14 @@ def commands_table():
             for each in command.params
             if each.param_type_name == "argument"
         )
-        flags = [_spelling(option) for option in _options(command) if option.name in SETTING_OF]
+        flags = [
+            _spelling(option)
+            for option in _options(command)
+            if option.name not in (*SETTING_OF, "config")
+        ]
         usage = " ".join((name, *arguments))
         rows.append((f"`{usage}`", command.help.splitlines()[0], _listed(flags)))
-    return _table(("Command", "What it does", "Flags for settings"), rows)
-
-
-def flags_table():
-    """The other flags."""
-    takers = defaultdict(list)
-    for name, command in _runnable().items():
-        for option in _options(command):
-            if option.name not in SETTING_OF:
-                choices = _choices(option.type_descriptor.annotation)
-                value = option.metavar or "\\|".join(choices)
-                takers[f"{_spelling(option)} {value}".strip(), option.help].append(name)
-    rows = [(f"`{flag}`", _listed(names), text) for (flag, text), names in sorted(takers.items())]
-    return _table(("Flag", "Commands", "Meaning"), rows)
+    return _table(("Command", "What it does", "Flags"), rows)
 
 
 def _runnable():
@@ -79,13 +68,6 @@ def _spelling(option):
     """A switch that is on by default is shown as the flag that turns it off."""
     is_on = getattr(settings.Settings(), SETTING_OF.get(option.name, ""), None) is True
     return (option.secondary_opts if is_on else option.opts)[0]
-
-
-def _choices(annotation):
-    """The values of a `Literal`, which may be optional."""
-    if get_origin(annotation) is Literal:
-        return get_args(annotation)
-    return [choice for member in get_args(annotation) for choice in _choices(member)]
 
 
 @cache

@@ -13,7 +13,6 @@ from tests.manual.pages import ROOT
     [
         ("configuration.md", tables.settings_table),
         ("commands.md", tables.commands_table),
-        ("commands.md", tables.flags_table),
     ],
 )
 def test_a_table_says_what_the_code_does(page, table):

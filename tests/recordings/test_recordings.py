@@ -33,6 +33,6 @@ def test_recordings_hold_no_path_of_the_machine_that_made_them():
 @pytest.mark.parametrize("stack", STACKS)
 def test_the_manual_gives_the_versions_that_were_recorded(stack):
     lines = (HERE.parents[1] / "docs/reference/traces.md").read_text("utf-8").splitlines()
-    rows = [set(re.findall(r"\d[\w.]+", line)) for line in lines if "| Recorded" in line]
+    rows = [set(re.findall(r"\d[\w.]+", line)) for line in lines if line.startswith("- ")]
     versions = set(json.loads(VERSIONS.read_bytes())[stack].values())
     assert any(versions <= row for row in rows)

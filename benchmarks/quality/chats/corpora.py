@@ -39,7 +39,8 @@ def read_corpus(path: Path) -> list[Conversation]:
     if not (reader := readers.get(path.suffix.lower())):
         raise CorpusError(f"{path}: the name must end in one of {', '.join(readers)}")
     try:
-        conversations = [each for each in reader(path.read_text("utf-8-sig")) if each.turns]
+        text = path.read_text("utf-8-sig", errors="replace")
+        conversations = [each for each in reader(text) if each.turns]
     except (OSError, ValueError, csv.Error) as error:
         raise CorpusError(f"{path}: {error}") from error
     if len({each.user for each in conversations}) < 2:

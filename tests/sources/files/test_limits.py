@@ -76,7 +76,7 @@ def under_a_cap(data):
 
 
 def test_the_manual_states_the_limits():
-    manual = (Path(__file__).parents[3] / "docs/reference/limits.md").read_text("utf-8")
+    manual = (Path(__file__).parents[3] / "docs/reference/formats.md").read_text("utf-8")
     for figure in (
         f"{limits.RECORD_BYTES // limits.MIB} MiB",
         f"{limits.RECORD_VALUES:,}",

@@ -1,4 +1,4 @@
-"""The limits on input, each far above real use. docs/reference/limits.md states them."""
+"""The limits on input, each far above real use. docs/reference/formats.md states them."""
 
 MIB = 2**20
 
