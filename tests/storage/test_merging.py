@@ -27,8 +27,8 @@ def store(monkeypatch):
         yield Store(database, "test")
 
 
-def listed(postings):
-    return [*zip(postings.keys.tolist(), postings.entries[postings.ranks].tolist(), strict=True)]
+def listed(found):
+    return [found.of(position) for position in range(len(found.count))]
 
 
 def test_postings_are_those_of_one_index_over_everything(store):
@@ -44,7 +44,7 @@ def test_postings_are_those_of_one_index_over_everything(store):
                 "p", LIMIT, store.hasher.fingerprints(each.keys), each.ranks, each.entries
             )
     sought = np.arange(0, 200, 2, dtype=np.uint64)
-    expected = listed(Postings.merge(written).select(sought))
+    expected = listed(Postings.merge(written).find(sought))
 
     assert listed(store.postings("p", LIMIT, sought)) == expected
     merging.merge(store, [*store.parts], {})

@@ -9,7 +9,7 @@ ROWS = st.lists(st.tuples(st.integers(0, 5), st.integers(0, 9), st.integers(2, 8
 
 
 def index(rows):
-    entries = np.array([(time, 0, who, 0, 0) for _, time, who in rows], ENTRY)
+    entries = np.array([(time, who, 0, 0, 0) for _, time, who in rows], ENTRY)
     keys = np.array([key for key, _, _ in rows], np.uint64)
     return Postings.of(3, keys, np.arange(len(rows)), entries)
 
@@ -37,7 +37,9 @@ def test_indexes_merge_as_if_made_at_once(first, second):
 
 
 @given(ROWS, st.lists(st.integers(0, 6)))
-def test_a_selection_answers_as_the_whole_does(rows, keys):
-    whole, sought = index(rows), np.array(keys, np.uint64)
-    found, selected = whole.find(sought), whole.select(sought).find(sought)
-    assert [found.of(n) for n in range(len(keys))] == [selected.of(n) for n in range(len(keys))]
+def test_keys_are_found_in_any_order_and_with_repeats(rows, keys):
+    whole = index(rows)
+    found = whole.find(np.array(keys, np.uint64))
+    for position, key in enumerate(keys):
+        entries = [(key, entry.time, entry.who) for entry in found.of(position)]
+        assert entries == [row for row in contents(whole) if row[0] == key]

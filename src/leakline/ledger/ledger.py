@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
     from leakline.text.indexing import IndexName, TextIndexes
     from leakline.text.letters import Keys
-    from leakline.text.postings import Postings
+    from leakline.text.postings import Found
 
 
 class Ledger(ABC):
@@ -45,7 +45,7 @@ class Ledger(ABC):
     def origins(self, codes: Collection[int]) -> Mapping[int, Holding]: ...
 
     @abstractmethod
-    def postings(self, name: "IndexName", keys: "Keys") -> "Postings": ...
+    def find(self, name: "IndexName", keys: "Keys") -> "Found": ...
 
     @abstractmethod
     def population(self, times: "NDArray[np.int64]") -> "NDArray[np.intp]": ...
@@ -101,8 +101,8 @@ class MemoryLedger(Ledger):
         origins = self.text_indexes.origins
         return {code: origins[code] for code in codes if code in origins}
 
-    def postings(self, name: "IndexName", keys: "Keys") -> "Postings":
-        return self.text_indexes.postings[name]
+    def find(self, name: "IndexName", keys: "Keys") -> "Found":
+        return self.text_indexes.postings[name].find(keys)
 
     def population(self, times: "NDArray[np.int64]") -> "NDArray[np.intp]":
         return self._arrivals.searchsorted(times, "right")

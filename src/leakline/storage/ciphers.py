@@ -15,8 +15,8 @@ Keys = NDArray[np.uint64]
 
 BLOCK = 16
 """Bytes in an AES block."""
-_BLOCKS_AT_ONCE = 1 << 16
-"""A megabyte, which stays in the cache."""
+_BLOCKS_AT_ONCE = 1 << 13
+"""Few enough to stay in the processor's cache."""
 
 
 def new_key() -> bytes:
@@ -61,22 +61,27 @@ class PartCipher:
         """Raises `InvalidTag` if a bit was changed."""
         return self._blocks.decrypt(position.to_bytes(12), encrypted, None)
 
+    def crypt_array(self, position: int, rows: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        """Encrypts or decrypts the array at `position`, with AES in counter mode."""
+        counter = modes.CTR((position // BLOCK).to_bytes(BLOCK))
+        result = np.empty(rows.size + BLOCK, np.uint8)
+        encryptor = Cipher(algorithms.AES(self._rows_key), counter).encryptor()
+        encryptor.update_into(rows.reshape(-1).data, result.data)
+        return result[: rows.size].reshape(rows.shape)
+
     def crypt_rows(
         self, position: int, numbers: NDArray[np.integer], rows: NDArray[np.uint8]
     ) -> NDArray[np.uint8]:
-        """Encrypts or decrypts some rows of the array at `position`, with AES in counter mode.
-
-        `numbers` says which rows they are. A row is a whole number of blocks.
-        """
-        starts = position + numbers.astype(np.int64) * rows.shape[1]
-        counters = starts[:, None] + np.arange(0, rows.shape[1], BLOCK)
-        stream = _encrypt_numbers(self._rows_key, counters.ravel())
+        """Like `crypt_array`, for the rows with these numbers. A row must be whole blocks."""
+        blocks = rows.shape[1] // BLOCK
+        starts = position // BLOCK + numbers.astype(np.int64) * blocks
+        stream = _encrypt_numbers(self._rows_key, (starts[:, None] + np.arange(blocks)).ravel())
         return rows ^ stream.view(np.uint8).reshape(rows.shape)
 
 
 def _encrypt_numbers(key: bytes, numbers: NDArray[np.integer]) -> Keys:
     """AES as a pseudorandom function: two 64-bit words for each number."""
-    blocks = np.zeros((len(numbers), 2), "<u8")
-    blocks[:, 0] = numbers
+    blocks = np.zeros((len(numbers), 2), ">u8")
+    blocks[:, 1] = numbers
     encryptor = Cipher(algorithms.AES(key), modes.ECB()).encryptor()
     return np.frombuffer(encryptor.update(blocks.tobytes()), "<u8").reshape(-1, 2)

@@ -20,7 +20,7 @@ from leakline.storage.packing import pack, unpack
 from leakline.storage.parts import Entries, PartWriter
 from leakline.storage.store import Store
 from leakline.text.indexing import LIMITS, IndexName, earliest
-from leakline.text.postings import Postings, text_code
+from leakline.text.postings import Found, text_code
 from leakline.text.times import held_since, served_at
 
 Recall: TypeAlias = Callable[[Collection[Digest]], Mapping[Digest, str]]
@@ -186,7 +186,7 @@ class StoredLedger(Ledger):
         table.fetch(codes)
         return {code: found[0] for code in codes if (found := table.get(code))}
 
-    def postings(self, name: IndexName, keys: Keys) -> Postings:
+    def find(self, name: IndexName, keys: Keys) -> Found:
         return self._store.postings(f"postings.{name}", LIMITS[name], keys)
 
     def population(self, times: NDArray[np.int64]) -> NDArray[np.intp]:

@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 from leakline.storage.catalog import Contents, Part
 from leakline.storage.ciphers import Keys
 from leakline.storage.parts import CHUNK_ROWS, Entries, Numbers, PartWriter, Section
-from leakline.storage.store import Store, as_entries, distinct
-from leakline.text.postings import FirstPrincipals, entry_order, run_starts
+from leakline.storage.store import Store, as_entries
+from leakline.text.arrays import distinct, run_starts
+from leakline.text.postings import FirstPrincipals, joined, ranked
 
 Reducer: TypeAlias = Callable[[list[bytes]], list[bytes]]
 """Selects which of one key's distinct records to keep."""
@@ -120,18 +121,18 @@ class _SectionMerger:
             table = as_entries(reader.entries(self._name, numbers))
             kept = self._keep.entries(table)
             live.append(numbers[kept])
-            tables.append(table[kept])
-        entries = np.concatenate(tables)
-        order = entry_order(entries)
-        ranks = np.split(np.argsort(order), np.cumsum([len(numbers) for numbers in live]))
+            tables.append(table.compress(kept))
+        entries, all_ranks = ranked(joined(tables))
+        ranks = np.split(all_ranks, np.cumsum([len(numbers) for numbers in live]))
         for renumbered, numbers, some in zip(new_numbers, live, ranks, strict=False):
             renumbered[numbers] = some
-        entries = entries[order]
         self._writer.write_entries(section, entries)
-        first_principals = FirstPrincipals(limit, np.ascontiguousarray(entries["who"]))
+        first_principals = FirstPrincipals(limit, entries)
         for keys, numbers in self._renumbered(new_numbers):
             if len(keys):
-                self._writer.add_keys(section, *first_principals(keys, numbers.astype(np.int32)))
+                self._writer.add_keys(
+                    section, *first_principals.by_key(keys, numbers.astype(np.int32))
+                )
         self._finish(section)
 
     def _finish(self, section: Section) -> None:
@@ -154,8 +155,9 @@ class _SectionMerger:
         for found in self._key_ranges():
             keys = np.concatenate([keys for keys, _ in found])
             pairs = zip(new_numbers, found, strict=True)
-            numbers = np.concatenate([new[old] for new, (_, old) in pairs])
-            yield keys[numbers != _DROPPED], numbers[numbers != _DROPPED]
+            numbers = np.concatenate([new.take(old) for new, (_, old) in pairs])
+            kept = numbers != _DROPPED
+            yield keys.compress(kept), numbers.compress(kept)
 
     def _redundant_records(self, reduce: Reducer | None) -> list[list[int]]:
         """For each part, its records that another part repeats or that `reduce` leaves out."""

@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 
 from leakline.storage.ciphers import BLOCK, Keys, PartCipher, new_key
 from leakline.storage.errors import DamagedPartError
+from leakline.text.arrays import distinct, find_runs, ranges, sorted_with_order
 
 Numbers: TypeAlias = NDArray[np.integer]
 Entries: TypeAlias = NDArray[np.void]
@@ -32,6 +33,8 @@ _BLOCK_BYTES = 1 << 14
 """Large enough to compress well, and small enough to decompress for one record."""
 _RESIDENT_BYTES = 1 << 19
 """The pages of a larger part are released after each use."""
+_SCATTERED_COST = 8
+"""Decrypting an entry by itself costs about as much as decrypting so many in a row."""
 _BLOCK_INDEX = np.dtype([("first_record", "<u8"), ("start", "<u8"), ("end", "<u8")])
 
 
@@ -110,9 +113,14 @@ class PartWriter:
         return section
 
     def add_keys(self, section: Section, keys: Keys, numbers: Numbers) -> None:
-        """The keys may be in any order, but must all be above those that were added before."""
-        order = np.argsort(keys)
-        keys, numbers = keys[order], numbers[order].astype(section.number_type)
+        """The keys may be in any order, but must all be above those that were added before.
+
+        The numbers of one key keep their order.
+        """
+        if (keys[1:] < keys[:-1]).any():
+            keys, order = sorted_with_order(keys)
+            numbers = numbers.take(order)
+        numbers = numbers.astype(section.number_type, copy=False)
         cuts = np.unique(np.searchsorted(keys, keys[::CHUNK_ROWS])).tolist()
         for start, end in pairwise([*cuts, len(keys)]):
             extents = self._write(keys[start:end]), self._write(numbers[start:end])
@@ -132,14 +140,9 @@ class PartWriter:
     def write_entries(self, section: Section, entries: Entries) -> None:
         section.count = len(entries)
         section.fields = [(name, entries.dtype[name].str) for name in entries.dtype.names or ()]
-        size = np.dtype(section.fields).itemsize
-        rows = np.zeros((len(entries), _padded(size)), np.uint8)
-        rows[:, :size] = entries.astype(section.fields).view(np.uint8).reshape(-1, size)
-        position = _padded(self.manifest.size)
-        for start in range(0, len(rows), CHUNK_ROWS):
-            some = rows[start : start + CHUNK_ROWS]
-            some[:] = self._cipher.crypt_rows(position, start + np.arange(len(some)), some)
-        section.payload = self._write(rows)
+        position, rows = _padded(self.manifest.size), _as_bytes(entries)
+        assert not rows.shape[1] % BLOCK
+        section.payload = self._write(self._cipher.crypt_array(position, rows))
 
     def _write(self, array: NDArray[Any]) -> Extent:
         self._append(bytes(_padded(self.manifest.size) - self.manifest.size))
@@ -171,7 +174,7 @@ class PartReader:
             if start < end:
                 found, rows = _matches(self._array(chunk.keys, "<u8"), sought[start:end])
                 places.append(found + start)
-                numbers.append(self._array(chunk.numbers, section.number_type)[rows])
+                numbers.append(self._array(chunk.numbers, section.number_type).take(rows))
                 self._release()
         return _without_deleted(section, np.concatenate(places), np.concatenate(numbers))
 
@@ -223,17 +226,23 @@ class PartReader:
         return np.delete(np.arange(section.count), [*section.deleted])
 
     def entries(self, name: str, numbers: Numbers) -> Entries:
+        entries, places = self.entries_of(name, numbers)
+        return entries.take(places)
+
+    def entries_of(self, name: str, numbers: Numbers) -> tuple[Entries, NDArray[np.int32]]:
+        """At least these entries, in their stored order, and where each number is among them."""
         section = self.sections[name]
         assert section.payload
-        entry = np.dtype(section.fields)
-        table = self._array(section.payload, np.uint8).reshape(-1, _padded(entry.itemsize))
-        entries = np.empty((len(numbers), entry.itemsize), np.uint8)
-        for start in range(0, len(numbers), CHUNK_ROWS):
-            some = numbers[start : start + CHUNK_ROWS]
-            rows = self._cipher.crypt_rows(section.payload.position, some, table[some])
-            entries[start : start + CHUNK_ROWS] = rows[:, : entry.itemsize]
-            self._release()
-        return entries.reshape(-1).view(entry)
+        entry, position = np.dtype(section.fields, align=True), section.payload.position
+        table = self._array(section.payload, np.uint8).reshape(-1, entry.itemsize)
+        if _SCATTERED_COST * len(numbers) < section.count:
+            used = distinct(numbers)
+            rows = self._cipher.crypt_rows(position, used, table.take(used, axis=0))
+            numbers = np.searchsorted(used, numbers)
+        else:
+            rows = self._cipher.crypt_array(position, table)
+        self._release()
+        return rows.reshape(-1).view(entry), numbers.astype(np.int32)
 
     def pieces(self) -> Iterator[bytes]:
         """The whole file."""
@@ -266,6 +275,10 @@ def _padded(size: int) -> int:
     return -(-size // BLOCK) * BLOCK
 
 
+def _as_bytes(entries: Entries) -> NDArray[np.uint8]:
+    return np.ascontiguousarray(entries).view(np.uint8).reshape(-1, entries.itemsize)
+
+
 def _blocks_of(records: Iterable[bytes]) -> Iterator[list[bytes]]:
     block: list[bytes] = []
     size = 0
@@ -285,12 +298,10 @@ def _matches(keys: Keys, sought: Keys) -> tuple[Numbers, Numbers]:
         places = np.searchsorted(sought, keys).clip(max=len(sought) - 1)
         rows = np.flatnonzero(sought[places] == keys)
         return places[rows], rows
-    starts = np.searchsorted(keys, sought).clip(max=len(keys) - 1)
-    places = np.flatnonzero(keys[starts] == sought)
-    starts = starts[places]
-    counts = np.searchsorted(keys, sought[places], "right") - starts
-    rows = np.repeat(starts - (counts.cumsum() - counts), counts) + np.arange(counts.sum())
-    return np.repeat(places, counts), rows
+    first, count = find_runs(keys, sought)
+    places = np.flatnonzero(count)
+    first, count = first.take(places), count.take(places)
+    return np.repeat(places, count), ranges(first, count)
 
 
 def _without_deleted(

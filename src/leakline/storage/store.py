@@ -10,7 +10,8 @@ from leakline.storage.ciphers import KeyHasher, Keys, new_key
 from leakline.storage.database import Database
 from leakline.storage.parts import Entries, Numbers
 from leakline.storage.records import Records
-from leakline.text.postings import ENTRY, Postings, joined, run_starts
+from leakline.text.arrays import distinct, numbered, run_starts
+from leakline.text.postings import ENTRY, FirstPrincipals, Found, Postings, joined, ranked
 from leakline.text.times import NEVER
 
 HASH_KEY = Records("hash_key", bytes)
@@ -50,28 +51,31 @@ class Store(Catalog):
     def pairs_between(self, name: str, low: int, high: int) -> tuple[Keys, Keys]:
         return _joined([part.reader.between(name, low, high) for part in self.having(name)])
 
-    def postings(self, name: str, limit: int, fingerprints: Keys) -> Postings:
-        """The postings of these fingerprints."""
-        plain = distinct(fingerprints)
-        hashed = self.hasher.fingerprints(plain)
-        order = np.argsort(hashed)
-        plain, hashed = plain[order], hashed[order]
-        full_by = np.full(
-            len(plain), NEVER
-        )  # when each key is known to have had `limit` principals
-        keys, entries = [plain[:0]], [np.empty(0, ENTRY)]
-        rows: list[Numbers] = [np.empty(0, np.intp)]
-        for part in sorted(self.having(name), key=lambda part: part.contents.earliest):
+    def postings(self, name: str, limit: int, fingerprints: Keys) -> Found:
+        """The first `limit` principals of each fingerprint, over all parts."""
+        if not (parts := sorted(self.having(name), key=lambda part: part.contents.earliest)):
+            return Postings.empty(limit).find(fingerprints)
+        sought, positions = numbered(self.hasher.fingerprints(fingerprints))
+        full_by = np.full(len(sought), NEVER)  # when a key is known to have had `limit` principals
+        keys, rows, tables = [], [], []
+        for part in parts:
             asked = np.flatnonzero(full_by >= part.contents.earliest)
-            places, numbers = part.reader.find(name, hashed[asked])
-            if len(places):
-                used, renumbered = _renumbered(numbers, part.manifest.sections[name].count)
-                keys.append(plain[asked[places]])
-                rows.append(renumbered + sum(map(len, entries)))
-                entries.append(as_entries(part.reader.entries(name, used)))
-                full = asked[np.bincount(places, minlength=len(asked)) >= limit]
-                full_by[full] = np.minimum(full_by[full], part.contents.latest)
-        return Postings.of(limit, np.concatenate(keys), np.concatenate(rows), joined(entries))
+            places, numbers = part.reader.find(name, sought.take(asked))
+            entries, renumbered = part.reader.entries_of(name, numbers)
+            keys.append(asked.take(places))
+            rows.append(renumbered + sum(map(len, tables)))
+            tables.append(as_entries(entries))
+            full = asked.compress(np.bincount(places, minlength=len(asked)) >= limit)
+            full_by[full] = np.minimum(full_by[full], part.contents.latest)
+        if len(parts) == 1:
+            places, ranks, entries = keys[0], rows[0], tables[0]
+        else:
+            entries, ranks = ranked(joined(tables))
+            places, ranks = FirstPrincipals(limit, entries).by_number(
+                np.concatenate(keys), ranks.take(np.concatenate(rows))
+            )
+        count = np.bincount(places, minlength=len(sought))
+        return Found(count.cumsum() - count, count, ranks, entries)[positions]
 
     def minima(self, name: str) -> Keys:
         """The least value of each key in a section of pairs, in rising order."""
@@ -126,12 +130,6 @@ class _Minima:
         self.rising = np.sort(self._values)
 
 
-def distinct(keys: Keys) -> Keys:
-    """Sorted. On keys that are mostly different, `np.unique` is ten times slower."""
-    keys = np.sort(keys)
-    return keys[run_starts(keys)]
-
-
 def as_entries(stored: Entries) -> Entries:
     """Entries of today's type. A field that was added since they were written is zero."""
     if stored.dtype == ENTRY:
@@ -140,15 +138,6 @@ def as_entries(stored: Entries) -> Entries:
     for field in set(stored.dtype.names or ()) & set(ENTRY.names or ()):
         entries[field] = stored[field]
     return entries
-
-
-def _renumbered(numbers: Numbers, count: int) -> tuple[Numbers, Numbers]:
-    """The distinct numbers, which are below `count`, and the place of each number among them."""
-    if 16 * len(numbers) < count:
-        return np.unique(numbers, return_inverse=True)
-    used = np.zeros(count, bool)
-    used[numbers] = True
-    return np.flatnonzero(used), (used.cumsum() - 1)[numbers]
 
 
 def _joined(found: list[tuple[Keys, Numbers]]) -> tuple[Keys, Keys]:

@@ -13,20 +13,12 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from leakline.text import postings, score
+from leakline.text.arrays import run_starts
 from leakline.text.boundaries import ANY_SEGMENT, VALUE
 from leakline.text.indexing import LIMITS
 from leakline.text.letters import Indices, Keys, Mask
 from leakline.text.lookups import TextLookups
-from leakline.text.postings import (
-    EVERYONE,
-    Entries,
-    Entry,
-    Found,
-    listed,
-    origin_codes,
-    run_starts,
-    text_code,
-)
+from leakline.text.postings import EVERYONE, Entries, Entry, Found, listed, origin_codes, text_code
 from leakline.text.queries import Query
 from leakline.text.segments import Columns
 from leakline.text.times import NEVER, Clock
@@ -81,10 +73,10 @@ class CandidateBatch:
 
         exact = np.append(columns.segments.keys, columns.identifiers["key"])
         cut = len(columns.segments.keys)
-        seen = lookups.postings("seen", exact).find(exact)
+        seen = lookups.find("seen", exact)
         self.seen, self.seen_identifiers = seen[:cut], seen[cut:]
         keys = np.append(exact, columns.pairs.keys)
-        held = lookups.postings("held", keys).find(keys)
+        held = lookups.find("held", keys)
         self.held, self.held_identifiers = held[:cut], held[cut : len(exact)]
         self.held_pairs = held[len(exact) :]
         self.vocabulary = Vocabulary(columns.stems, lookups)

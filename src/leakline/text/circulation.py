@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from leakline.text.arrays import ranges
 from leakline.text.boundaries import ANY_SEGMENT
 from leakline.text.candidates import circulated
 from leakline.text.context import Library
 from leakline.text.letters import Indices
 from leakline.text.lookups import TextLookups
-from leakline.text.postings import as_entries, ranges
+from leakline.text.postings import as_entries
 from leakline.text.score import Match
 from leakline.text.segments import Columns
 from leakline.text.times import Clock
@@ -28,7 +29,7 @@ def with_public_origins(
     columns = Columns([library.words(match.origin.text).text for match in inexact])
     starts, ends = columns.cut(ANY_SEGMENT)
     keys, origins = columns.keys_of(starts, ends), as_entries([m.origin for m in inexact])
-    seen = lookups.postings("seen", keys).find(keys)
+    seen = lookups.find("seen", keys)
     is_public = np.repeat(
         circulated(origins[columns.word_texts[starts]], seen, clock), ends - starts
     )

@@ -10,11 +10,12 @@ import numpy as np
 
 from leakline.model.facts import Holding, Read, Text
 from leakline.text import postings, score
+from leakline.text.arrays import ranges
 from leakline.text.boundaries import ANY_SEGMENT
 from leakline.text.candidates import CandidateBatch
 from leakline.text.indexing import LIMITS, own_keys
 from leakline.text.lookups import TextLookups
-from leakline.text.postings import EVERYONE, Entry, Found, ranges, text_code
+from leakline.text.postings import EVERYONE, Entry, Found, text_code
 from leakline.text.queries import Exposure
 from leakline.text.segments import mixed
 from leakline.text.times import NEVER, served_at
@@ -86,7 +87,7 @@ class Library:
 
     def fetch_portfolios(self, principals: Iterable[int]) -> None:
         who = np.array([*{*principals} - self._portfolios.keys()], np.uint64)
-        found = self._lookups.postings("portfolios", mixed(who)).find(mixed(who))
+        found = self._lookups.find("portfolios", mixed(who))
         self._portfolios |= {code: found.of(n) for n, code in enumerate(who.tolist())}
         self._texts |= self._lookups.texts(
             {*found.every()[1]["text"].tolist()} - self._texts.keys()
@@ -250,7 +251,7 @@ def contexts(
     count = np.searchsorted(texts[order], numbers, "right") - first
     who = np.array([exposure.who for _, exposure in exposures], np.uint64)
     keys = own_keys(keys[ranges(first, count)], np.repeat(who, count))
-    own = lookups.postings("own", keys).find(keys)
+    own = lookups.find("own", keys)
     ends = np.cumsum(count).tolist()
     for (query, exposure), size, end in zip(exposures, count.tolist(), ends, strict=True):
         yield query, Context(batch, query, exposure, own[end - size : end], library)

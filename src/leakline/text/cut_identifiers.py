@@ -29,7 +29,7 @@ def cut_matches(
     if not joins:
         return
     keys = np.array([key for key, _ in joins], np.uint64)
-    held = lookups.postings("held", keys).find(keys)
+    held = lookups.find("held", keys)
     for position in np.flatnonzero(held.count).tolist():
         holders, parts = held.of(position), joins[position][1]
         origin, readers = holders[0], {EVERYONE, *(part.who for part in parts)}

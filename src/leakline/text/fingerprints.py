@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from leakline.model.facts import Digest, Text
 from leakline.model.masks import without_masks
 from leakline.text import identifiers
+from leakline.text.arrays import ranges
 from leakline.text.boundaries import word_marks
 from leakline.text.decoding import decode
 from leakline.text.letters import (
@@ -27,7 +28,6 @@ from leakline.text.letters import (
     Letters,
     runs,
 )
-from leakline.text.postings import ranges
 from leakline.text.stems import stem_spans
 
 WORD = np.dtype([("hash", "<u4"), ("start", "<u4"), ("size", "u1")])

@@ -29,11 +29,11 @@ def public_families(families: Iterable[int], lookups: TextLookups, clock: Clock)
     """
     numbers = np.array(sorted(families), np.uint64)
     keys = family_keys(numbers)
-    of_family, members = lookups.postings("families", keys).find(keys).every()
+    of_family, members = lookups.find("families", keys).every()
     keys = np.ascontiguousarray(members["who"])
     held, seen = (
-        lookups.postings("held", keys).find(keys),
-        lookups.postings("seen", keys).find(keys),
+        lookups.find("held", keys),
+        lookups.find("seen", keys),
     )
     owner, first_shown = held.at_rank(0), seen.at_rank(0)
     shared = (held.at_rank(2)["source"] > postings.STORED) | (owner["who"] == EVERYONE)

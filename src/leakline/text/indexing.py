@@ -11,6 +11,7 @@ from msgspec import Struct, structs
 from leakline.config.directory import Directory
 from leakline.model.facts import Basis, Digest, Holding, Read, Text
 from leakline.text import postings
+from leakline.text.arrays import ranges
 from leakline.text.boundaries import LINE, VALUE
 from leakline.text.fingerprints import WORD
 from leakline.text.letters import Indices, Keys
@@ -21,7 +22,6 @@ from leakline.text.postings import (
     Entries,
     Postings,
     principal_code,
-    ranges,
     text_code,
 )
 from leakline.text.segments import Columns, mixed

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from leakline.model.findings import Slot
 from leakline.text import postings, score
+from leakline.text.arrays import run_starts
 from leakline.text.boundaries import LINE, VALUE
 from leakline.text.candidates import CandidateBatch
 from leakline.text.letters import Indices
-from leakline.text.postings import Entries, origin_codes, run_starts
+from leakline.text.postings import Entries, origin_codes
 from leakline.text.segments import mixed
 
 NEEDED: Mapping[Slot, float] = {

@@ -11,14 +11,14 @@ if TYPE_CHECKING:
 
     from leakline.text.indexing import IndexName
     from leakline.text.letters import Keys
-    from leakline.text.postings import Postings
+    from leakline.text.postings import Found
 
 
 class TextLookups(Protocol):
     """The answers include the facts that are being judged."""
 
-    def postings(self, name: "IndexName", keys: "Keys") -> "Postings":
-        """An index that is complete for these keys. It may hold others too."""
+    def find(self, name: "IndexName", keys: "Keys") -> "Found":
+        """What an index has for each of these keys."""
 
     def texts(self, codes: Collection[int]) -> Mapping[int, Text]:
         """By text code. One that was erased or has expired is left out."""

@@ -15,17 +15,25 @@ import numpy as np
 from msgspec import Struct, structs
 from numpy.typing import NDArray
 
+from leakline.text.arrays import (
+    find_runs,
+    numbered,
+    ranges,
+    run_numbers,
+    run_starts,
+    sorted_with_order,
+)
 from leakline.text.letters import Indices, Keys, Mask
-from leakline.text.threads import threaded
 from leakline.text.times import NEVER
 
 ENTRY = np.dtype(
-    [("time", "<i8"), ("words", "<i4"), ("who", "<u8"), ("text", "<u8"), ("source", "u1")]
+    [("time", "<i8"), ("who", "<u8"), ("text", "<u8"), ("words", "<i4"), ("source", "u1")],
+    align=True,
 )
 """A principal and a text: when they had it, how long it is, and how they came by it."""
 Entries = NDArray[np.void]
 """Select from them with `take`. Indexing copies field by field, and is ten times as slow."""
-_unpack_entries = struct.Struct("<qiQQB").iter_unpack
+_unpack_entries = struct.Struct("<qQQiB3x").iter_unpack
 
 SERVED, RESULT, ANSWER, HISTORY, FILLED, STORED, RECORD, TYPED = range(8)
 """An entry's source, from the weakest sign of ownership to the strongest.
@@ -38,7 +46,7 @@ template; is their stored row; is a record that names them; or they typed it.
 EVERYONE, NOBODY = 0, 1
 """In place of a principal's code: the text is in a shared scope, or has no owner."""
 
-_NO_ENTRY = np.array([(NEVER, 0, NOBODY, 0, SERVED)], ENTRY)
+_NO_ENTRY = np.array([(NEVER, NOBODY, 0, 0, SERVED)], ENTRY)
 _OPAQUE = np.dtype((np.void, ENTRY.itemsize))
 """Seen as this, entries are copied whole."""
 _KEYS_PER_RANGE = 1 << 19
@@ -59,6 +67,14 @@ def origin_codes(entries: Entries) -> Keys:
     """One number for each entry's principal and text, by which its holding is looked up."""
     codes: Keys = entries["who"] ^ entries["text"]
     return codes
+
+
+def ranked(entries: Entries) -> tuple[Entries, NDArray[np.int32]]:
+    """The entries in `entry_order`, and the place that each has gone to."""
+    order = entry_order(entries)
+    ranks = np.empty(len(order), np.int32)
+    ranks[order] = np.arange(len(order))
+    return entries.take(order), ranks
 
 
 def entry_order(entries: Entries) -> Indices:
@@ -83,12 +99,9 @@ class Postings(Struct, frozen=True):
     @classmethod
     def of(cls, limit: int, keys: Keys, by: NDArray[np.integer], entries: Entries) -> Self:
         """`by` gives each key's entry."""
-        order = entry_order(entries)
-        rank = np.empty(len(order), np.int32)
-        rank[order] = np.arange(len(order))
-        entries = entries.take(order)
-        keep = FirstPrincipals(limit, np.ascontiguousarray(entries["who"]))
-        kept = threaded(lambda rows: keep(keys[rows], rank[by[rows]]), _ranges(keys))
+        entries, ranks = ranked(entries)
+        keep = FirstPrincipals(limit, entries)
+        kept = [keep.by_key(keys.take(rows), ranks.take(by.take(rows))) for rows in _ranges(keys)]
         keys, ranks = map(np.concatenate, zip(*kept, strict=True))
         return cls(limit, keys, ranks, entries)
 
@@ -108,75 +121,64 @@ class Postings(Struct, frozen=True):
             joined([part.entries for part in parts]),
         )
 
-    def where(self, rows: Mask | Indices) -> Self:
-        used, ranks = np.unique(self.ranks[rows], return_inverse=True)
-        entries = self.entries.take(used)
-        return type(self)(self.limit, self.keys[rows], ranks.astype(np.int32), entries)
-
-    def select(self, keys: Keys) -> Self:
-        """Only what is known of these keys."""
-        keys = np.sort(keys)
-        found = self.find(keys[run_starts(keys)])
-        return self.where(ranges(found.first, found.count))
-
     def find(self, keys: Keys) -> "Found":
-        order = np.argsort(keys)  # a search in order stays in the cache
-        sought = keys[order]
-        starts = np.searchsorted(self.keys, sought)
-        first, count = np.zeros((2, len(keys)), np.intp)
-        first[order] = starts
-        if len(self.keys):
-            known = np.flatnonzero(self.keys.take(starts, mode="clip") == sought)
-            count[order[known]] = np.searchsorted(self.keys, sought[known], "right") - starts[known]
-        return Found(self, first, count)
+        sought, places = numbered(keys)
+        return Found(*find_runs(self.keys, sought), self.ranks, self.entries)[places]
 
 
 class Found(Struct, frozen=True):
     """The entries of some keys, which are addressed by their position among those keys."""
 
-    postings: Postings
     first: Indices
     count: Indices
+    """Each key's stretch of `ranks`."""
+    ranks: NDArray[np.int32]
+    entries: Entries
+    """These two are as in `Postings`."""
 
     def __getitem__(self, positions: Mask | Indices | slice) -> "Found":
-        return Found(self.postings, self.first[positions], self.count[positions])
+        return Found(self.first[positions], self.count[positions], self.ranks, self.entries)
 
     def at_rank(self, rank: int) -> Entries:
         """Each key's nth-earliest entry. A key that has fewer gets NOBODY, at the time NEVER."""
         found = np.repeat(_NO_ENTRY, len(self.first))
         present = np.flatnonzero(self.count > rank)
-        entries = self.postings.entries.take(self.postings.ranks[self.first[present] + rank])
+        entries = self.entries.take(self.ranks[self.first[present] + rank])
         found.view(_OPAQUE)[present] = entries.view(_OPAQUE)
         return found
 
     def time_at_rank(self, rank: int | Indices) -> NDArray[np.int64]:
         times = np.full(len(self.first), NEVER)
         present = np.flatnonzero(self.count > rank)
-        rows = self.postings.ranks[(self.first + rank)[present]]
-        times[present] = self.postings.entries["time"][rows]
+        rows = self.ranks[(self.first + rank)[present]]
+        times[present] = self.entries["time"][rows]
         return times
 
     def every(self) -> tuple[Indices, Entries]:
         """All entries, each with the position of its key."""
+        positions, ranks = self.every_rank()
+        return positions, self.entries.take(ranks)
+
+    def every_rank(self) -> tuple[Indices, NDArray[np.int32]]:
+        """Like `every`, with each entry's index in `entries` in place of the entry."""
         positions = np.repeat(np.arange(len(self.first)), self.count)
-        ranks = self.postings.ranks[ranges(self.first, self.count)]
-        return positions, self.postings.entries.take(ranks)
+        return positions, self.ranks.take(ranges(self.first, self.count))
 
     def of(self, position: int) -> list["Entry"]:
         """One key's entries, earliest first."""
         if not (count := self.count.item(position)):
             return []
-        first, postings = self.first.item(position), self.postings
-        return listed(postings.entries.take(postings.ranks[first : first + count]))
+        first = self.first.item(position)
+        return listed(self.entries.take(self.ranks[first : first + count]))
 
 
 class Entry(Struct, frozen=True, gc=False):
     """One row of `ENTRY`."""
 
     time: int
-    words: int
     who: int
     text: int
+    words: int
     source: int
 
     @property
@@ -196,19 +198,6 @@ def joined(parts: Sequence[Entries]) -> Entries:
     return np.concatenate([part.view(_OPAQUE) for part in parts]).view(ENTRY)
 
 
-def ranges(first: Indices, count: Indices) -> Indices:
-    """`count` consecutive numbers from each `first`, end to end."""
-    rows: Indices = np.repeat(first - (np.cumsum(count) - count), count) + np.arange(count.sum())
-    return rows
-
-
-def run_starts(values: NDArray[np.integer]) -> Mask:
-    """Where each run of equal values starts."""
-    starts = np.ones(len(values), bool)
-    starts[1:] = values[1:] != values[:-1]
-    return starts
-
-
 def _ranges(keys: Keys) -> Iterator[Indices]:
     """The rows of one range of keys after another. Sorted apart, they need far less memory."""
     bits = min(8, (len(keys) // _KEYS_PER_RANGE).bit_length())
@@ -218,29 +207,35 @@ def _ranges(keys: Keys) -> Iterator[Indices]:
 
 
 class FirstPrincipals:
-    """Sorts keys, and keeps the earliest entry of each one's first `limit` principals."""
+    """Sorts postings, and keeps the earliest entry of each key's first `limit` principals.
 
-    def __init__(self, limit: int, who: Keys) -> None:
+    `entries` must be in `entry_order`, and ranks are indices into them.
+    """
+
+    def __init__(self, limit: int, entries: Entries) -> None:
         self._limit = limit
-        order = np.argsort(who)
-        self._principals = np.cumsum(run_starts(who[order]), dtype=np.int32)
-        # Sorting twice is several times as fast as one stable sort.
-        self._by_principal = np.sort(self._principals.astype(np.int64) << 32 | order) & 0xFFFFFFFF
-        self._positions = np.empty(len(who), np.int64)
+        who, self._by_principal = sorted_with_order(entries["who"])
+        self._principals = run_numbers(run_starts(who)).astype(np.int32)
+        self._positions = np.empty(len(who), np.int32)
         self._positions[self._by_principal] = np.arange(len(who))
 
-    def __call__(self, keys: Keys, ranks: NDArray[np.int32]) -> tuple[Keys, NDArray[np.int32]]:
-        order = np.argsort(keys)
-        keys, ranks = keys[order], ranks[order]
+    def by_key(self, keys: Keys, ranks: NDArray[np.int32]) -> tuple[Keys, NDArray[np.int32]]:
+        keys, order = sorted_with_order(keys)
         starts = run_starts(keys)
-        # Numbering the keys lets a key and an entry fit one integer, which sorts quickly.
-        packed = np.cumsum(starts, dtype=np.int64) - 1 << 32 | self._positions[ranks]
+        numbers, ranks = self.by_number(run_numbers(starts), ranks.take(order))
+        return keys.compress(starts).take(numbers), ranks
+
+    def by_number(
+        self, numbers: Indices, ranks: NDArray[np.int32]
+    ) -> tuple[Indices, NDArray[np.int32]]:
+        """With a number in place of each key, a posting fits one integer, which sorts quickly."""
+        packed = numbers << 32 | self._positions.take(ranks)
         packed.sort()
-        positions = packed.astype(np.int32)
-        earliest = starts | run_starts(self._principals[positions])
-        packed = packed[earliest] >> 32 << 32 | self._by_principal[positions[earliest]]
+        numbers, positions = packed >> 32, packed & 0xFFFFFFFF
+        earliest = run_starts(numbers) | run_starts(self._principals.take(positions))
+        numbers = numbers.compress(earliest)
+        packed = numbers << 32 | self._by_principal.take(positions.compress(earliest))
         packed.sort()
-        numbers = packed >> 32
         kept = np.ones(len(packed), bool)
         kept[self._limit :] = numbers[self._limit :] != numbers[: -self._limit]
-        return keys[starts][numbers[kept]], packed[kept].astype(np.int32)
+        return numbers.compress(kept), packed.compress(kept).astype(np.int32)

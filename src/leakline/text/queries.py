@@ -67,10 +67,10 @@ def read_queries(
     is_past = np.array([read.slot == "past_output" for read, _ in shown], bool)
 
     keys = own_keys(codes, who)
-    own = lookups.postings("own", keys).find(keys).at_rank(0)
+    own = lookups.find("own", keys).at_rank(0)
     is_typed = own["source"] == postings.TYPED
     held = own["time"] <= np.where(is_typed, clock.latest_of(times), times)
-    seen = lookups.postings("seen", codes).find(codes)
+    seen = lookups.find("seen", codes)
     first, second = seen.at_rank(0), seen.at_rank(1)
     # An earlier output in a history was judged where the reader first got it.
     positions, entries = seen.every()

@@ -16,10 +16,10 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from leakline.model.facts import Text
+from leakline.text.arrays import run_starts
 from leakline.text.boundaries import ANY_SEGMENT, LINE, PUNCTUATION, VALUE
 from leakline.text.fingerprints import IDENTIFIER, WORD, hashed_words, word_hashes
 from leakline.text.letters import Indices, Keys, Letters, Mask
-from leakline.text.postings import run_starts
 
 _CUTS = (0, LINE, VALUE, LINE | VALUE, ANY_SEGMENT)
 """The marks at which each kind of segment begins. The first kind is the whole text."""

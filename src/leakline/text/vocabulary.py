@@ -4,18 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from leakline.text.arrays import ranges
 from leakline.text.indexing import LIMITS
 from leakline.text.letters import Indices, Keys
 from leakline.text.lookups import TextLookups
-from leakline.text.postings import Entries, Entry, joined, ranges
+from leakline.text.postings import Entries, Entry, joined
 from leakline.text.segments import mixed
 
 
 class Vocabulary:
     def __init__(self, stems: Keys, lookups: TextLookups) -> None:
         self.stems, self.positions = np.unique(stems, return_inverse=True)
-        self.held = lookups.postings("terms", self.stems).find(self.stems)
-        self.output = lookups.postings("answer_terms", self.stems).find(self.stems)
+        self.held = lookups.find("terms", self.stems)
+        self.output = lookups.find("answer_terms", self.stems)
         last = LIMITS["terms"] - 1
         self.common_from = np.minimum(self.held.time_at_rank(last), self.output.time_at_rank(last))
         """From when too many have had each term to list."""
