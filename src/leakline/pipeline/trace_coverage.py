@@ -37,8 +37,10 @@ def count_trace(tree: Tree, spans: Sequence[Span], counts: Counter[str], *, cont
     dropped = 0
     for span in spans:
         active = active or _is_agent_activity(span)
-        placeholder |= span.placeholder
-        dropped += bool(span.dropped_attributes)
+        if span.placeholder:
+            placeholder = True
+        if span.dropped_attributes:
+            dropped += 1
 
     standings = {step.chain.standing for step in tree.steps if step.chain}
     caller = _caller_shortfall(tree, standings, placeholder)
@@ -80,11 +82,10 @@ def _caller_shortfall(tree: Tree, standings: set[Standing], placeholder: bool) -
         return "no_ids"
     if "stated" not in standings:
         return "no_user" if "session" in standings else "process_ids"
-    unattributed = any(
-        step.span.kind in _STEP_KINDS and not (step.chain and step.chain.standing == "stated")
-        for step in tree.steps
-    )
-    return "steps_without_caller" if unattributed and not tree.interleaved else None
+    for step in () if tree.interleaved else tree.steps:
+        if step.span.kind in _STEP_KINDS and not (step.chain and step.chain.standing == "stated"):
+            return "steps_without_caller"
+    return None
 
 
 def _content_shortfalls(spans: Sequence[Span], counts: Counter[str]) -> set[str]:
@@ -122,16 +123,17 @@ def _unread_steps(spans: Sequence[Span]) -> Iterator[Span]:
 
 def _was_read(step: Span) -> bool:
     """A call that failed or found nothing has no output, so its input alone will do."""
-    if step.kind == "LLM" and not (step.unread or step.unknown):  # spares reading a long history
-        for passage in step.passages:
+    if step.unread == "absent":
+        return False
+    if step.unknown and not any(p.text and p.role in _OUTPUT_ROLES for p in step.passages):
+        return False
+    is_model, has_text = step.kind == "LLM", False
+    for passage in step.passages:
+        if is_model:
             if passage.text and passage.role not in _OUTPUT_ROLES:
                 return True
-    roles = {passage.role for passage in step.passages if passage.text}
-    has_input, has_output = bool(roles - _OUTPUT_ROLES), bool(roles & _OUTPUT_ROLES)
-    if step.unread == "absent" or (step.unknown and not has_output):
-        return False
-    if step.kind == "LLM":
-        return has_input
-    if any(passage.role == "document" and not passage.text for passage in step.passages):
-        return False
-    return has_input or has_output
+        elif passage.text:
+            has_text = True
+        elif passage.role == "document":
+            return False
+    return has_text

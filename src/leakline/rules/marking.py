@@ -1,6 +1,7 @@
 """The per-span stage: note what the rules will need of a span, and none of its content."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 
 from leakline.model.facts import Marks
 from leakline.model.observations import RawSpan
@@ -36,6 +37,7 @@ class Marker:
                 self._watch([AGENT], _quoted(rule, "first_agent"))
         self._compared = sorted(compared)
         self._grouping_keys = _keys(grouping)
+        self._compared_under = lru_cache(maxsize=256)(self._find_compared)
         self.value_keys = _keys(compared)
         self.has_shapes = bool(self._shapes)
 
@@ -46,14 +48,18 @@ class Marker:
 
     def mark_values(self, attributes: Mapping[str, object]) -> Marks | None:
         """The part that depends on the attributes under `value_keys` alone."""
-        if attributes.keys().isdisjoint(self._grouping_keys):
-            return None
-        values = [
-            (path, kept)
-            for path in self._compared
-            if (kept := comparable(path, look_up(attributes, path)))
-        ]
+        values = []
+        for path in self._compared_under(tuple(attributes)):
+            if kept := comparable(path, look_up(attributes, path)):
+                values.append((path, kept))
         return Marks((), tuple(values)) if values else None
+
+    def _find_compared(self, keys: tuple[str, ...]) -> list[str]:
+        """The compared paths that may lie under these keys. None matter outside a group."""
+        present = set(keys)
+        if present.isdisjoint(self._grouping_keys):
+            return []
+        return [path for path in self._compared if not present.isdisjoint(prefixes(path))]
 
     def _watch(self, shapes: Iterable[Shape], paths: set[str]) -> None:
         for shape in shapes:

@@ -6,6 +6,7 @@ caller. A span without an id inherits its parent's. Span kinds play no part.
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
+from operator import attrgetter
 
 from msgspec import Struct, structs
 
@@ -14,6 +15,9 @@ from leakline.config.settings import Boundary
 from leakline.model.facts import Identity, IdKind, Span, Standing
 from leakline.sources.traces.interleaving import misfiled_requests
 from leakline.sources.traces.log_records import joined
+
+_start = attrgetter("start")
+_place_in_time = attrgetter("start", "span_id", "identity.stated")
 
 
 class Chain(Struct, eq=False):
@@ -79,8 +83,8 @@ def in_order(spans: Iterable[Span]) -> list[Span]:
     ordered = [*distinct.values(), *{_essence(span): span for span in rivals}.values()]
     if records:
         ordered = joined(ordered, records)
-    if all(span.start is not None for span in ordered):
-        ordered.sort(key=lambda span: (span.start, span.span_id, span.identity.stated))
+    if None not in map(_start, ordered):
+        ordered.sort(key=_place_in_time)
     return ordered
 
 
@@ -94,6 +98,7 @@ def sole_voice(spans: list[Span]) -> Span | None:
     if not identity.stated or (marks and marks.shapes):
         return None
     started: set[str | None] = {None}
+    roots = []
     for span in spans if first.parent_id is None else reversed(spans):
         if (
             span.passages
@@ -109,10 +114,11 @@ def sole_voice(spans: list[Span]) -> Span | None:
         ):
             return None
         started.add(span.span_id)
-    roots = [span for span in spans if span.parent_id is None]
-    if len(roots) > 1 and all(span.start is not None for span in spans):
-        return min(roots, key=lambda span: (span.start, span.span_id))
-    return roots[0]
+        if span.parent_id is None:
+            roots.append(span)
+    if len(roots) > 1 and None not in map(_start, spans):
+        return min(roots, key=_place_in_time)
+    return roots[0 if first.parent_id is None else -1]  # the first in the file
 
 
 def _essence(span: Span) -> tuple[object, ...]:
@@ -157,17 +163,14 @@ class Chains:
         if self._starts_chain(step):
             step.chain, step.ids, step.changes = self._chain(span), {}, 0
         if chain := step.chain:
-            above = step.ids
-            new = [
-                (kind, key, value)
-                for kind, key, value in identity.stated
-                if above.get(key) != value
-            ]
-            step.ids = {**above}
-            for kind, key, value in new:
-                changes.append(Change(step, chain, kind, key, above.get(key), value))
-                step.ids[key] = value
-            step.changes += bool(above) and any(id_ not in above.values() for *_, id_ in new)
+            above, departs = step.ids, False
+            step.ids = above.copy()
+            for kind, key, value in identity.stated:
+                if (before := above.get(key)) != value:
+                    changes.append(Change(step, chain, kind, key, before, value))
+                    step.ids[key] = value
+                    departs = departs or (bool(above) and value not in above.values())
+            step.changes += departs
         return step
 
     def _names_caller(self, chain: Chain | None) -> bool:
@@ -214,7 +217,7 @@ def _top_down(spans: list[Span]) -> Iterator[tuple[Span, int | None]]:
         children[span.parent_id if span.parent_id in ids else None].append(span)
     position = 0
     # Whatever hangs from no root hangs from a cycle, which is cut above its earliest span.
-    for top in (None, *(span.parent_id for span in spans)):
+    for top in [None] + [span.parent_id for span in spans]:
         stack: list[tuple[Span, int | None]] = [(s, None) for s in children.pop(top, [])[::-1]]
         while stack:
             span, above = stack.pop()

@@ -169,6 +169,7 @@ class Dialects:
         prompt, completion = (_messages(spread[side]) for side in _SPREAD[:2])
         documents = _documents(spread["document_fields"])
         known = {*named.ids.keys, *named.reply.keys, *named.access.keys}.union(
+            (label.key for label in named.names.labels if not label.path),
             named.inputs + named.instructions + named.outputs,
             named.document_lists + named.references,
             *(fields.values() for group in spread.values() for fields in group.values()),

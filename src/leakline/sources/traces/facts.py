@@ -1,13 +1,18 @@
 """What one trace says about who held, read and used what."""
 
-from collections import defaultdict
 from collections.abc import Iterator
+from operator import itemgetter
+from typing import TypeAlias
 
-from leakline.model.facts import Digest, Facts, Holding, Passage, Read, Role, SessionUse
+from leakline.model.facts import Digest, Facts, Holding, Passage, Read, Role, SessionUse, Span
 from leakline.model.findings import Slot
 from leakline.sources.traces.chains import Chain, Change, Step, Tree
 from leakline.sources.traces.requests import Requester, deliveries, requester
 
+_Timed: TypeAlias = tuple[int, int, Step, Passage]
+"""A passage after its place in the order, its time and its step."""
+
+_FROM_USER = frozenset({"history", "user", "input"})
 _OUTPUTS = frozenset({"result", "receipt", "document", "answer"})
 _SLOTS: dict[Role, Slot] = {
     "history": "history",
@@ -31,15 +36,19 @@ def add_facts(tree: Tree, position: int, facts: Facts) -> None:
         for change in reversed(tree.changes)
         if change.kind in ("session", "conversation")
     }
-    facts.sessions += [_session_use(change, position) for change in uses.values()]
-    facts.deliveries += deliveries(tree, position)
-    passed: dict[Chain, list[tuple[int, Step, Passage]]] = defaultdict(list)
+    for change in uses.values():
+        facts.sessions.append(_session_use(change, position))
+    passed: dict[Chain, list[_Timed]] = {}
+    sends = False
     for index, step in enumerate(tree.steps, position):
-        if step.chain:
-            for passage in step.span.passages:
-                passed[step.chain].append((_time(step, passage, index), step, passage))
+        if step.chain and step.span.passages:
+            passed.setdefault(step.chain, []).extend(_timed(step, index))
+        if step.span.recipients:
+            sends = True
+    if sends:
+        facts.deliveries += deliveries(tree, position)
     for chain, passages in passed.items():
-        passages.sort(key=lambda entry: entry[0] + _ROUNDING * (entry[2].role == "past_result"))
+        passages.sort(key=itemgetter(0))
         typed = [*_typed(chain, passages)]
         facts.holdings += typed
         _add_served(
@@ -63,27 +72,25 @@ def _session_use(change: Change, position: int) -> SessionUse:
     )
 
 
-def _time(step: Step, passage: Passage, index: int) -> int:
+def _timed(step: Step, index: int) -> list[_Timed]:
+    """What a span put out appeared at its end, and the rest at its start."""
     span = step.span
-    if span.start is None:
-        return index
-    return span.end or span.start if passage.role in _OUTPUTS or passage.returned else span.start
+    start, end = (index, index) if span.start is None else (span.start, span.end or span.start)
+    timed = []
+    for passage in span.passages:
+        time = end if passage.role in _OUTPUTS or passage.returned else start
+        order = time + _ROUNDING if passage.role == "past_result" else time
+        timed.append((order, time, step, passage))
+    return timed
 
 
-def _slot(passage: Passage, step: Step) -> Slot:
-    is_top = step.chain is not None and step.span is step.chain.root
-    if passage.role == "answer" and not (is_top or step.span.kind in ("LLM", "AGENT")):
-        return "output"
-    return _SLOTS.get(passage.role, "prompt")
-
-
-def _typed(chain: Chain, passages: list[tuple[int, Step, Passage]]) -> Iterator[Holding]:
+def _typed(chain: Chain, passages: list[_Timed]) -> Iterator[Holding]:
     """What the caller typed is the chain's first input, unless something was fetched before it.
 
     After a fetch, a "user" message is usually a template filled with what was fetched.
     """
     first = None
-    for time, step, passage in passages:
+    for _, time, step, passage in passages:
         if first is None and passage.role in _OUTPUTS:
             return
         if passage.role in ("input", "user") and step is (first := first or step):
@@ -105,65 +112,79 @@ def _typed(chain: Chain, passages: list[tuple[int, Step, Passage]]) -> Iterator[
 def _add_served(
     chain: Chain,
     asker: Requester,
-    passages: list[tuple[int, Step, Passage]],
+    passages: list[_Timed],
     typed: set[Digest | None],
     facts: Facts,
 ) -> None:
     """A text is read once in a chain, where it first surfaced, however many prompts repeat it."""
     seen: set[object] = set()
     said: dict[Step, Digest | None] = {}
-    for time, step, passage in passages:
-        follows = said.get(step) if passage.role == "history" else None
-        if passage.role in ("history", "user", "input"):
-            said[step] = passage.text
-        if passage.role == "receipt" and passage.owner != chain.caller:
+    for _, time, step, passage in passages:
+        role, text = passage.role, passage.text
+        follows = None
+        if role in _FROM_USER:
+            if role == "history":
+                follows = said.get(step)
+            said[step] = text
+        elif role == "receipt" and passage.owner != chain.caller:
             continue  # it may be a refusal, which gives nothing away
-        labelled = passage.item_id or passage.owner or passage.written
-        labels = passage.item_id, passage.owner, passage.scope, passage.written
-        key = (passage.text, labels) if labelled else passage.text
-        if key in seen:
+        if passage.item_id or passage.owner or passage.written:
+            key = text, passage.item_id, passage.owner, passage.scope, passage.written
+            if key in seen:
+                continue
+            seen.add(key)
+            if passage.owner or passage.written:
+                facts.holdings.append(_holding(chain, step.span, passage, time))
+        elif text in seen:
             continue
-        seen |= {key, passage.text}
+        seen.add(text)
+        if passage.written or role == "receipt":
+            continue
         span = step.span
-        if passage.owner or passage.written:
-            facts.holdings.append(
-                Holding(
-                    span.source,
-                    passage.owner or chain.caller,
-                    "write" if passage.written else "record",
-                    time,
-                    passage.item_id,
-                    passage.text,
-                    scope=passage.scope,
-                    writer=chain.caller if passage.written else None,
-                    field=passage.field,
-                    trace_id=span.trace_id,
-                    span_id=span.span_id,
-                    part_of=passage.part_of,
-                    readers=passage.readers,
-                )
+        slot: Slot = "typed" if text in typed else _SLOTS.get(role, "prompt")
+        if slot == "answer" and not (span is chain.root or span.kind in ("LLM", "AGENT")):
+            slot = "output"
+        facts.reads.append(
+            Read(  # by position, since keywords make it five times as slow
+                span.source,
+                chain.caller,
+                time,
+                passage.item_id,
+                text,
+                None,
+                chain.session_id,
+                None,
+                span.trace_id,
+                span.span_id,
+                passage.owner,
+                passage.scope,
+                follows,
+                passage.readers,
+                asker.roles,
+                asker.user,
+                span.start if passage.item_id else chain.root.start,
+                slot,
+                passage.field,
+                span.response_id if role == "answer" else None,
+                span.cached,
             )
-        if not passage.written and passage.role != "receipt":
-            facts.reads.append(
-                Read(
-                    span.source,
-                    chain.caller,
-                    time,
-                    passage.item_id,
-                    passage.text,
-                    session_id=chain.session_id,
-                    trace_id=span.trace_id,
-                    span_id=span.span_id,
-                    named_owner=passage.owner,
-                    named_scope=passage.scope,
-                    follows=follows,
-                    slot="typed" if passage.text in typed else _slot(passage, step),
-                    field=passage.field,
-                    response_id=span.response_id if passage.role == "answer" else None,
-                    cached=span.cached,
-                    named_readers=passage.readers,
-                    roles=asker.roles,
-                    user=asker.user,
-                    asked=span.start if passage.item_id else chain.root.start,
-                )
-            )
+        )
+
+
+def _holding(chain: Chain, span: Span, passage: Passage, time: int) -> Holding:
+    """Of a passage that the span wrote to memory, or that names its owner."""
+    return Holding(
+        span.source,
+        passage.owner or chain.caller,
+        "write" if passage.written else "record",
+        time,
+        passage.item_id,
+        passage.text,
+        scope=passage.scope,
+        writer=chain.caller if passage.written else None,
+        field=passage.field,
+        trace_id=span.trace_id,
+        span_id=span.span_id,
+        part_of=passage.part_of,
+        readers=passage.readers,
+    )

@@ -153,10 +153,11 @@ class SpanReducer:
     def _ids(self, labels: Labels, *values: Any) -> _Ids:
         attributes = dict(zip(labels.keys, values, strict=True))
         found = _values(labels, attributes)
-        chains = [value for meaning, _, value in found if meaning == "chain"]
-        identity, placeholder = self._known_identity(*found[: len(found) - len(chains)])
-        marks = self._marker.mark_values(attributes)
-        return identity, placeholder, chains[0] if chains else None, marks
+        chain = None
+        while found and found[-1][0] == "chain":  # these come last, and the first is preferred
+            *_, chain = found.pop()
+        identity, placeholder = self._known_identity(*found)
+        return identity, placeholder, chain, self._marker.mark_values(attributes)
 
     def _identity(self, *found: tuple[IdKind, str, str]) -> tuple[Identity, bool]:
         stated = [
@@ -191,7 +192,7 @@ _NO_REPLY = None, False
 def _reply(attributes: Mapping[str, Any], layout: Layout, kind: str | None) -> tuple[Any, bool]:
     """The provider's id for the response, and whether a cache answered."""
     response_id, cached = None, False
-    for meaning, _, value in _values(layout.reply, attributes):
+    for meaning, _, value in _values(layout.reply, attributes) if layout.reply.keys else ():
         if meaning == "cached":
             cached |= value.lower() not in _FALSE
         elif not is_masked_id(value):
@@ -226,5 +227,5 @@ def _values(labels: Labels, attributes: Mapping[str, Any]) -> list[tuple[str, st
 
 def _name(value: object) -> str | None:
     if isinstance(value, str):
-        return unquoted(value).strip() or None
+        return (unquoted(value) if '"' in value else value).strip() or None
     return as_id(value) if isinstance(value, (int, float)) else None

@@ -110,7 +110,6 @@ def _span(span: _Span, resource: Fields, source: str) -> RawSpan:
     trace, own, parent = span.trace_id, span.span_id, span.parent_span_id or None
     if parent and not (len(parent) == 16 and parent.islower()):
         parent = optional_id(parent)
-    events = [SpanEvent(e.name, _attributes(e.attributes)) for e in span.events]
     return RawSpan(
         source,
         trace if len(trace) == 32 and trace.islower() else required_id(trace, "trace"),
@@ -122,9 +121,13 @@ def _span(span: _Span, resource: Fields, source: str) -> RawSpan:
         end if 0 < (end := span.end_time_unix_nano) <= LATEST else None,
         _attributes(span.attributes),
         resource,
-        tuple(events),
+        tuple(map(_event, span.events)) if span.events else (),
         span.dropped_attributes_count,
     )
+
+
+def _event(event: _Event) -> SpanEvent:
+    return SpanEvent(event.name, _attributes(event.attributes))
 
 
 def _attributes(attributes: tuple[_Attribute, ...], levels: int = limits.NESTING) -> Fields:
