@@ -1,4 +1,4 @@
-"""`leakline inspect`: how a sample of traces is read, and what would make more of it judgeable.
+"""`leakline inspect`: shows how a sample of traces is read, and how to close its gaps.
 
-It deals in attribute names and counts. No value of an attribute leaves this package.
+Its output has only attribute names and counts, never an attribute's value.
 """

@@ -57,6 +57,7 @@ class Advice(Struct, frozen=True):
 
 
 def advise(sample: Sequence[RawSpan], found: Survey, settings: Settings) -> Advice:
+    """Suggest settings and instrumentation changes for the gaps that the survey found."""
     lacking = {gap.kind for gap in found.coverage.gaps if gap.incomplete}
     wants_caller = not lacking.isdisjoint({*_NO_CALLER, "placeholder_ids"})
     candidates = id_candidates(sample, found.without_caller, settings) if wants_caller else []
@@ -81,6 +82,7 @@ def advise(sample: Sequence[RawSpan], found: Survey, settings: Settings) -> Advi
 
 
 def applied(advice: Advice, settings: Settings) -> Settings:
+    """The settings as they would be if the user took the advice."""
     for key, value in advice.settings.items():
         table, _, field = key.partition(".")
         section = structs.replace(getattr(settings, table), **{field: value})

@@ -41,7 +41,10 @@ class Candidate(Struct, frozen=True):
 def id_candidates(
     sample: Sequence[RawSpan], trace_ids: Container[str], settings: Settings
 ) -> list[Candidate]:
-    """Best first. An id is the same throughout a trace, and differs between some traces."""
+    """Attributes of these traces that look like a caller's id, best first.
+
+    Such an attribute has a likely name, keeps one value within a trace, and varies between traces.
+    """
     directory, dialects = Directory(settings), Dialects(settings)
     nouns = _NOUNS[settings.boundary].split("|")
     patterns = [re.compile(rf"(?:^| ){noun}{_SUFFIX}$") for noun in nouns]
@@ -65,7 +68,11 @@ def id_candidates(
 
 
 def _short_values(raw: RawSpan, dialects: Dialects) -> Iterator[tuple[str, str]]:
-    """Content is skipped but for a root's input: an id in a tool's call or result is an owner's."""
+    """The (name, value) pairs of a span that could be ids, including those inside JSON.
+
+    Content attributes are skipped, except the root's input, since an id in a tool's call or result
+    names a record's owner and not the caller.
+    """
     layout = dialects.layout((*raw.attributes,))
     content = {*layout.outputs, *layout.document_lists, *(layout.inputs if raw.parent_id else ())}
     content.update(key for document in layout.documents for key in document.keys.values())

@@ -19,7 +19,7 @@ class Sample(Struct, frozen=True):
 
 
 def sample_of(inputs: Sequence[Iterable[Observation]]) -> Sample:
-    """Each input gives an equal share, so that a file of log records meets its spans."""
+    """Take an equal share of spans from each input, so that log records meet their spans."""
     share = max(_FEWEST_PER_INPUT, SAMPLE_SPANS // max(1, len(inputs)))
     spans, gaps, is_whole = list[RawSpan](), list[Gap](), True
     for observations in inputs:
@@ -39,6 +39,9 @@ def sample_of(inputs: Sequence[Iterable[Observation]]) -> Sample:
 
 
 def _with_roots(spans: list[RawSpan]) -> list[RawSpan]:
-    """A root is exported last, so the traces that the sample cut through would seem to lack ids."""
+    """Drop the traces that the sample cut short.
+
+    A root span is exported last, so those traces would wrongly seem to have no ids.
+    """
     rooted = {span.trace_id for span in spans if not (span.parent_id or span.log_record)}
     return [span for span in spans if span.trace_id in rooted] or spans

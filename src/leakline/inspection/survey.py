@@ -58,7 +58,7 @@ class Survey(Struct, kw_only=True):
 
 
 def survey(sample: Sequence[RawSpan], gaps: Sequence[Gap], settings: Settings) -> Survey:
-    """`gaps` are those met in reading the sample."""
+    """Survey the sampled spans. `gaps` are the problems met while reading them."""
     reducer = SpanReducer(settings, load_rules(()), _digest)
     chains = Chains(settings.boundary, Directory(settings))
     traces = defaultdict[str, list[Span]](list)
@@ -139,7 +139,7 @@ def _content_taken(tree: Tree) -> Iterator[tuple[str, str]]:
 
 
 def _general(name: str) -> str:
-    """One name for all the entries of a list."""
+    """Replace list indexes in an attribute's name with N, as in `messages.N.content`."""
     return _INDEX.sub("N", name)
 
 

@@ -62,7 +62,7 @@ def _taken(found: Survey) -> Iterator[Line]:
 
 
 def _ignored(found: Survey) -> Iterator[Line]:
-    """Those with long text first, since they may be content."""
+    """List the attributes that were not read. Long texts come first: they may be content."""
     names = sorted(_ranked(found.ignored), key=lambda entry: entry[0] not in found.long_text)
     for at, (name, count) in enumerate(names[:_MOST_IGNORED]):
         remark = ", long text" if name in found.long_text else ""

@@ -34,6 +34,7 @@ class Address(Struct, frozen=True):
         return cls(name, parts[1] + (parts[2] or ""), unquote(parts[3] or ""))
 
     def required(self, what: str) -> str:
+        """The URL's last part, which this backend needs. `what` names it in the error."""
         if not self.project:
             raise LeaklineError(
                 f"{self.name}: end the URL with /{what.upper()}, the {what} to read"
@@ -43,7 +44,7 @@ class Address(Struct, frozen=True):
     def client(
         self, settings: BackendSettings, credentials: str, headers: Mapping[str, str | None] = {}
     ) -> JsonClient:
-        """`credentials` names where they come from, for the error if they are refused."""
+        """A client for this server. `credentials` names their source, for error messages."""
         if "@" in self.server:  # a password in the URL is meant for it more than a variable is
             headers = {**headers, "authorization": None}
         given = {name.lower(): value for name, value in {**headers, **settings.headers}.items()}

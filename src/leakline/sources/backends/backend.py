@@ -21,7 +21,7 @@ class Window(Struct, frozen=True, order=True):
 
 
 class Reached(Struct, frozen=True):
-    """All before `time` has been yielded, so a later failure need not cost that part."""
+    """Progress marker: everything before `time` was yielded, so a retry can start there."""
 
     time: int
 
@@ -55,10 +55,11 @@ class Backend(Protocol):
     """What else, besides the URL, decides whose traces these are. Never shown."""
 
     def read(self, window: Window) -> Iterator[Item]:
-        """What started in `window`. A request that fails raises `LeaklineError`."""
+        """Yield the spans that started in `window`. Raises `LeaklineError` if a request fails."""
 
 
 def failed(source: str, window: Window, cause: str) -> Missed:
+    """Record that a request for part of `window` failed."""
     gap = Gap(
         kind="failed_page",
         message=f"Some traces {window} could not be fetched: {cause}",
@@ -70,6 +71,7 @@ def failed(source: str, window: Window, cause: str) -> Missed:
 
 
 def capped(source: str, window: Window) -> Missed:
+    """Record that a search of `window` hit the backend's limit on results."""
     gap = Gap(
         kind="capped_search",
         message=f"The search {window} stopped before it had found every trace",

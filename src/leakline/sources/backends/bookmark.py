@@ -30,7 +30,7 @@ def plan(bookmark: Bookmark, wanted: Window, overlap: int) -> tuple[list[Window]
 
 
 def merged(windows: Iterable[Window]) -> list[Window]:
-    """In order, without the empty ones, and with those that touch made one."""
+    """Sort the windows, drop the empty ones and join those that touch."""
     result: list[Window] = []
     for window in sorted(window for window in windows if window.since < window.until):
         if result and window.since <= result[-1].until:

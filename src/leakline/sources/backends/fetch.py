@@ -1,4 +1,4 @@
-"""One reading of a backend: from its bookmark to spans, gaps and the next bookmark."""
+"""Reads a backend from its bookmark on, and produces spans, gaps and the next bookmark."""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -21,7 +21,7 @@ from leakline.sources.traces.formats.dispatch import Dispatcher, Found
 
 
 def period(settings: Settings, now: int) -> tuple[int | None, int]:
-    """What `since` and `until` stand for."""
+    """The `since` and `until` settings, in nanoseconds since the epoch."""
 
     def moment(name: str, text: str | None) -> int | None:
         try:
@@ -37,7 +37,11 @@ def period(settings: Settings, now: int) -> tuple[int | None, int]:
 
 
 class Fetch:
-    """Reads `backend` up to `until`. With `is_now`, also what a faster clock has dated later."""
+    """One reading of `backend` up to `until`.
+
+    `is_now` says that `until` is the present. The reading then goes `overlap` seconds further, in
+    case the backend's clock is ahead.
+    """
 
     def __init__(
         self,
@@ -67,13 +71,13 @@ class Fetch:
 
     @property
     def bookmark(self) -> Bookmark:
-        """To be saved once all that `spans` yielded is stored."""
+        """Where the next reading starts. Save it only after the spans are stored."""
         holes = (Window(hole.since, min(hole.until, self._read.until)) for hole in self._holes)
         recent = {key: time for key, time in self._recent.items() if time >= self._horizon}
         return Bookmark(self._read, tuple(merged(holes)), recent)
 
     def spans(self) -> Iterator[Found]:
-        """What is new. Raises `LeaklineError` if the backend gave nothing but failures."""
+        """Yield the spans not read before. Raises `LeaklineError` if every request failed."""
         failure = None
         for window in self._windows:
             try:
@@ -111,6 +115,7 @@ class Fetch:
         self.missed.append(missed.gap)
 
     def _unseen(self, found: Iterable[Found]) -> Iterator[Found]:
+        """Leave out the spans that an earlier, overlapping reading already gave."""
         for item in found:
             if isinstance(item, RawSpan):
                 # With its end, so that a span that was still running is read again when whole.
@@ -138,7 +143,7 @@ class Fetch:
 
 
 def _checked(items: Iterator[Item], name: str) -> Iterator[Item]:
-    """Backends need not guard each access to a reply."""
+    """Turn the exceptions that a reply of the wrong shape causes into one clear error."""
     try:
         yield from items
     except (LookupError, TypeError, AttributeError, ValueError):

@@ -50,7 +50,7 @@ class Langfuse:
             yield from reply["data"]
 
     def _check_project(self) -> None:
-        """The keys alone choose the project, so a URL that names another would mislead."""
+        """Refuse a URL that names another project than the one that the API keys belong to."""
         if self._project and (reply := self._client.sniff("/api/public/projects")):
             names = [project[key] for project in reply["data"] for key in ("id", "name")]
             if self._project not in names:
@@ -58,7 +58,7 @@ class Langfuse:
         self._project = ""
 
     def _page(self, period: dict[str, str], cursor: str | None) -> Any:
-        """Asks again if a metadata value was cut, and for that key in full from then on."""
+        """Fetch one page, and again with any metadata key whose value Langfuse shortened."""
         while True:
             query = period | {
                 "fields": "core,basic,io,metadata",

@@ -55,10 +55,13 @@ class MLflow:
             for trace in self._batch([*infos]):
                 if trace.get("spans") and infos.pop(trace["trace_info"]["trace_id"], None):
                     yield trace
-            yield from map(self._singly, infos.values())
+            yield from map(self._fetch_one, infos.values())
 
     def _batch(self, ids: list[str]) -> list[Any]:
-        """It is refused if any of the traces is kept as an artifact, and by servers before 3.6."""
+        """Fetch these traces in one request, or return nothing if the server refuses.
+
+        It refuses if any of them is stored as an artifact, and always before MLflow 3.6.
+        """
         try:
             reply = ids and self._client.get("/api/3.0/mlflow/traces/batchGet", {"trace_ids": ids})
         except HttpError as error:
@@ -67,8 +70,8 @@ class MLflow:
             return []
         return list(reply.get("traces", ())) if reply else []
 
-    def _singly(self, info: dict[str, Any]) -> Item:
-        """The route of MLflow's own page, which finds a trace's spans wherever they are kept."""
+    def _fetch_one(self, info: dict[str, Any]) -> Item:
+        """Fetch one trace by the route of MLflow's own UI, which works however it is stored."""
         try:
             query = {"request_id": info["trace_id"]}
             data = self._client.get("/ajax-api/2.0/mlflow/get-trace-artifact", query)

@@ -8,7 +8,7 @@ from leakline.sources.backends.backend import Item, Reached, Window, capped
 
 
 def pages(fetch: Callable[[Any], Any], next_cursor: Callable[[Any], Any]) -> Iterator[Any]:
-    """Each reply in turn. `fetch` is given None for the first."""
+    """Follow a cursor and yield each reply. `fetch` is given None for the first page."""
     cursor, followed = None, set()
     while True:
         yield (reply := fetch(cursor))

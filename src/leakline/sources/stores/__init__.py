@@ -1,5 +1,8 @@
-"""Memory stores: their schema layers, their retrieval paths, and the prober that joins the two.
+"""Reads memory stores and tests their retrieval.
 
-`engine` says what an engine provides and `registry` finds the one for a target. `sqlite`,
-`postgres` and `http` are the read-only access that engines share.
+A store has two sides. Its *schema layer* is the database underneath, which gives every row with its
+true owner. Its *retrieval path* is the search that the application calls, whose filter may be
+broken. `prober` compares the two. `engine` defines what each kind of store must provide, and
+`registry` finds the engine for a path, URL or client. `sqlite`, `postgres` and `http` give the
+engines read-only access.
 """

@@ -16,7 +16,7 @@ def is_instance(client: object, package: str, *names: str) -> bool:
 
 
 def run_coroutine(coroutine: Coroutine[Any, Any, T]) -> T:
-    """Runs it on a thread and loop of its own, since the caller's thread may be running a loop."""
+    """Run a coroutine in a new thread, since the caller's may already have an event loop."""
     import asyncio
     from concurrent.futures import ThreadPoolExecutor
 

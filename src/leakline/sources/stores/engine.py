@@ -14,17 +14,17 @@ Arguments: TypeAlias = Mapping[str, Any]
 
 
 class Store(Protocol):
-    """The schema layer: every row and its true owner, past the engine's tenant filter."""
+    """A store's schema layer, which gives every row and its true owner, past any filter."""
 
     @property
     def name(self) -> str:
         """The `source` of its rows. Safe to print: it holds no password."""
 
     def read(self) -> Iterator[Observation]:
-        """Its rows, and whatever else it shows by itself.
+        """Yield the rows, and any reads or faults that the store itself records.
 
         Holds no lock while the caller works. Raises `LeaklineError` if nothing can be read, and
-        yields a `Gap` for a part that cannot.
+        yields a `Gap` for each part that cannot.
         """
 
 
@@ -36,7 +36,7 @@ class Result(Struct, frozen=True, gc=False):
 
 
 class Retrieval(Struct, frozen=True, kw_only=True):
-    """The real retrieval path, as the prober asks it. A failure raises; it is never `[]`."""
+    """The search that the prober calls. Its functions must raise on failure, not return `[]`."""
 
     name: str
     search: Callable[[str, str], Sequence[Result]]
@@ -87,14 +87,19 @@ class Engine:
         return None
 
     def retrieval(self, client: Any, settings: StoreSettings) -> Retrieval | None:
+        """The retrieval path of a client, or None if it cannot be probed."""
         return None
 
     def calls(self, client: Any, settings: StoreSettings) -> Sequence[Call]:
+        """The methods of a client that the sensor should observe."""
         return ()
 
 
 def refuse_settings(name: str, kind: str, **unusable: str | None) -> None:
-    """Ignoring `table` or `query` would judge other rows than those that were asked for."""
+    """Raise if a setting was given that this kind of store cannot apply.
+
+    Ignoring `table` or `query` would judge other rows than the user asked for.
+    """
     for setting, value in unusable.items():
         if value:
             raise LeaklineError(

@@ -78,7 +78,7 @@ class EngramFile(Struct, frozen=True):
         yield from cells.gaps()
 
     def _records(self, table: str) -> Iterator[dict[str, Any]]:
-        """Releases differ in their tables and columns, so only those present are asked for."""
+        """The rows of a table, with whichever wanted columns this release of Engram has."""
         columns = [column for column in self.tables.get(table, ()) if column in _WANTED]
         return self.database.rows(table, columns) if columns else iter(())
 
@@ -114,7 +114,7 @@ class EngramServer(Struct, frozen=True):
         ]
 
     def _context(self, project: str) -> list[Result]:
-        """The markdown that an agent starts with. It has no ids, so each entry is just text."""
+        """The entries of the Markdown context that an agent starts with. They have no ids."""
         match self._get("/context", {"project": project}):
             case None:
                 return []
@@ -124,7 +124,7 @@ class EngramServer(Struct, frozen=True):
         raise self._unexpected("/context")
 
     def _get(self, path: str, asked: Mapping[str, object]) -> Any:
-        """None for a project that the server does not know, which newer releases refuse."""
+        """GET a path. Returns None for an unknown project, which newer releases answer with 404."""
         try:
             return self.client.get(path, asked)
         except HttpError as error:
@@ -174,7 +174,7 @@ class Engram(Engine):
 
 
 def _text(record: Mapping[str, Any]) -> str | None:
-    """Titles are searched and served, so they are part of the text."""
+    """A record's text. It includes the title, since Engram searches and serves that too."""
     parts = (as_text(record.get(key)) for key in ("title", "content", "summary"))
     return "\n".join(filter(None, parts)) or None
 

@@ -31,7 +31,7 @@ class HttpError(LeaklineError):
 
     @property
     def is_outage(self) -> bool:
-        """The server is busy, or down behind a gateway, which says nothing about what it is."""
+        """Whether the server is busy or down, so that the status is no real answer."""
         return self.status in _DOWN
 
 
@@ -80,9 +80,9 @@ class JsonClient:
         return self._call("POST", path, params, body)
 
     def sniff(self, path: str) -> Any:
-        """The JSON at `path`, or None if this server has no such thing.
+        """GET a path that only some servers have. Returns None if this one lacks it.
 
-        A server that is down, busy or wants credentials raises: it may well be the engine's.
+        An outage or a refusal of the credentials still raises, since the path may exist.
         """
         try:
             return self.get(path)

@@ -19,7 +19,7 @@ _HEADING = re.compile("|".join((*_ALIAS_HEADINGS, *_GROUP_HEADINGS)), re.IGNOREC
 
 
 def with_identity_sources(settings: Settings) -> Settings:
-    """The settings with what the sources hold added. A source that cannot be read whole raises."""
+    """Add the sources' aliases and groups to the settings. Raises if one is damaged."""
     identity = settings.identity
     if identity.sources == IdentitySources():
         return settings
@@ -77,7 +77,7 @@ def _pairs(table: str, records: Iterator[Mapping[str, Any]]) -> Iterator[tuple[s
 
 
 def _columns(table: str, names: list[str]) -> list[str]:
-    """The columns of the key and the value: by their headings, or else, of two, by their order."""
+    """Pick the key and value columns by their headings, or by order if there are just two."""
     key, value = _ALIAS_HEADINGS if table == "aliases" else _GROUP_HEADINGS
     keys = [name for name in names if re.search(key, name.casefold())]
     values = [name for name in names if re.search(value, name.casefold()) and name not in keys]

@@ -25,7 +25,7 @@ def without_options(target: str) -> str:
 
 
 def with_options(target: str, settings: StoreSettings) -> tuple[str, StoreSettings]:
-    """The path or URL, and the settings for it. Any name but a setting's maps a column."""
+    """Split a target into its address and its settings. Unknown options map columns."""
     address = without_options(target)
     changes: dict[str, object] = {}
     columns = dict(settings.columns)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from leakline.model.errors import LeaklineError
-from leakline.sources.stores.address import printable, scheme
+from leakline.sources.stores.address import CANNOT_CONNECT, printable, scheme
 
 if TYPE_CHECKING:
     import psycopg
@@ -105,7 +105,7 @@ class Postgres:
         # libpq quotes a URL that it cannot parse, and takes part of an unescaped password for
         # the host.
         if isinstance(error, psycopg.ProgrammingError) or _is_misleading(self._url):
-            return "cannot connect; check the URL, and percent-encode its password"
+            return CANNOT_CONNECT
         return "cannot connect: " + str(error).partition("\n")[0].rpartition("failed: ")[2]
 
 

@@ -61,7 +61,7 @@ def reads_in(opened: Input, settings: StoreSettings) -> Iterator[Served | Gap]:
 
 
 def _served(item: object, content: object) -> list[tuple[object, object]]:
-    """The id and text of each item, since one search is often logged with all that it found."""
+    """The (id, text) pairs in one record, which may list all the results of a search."""
     if (type(item) is str and not item.startswith("[")) or (ids := as_list(item)) is None:
         return [(item, content)]
     texts = as_list(content)

@@ -56,7 +56,7 @@ def read_stores(stores: Sequence[Store]) -> Iterator[Observation]:
 
 
 class _OneOfSeveral(Struct, frozen=True):
-    """Marks a store's ids as its own, since another store may use them for other rows."""
+    """Wraps a store so that its row ids are not confused with another store's."""
 
     store: Store
     suffix: str

@@ -116,7 +116,7 @@ class Sqlite:
         return bool(first) and first[0][_ROWID] is not None
 
     def _fetch_if_valid(self, query: str, parameters: Sequence[object]) -> list[dict[str, Any]]:
-        """Nothing if this database cannot compile the query; other failures still raise."""
+        """Like `fetch`, but returns no rows if SQLite cannot compile the query."""
         try:
             return self._fetch(query, parameters)
         except (sqlite3.Error, OSError) as error:
@@ -143,7 +143,7 @@ def _connect(file: Path, option: str, timeout: float) -> sqlite3.Connection:
 
 
 def _peek(file: Path) -> int | None:
-    """SQLite's verdict on the header, given without locks: CANTOPEN means that it uses WAL."""
+    """SQLite's result code for reading the header without locks. CANTOPEN means WAL mode."""
     try:
         with closing(_connect(file, "nolock=1", timeout=0)) as connection:
             connection.execute("PRAGMA schema_version")

@@ -87,7 +87,7 @@ class Zep(Engine):
 
 
 class _Users:
-    """Calls name uuids where the application names users. Passing replies tell which is whose."""
+    """Maps Zep's uuids to the application's user ids, learning from the replies that pass by."""
 
     def __init__(self) -> None:
         self._user_ids: dict[str, str] = {}
@@ -125,7 +125,7 @@ class _Users:
 
 
 def _records(reply: Any) -> list[Any]:
-    """What a reply holds. Of a pager, that is the page already fetched."""
+    """The records in a reply. For a pager, only those of the page already fetched."""
     if reply is None or getattr(reply, "uuid_", None):
         return [reply] if reply else []
     parts = [getattr(reply, name, None) for name in _SINGLES]
@@ -134,7 +134,7 @@ def _records(reply: Any) -> list[Any]:
 
 
 def _pages(fetch: Callable[..., Any], graph: str) -> Iterator[Any]:
-    """The SDK's own pager stops at an empty page, even one that names a next."""
+    """Follow the cursor ourselves: the SDK's pager stops at an empty page that has a next."""
     cursor: str | None = None
     seen: set[str | None] = set()
     while cursor not in seen:
@@ -185,7 +185,7 @@ def _synchronous(client: Any, timeout: float) -> Any:
 
 @contextmanager
 def _explained() -> Iterator[None]:
-    """The SDK's errors quote the reply, which may quote the query."""
+    """Turn the SDK's errors into ours, since they may quote the query."""
     import httpx
     from zep_cloud.core.api_error import ApiError
     from zep_cloud.core.parse_error import ParsingError

@@ -8,7 +8,7 @@ from leakline.config.settings import IdentitySettings, ProbeSettings, Settings
 from leakline.model.coverage import Gap
 from leakline.model.observations import Row, Served
 from leakline.sources.stores.engine import Result, Retrieval
-from leakline.sources.stores.prober import asking, probe
+from leakline.sources.stores.prober import probe, sender
 
 
 def rows_of(*owners, each=2, **labels):
@@ -93,7 +93,7 @@ def test_look_alikes_leave_half_of_the_budget_to_the_rotation():
 def test_calls_are_spaced_by_the_rate(monkeypatch):
     pauses = []
     clock = SimpleNamespace(monotonic=lambda: sum(pauses), sleep=pauses.append, time_ns=int)
-    monkeypatch.setattr(asking, "time", clock)
+    monkeypatch.setattr(sender, "time", clock)
     run(rows_of("kim", "lou"), rate=4)
     assert pauses == [0.25] * 7
 

@@ -14,9 +14,10 @@ ONLY_GRAPH = ""
 
 
 class Backend(Struct, frozen=True, kw_only=True):
-    """Connections are Leakline's own, since an async client's belong to its event loop.
+    """Opens read-only connections to one graph database.
 
-    Failures are `LeaklineError`s without the database's text, which may quote the query.
+    It never borrows the client's connections, which belong to the application's event loop.
+    Failures are `LeaklineError`s without the database's message, which may quote the query.
     """
 
     name: str

@@ -84,7 +84,7 @@ def _explain(error: RuntimeError, timeout: float) -> str:
 
 @contextmanager
 def _open_copy(path: Path) -> Iterator[Any]:
-    """Kuzu locks its file against other processes, even those that only read."""
+    """Open a private copy of the file, since Kuzu locks it even against readers."""
     try:
         import kuzu
     except ImportError:

@@ -26,12 +26,12 @@ _ANY_VECTOR = """
 def graphiti_retrieval(client: Any, backend: Backend) -> Retrieval:
     def ask(question: Callable[[Any], Coroutine[Any, Any, list[Result]]]) -> Sequence[Result]:
         with backend.graphs() as graphs:
-            return run_coroutine(question(_twin(client, graphs)))
+            return run_coroutine(question(_read_only_client(client, graphs)))
 
     return Retrieval(
         name="graphiti",
-        search=lambda group, text: ask(lambda twin: _search(twin, group, text)),
-        listing=lambda group: ask(lambda twin: _listing(twin, group)),
+        search=lambda group, text: ask(lambda reader: _search(reader, group, text)),
+        listing=lambda group: ask(lambda reader: _listing(reader, group)),
         cap=_CAP,
         searchable=lambda row: row.content is not None,
     )
@@ -47,23 +47,31 @@ async def _search(client: Any, group: str, text: str) -> list[Result]:
             "search_methods": both,
             "sim_min_score": _ABOVE_ANY_SIMILARITY,
         }
-    return await _follow(client, recipe | {"limit": _CAP}, group, text, vector)
+    return await _run_recipe(client, recipe | {"limit": _CAP}, group, text, vector)
 
 
 async def _listing(client: Any, group: str) -> list[Result]:
-    """The episodes, and a similarity search with no floor, which has a group filter of its own."""
+    """All that the client returns for a group.
+
+    That is its episodes, and the results of a similarity search with no minimum score, which
+    applies the group filter in its own way.
+    """
     listed = results_of(await client.retrieve_episodes(_END_OF_TIME, _ALL, group_ids=[group]))
     if vector := await _any_vector(client, group):
         method = {"search_methods": ["cosine_similarity"], "sim_min_score": _BELOW_ANY_SIMILARITY}
         recipe = dict.fromkeys(("edge_config", "node_config", "community_config"), method)
-        listed += await _follow(client, {**recipe, "limit": _ALL}, group, "all", vector)
+        listed += await _run_recipe(client, {**recipe, "limit": _ALL}, group, "all", vector)
     return listed
 
 
-async def _follow(
+async def _run_recipe(
     client: Any, recipe: Mapping[str, Any], group: str, text: str, vector: list[float] | None
 ) -> list[Result]:
-    """Calls `search_`, because `search` sets the limit of a recipe that the process shares."""
+    """Run a search recipe.
+
+    It calls `search_` because `search` would change the limit of a recipe that the whole process
+    shares.
+    """
     from graphiti_core.search.search_config import SearchConfig
 
     config = SearchConfig.model_validate(recipe)
@@ -72,7 +80,7 @@ async def _follow(
 
 
 async def _any_vector(client: Any, group: str) -> list[float] | None:
-    """A stored embedding stands in for the query's, so that no model is called."""
+    """Any stored embedding, to pass as the query's so that no model is called."""
     for driver in (client.driver.clone(group), client.driver):
         stored, _, _ = await driver.execute_query(_ANY_VECTOR)
         if stored:
@@ -80,17 +88,18 @@ async def _any_vector(client: Any, group: str) -> list[float] | None:
     return None
 
 
-def _twin(client: Any, graphs: Mapping[str, Query]) -> Any:
+def _read_only_client(client: Any, graphs: Mapping[str, Query]) -> Any:
     """A copy of the client, without the sensor's hooks, whose every query goes to `graphs`."""
     kind = client.__class__
-    twin = object.__new__(kind)
-    vars(twin).update({k: v for k, v in vars(client).items() if not hasattr(kind, k)})
-    twin.driver = _read_only(client.driver, graphs, getattr(client.driver, "_database", ""))
-    twin.clients = client.clients.model_copy(update={"driver": twin.driver})
-    return twin
+    reader = object.__new__(kind)
+    vars(reader).update({k: v for k, v in vars(client).items() if not hasattr(kind, k)})
+    reader.driver = _read_only(client.driver, graphs, getattr(client.driver, "_database", ""))
+    reader.clients = client.clients.model_copy(update={"driver": reader.driver})
+    return reader
 
 
 def _read_only(original: Any, graphs: Mapping[str, Query], database: str) -> Any:
+    """A copy of the driver that runs its queries on our read-only connections."""
     query = graphs.get(ONLY_GRAPH) or graphs.get(database)
 
     async def execute_query(cypher_query_: str, **arguments: Any) -> tuple[Any, None, None]:

@@ -14,14 +14,18 @@ def owner_of(group: str | None) -> str | None:
 
 
 def content_of(item: Mapping[str, Any]) -> str | None:
-    """Until it has a summary, an entity is only a name, which many groups may know."""
+    """An item's text. An entity's bare name does not count, since many groups may know it."""
     return item.get("fact") or item.get("content") or item.get("summary") or None
 
 
 def to_row(
     source: str, item: Mapping[str, Any], containers: Iterable[tuple[str, str | None]] = ()
 ) -> Row:
-    """`containers` are what holds the item, each with its group. One that disagrees is kept."""
+    """Convert a node or edge to a row.
+
+    `containers` are the (name, group) pairs of the graph, entities and episodes that the item
+    belongs to. The row records the first that is another group's.
+    """
     owner = owner_of(item["group_id"])
     foreign = ((name, group) for name, group in containers if owner_of(group) not in (None, owner))
     container, container_owner = next(foreign, (None, None))

@@ -49,7 +49,10 @@ class GraphitiStore:
 
 
 def _items(query: Query, pattern: str, columns: str) -> Iterator[Item]:
-    """Pages on until a page is empty: FalkorDB silently cuts a result at its RESULTSET_SIZE."""
+    """Page through all matches of a pattern.
+
+    Only an empty page ends it, because FalkorDB silently cuts a result at its RESULTSET_SIZE.
+    """
     cypher = _PAGE.format(pattern=pattern, columns=columns, limit=_PAGE_ROWS)
     after = ""
     while page := query(cypher, {"after": after}):

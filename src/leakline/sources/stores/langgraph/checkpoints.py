@@ -48,7 +48,7 @@ def _user(metadata: object, keys: tuple[str, ...]) -> str | None:
 
 
 def _time(checkpoint_id: str) -> int | None:
-    """There is no time column, but an id is a version 6 UUID, which starts with its time."""
+    """The time inside a checkpoint's id, a version 6 UUID. The table has no time column."""
     try:
         uuid = UUID(checkpoint_id)
     except ValueError:

@@ -25,7 +25,7 @@ _PAGE = 10_000
 
 
 class _Items(Struct, frozen=True):
-    """A store with no database to open: its own dictionary, or else a search with no prefix."""
+    """Reads a store that has no database, from its dictionary or by an unfiltered search."""
 
     name: str
     client: Any
@@ -57,7 +57,7 @@ class _Items(Struct, frozen=True):
 
 
 class _Threads(Struct, frozen=True):
-    """An `InMemorySaver`."""
+    """Reads the checkpoints of an `InMemorySaver`."""
 
     name: str
     client: Any
@@ -90,7 +90,10 @@ def schema(client: Any, settings: StoreSettings) -> Store | None:
 
 
 def retrieval(client: Any, settings: StoreSettings) -> Retrieval:
-    """Asks with `search` alone: `get` creates namespaces in memory, and writes in PostgreSQL."""
+    """Probe a store through `search`.
+
+    `get` is avoided because it creates namespaces in memory, and writes in PostgreSQL.
+    """
 
     @cache
     def prefixes() -> dict[str, set[Namespace]]:

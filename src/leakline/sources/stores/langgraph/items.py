@@ -1,4 +1,4 @@
-"""Turns the items of a store into rows, and finds what their namespaces show by themselves."""
+"""Converts a store's items to rows, and reports namespaces that are faulty or unclear."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -64,6 +64,7 @@ def to_row(source: str, item: Item, owner: Ownership | None, *, written: bool = 
 
 
 def observe(source: str, items: Sequence[Item], layout: Layout) -> Iterator[Observation]:
+    """Yield the items as rows, then the unfilled templates, then the gaps in ownership."""
     firsts = {item.namespace: item for item in reversed(items)}
     owners = layout.owners(firsts)
     for item in items:
@@ -71,14 +72,15 @@ def observe(source: str, items: Sequence[Item], layout: Layout) -> Iterator[Obse
     for namespace, first in firsts.items():
         if has_template(namespace):
             yield _template_fault(source, first)
-    doubts = Counter(_doubt(item.namespace, owners.get(item.namespace)) for item in items)
-    for message, count in doubts.items():
+    gaps = Counter(_ownership_gap(item.namespace, owners.get(item.namespace)) for item in items)
+    for message, count in gaps.items():
         if message:
             remedy = 'say where the owner is with store.namespace, as in "memories/{principal}"'
             yield Gap("namespace_owner", message, remedy, count, "item", source)
 
 
-def _doubt(namespace: Namespace, owner: Ownership | None) -> str | None:
+def _ownership_gap(namespace: Namespace, owner: Ownership | None) -> str | None:
+    """A gap's message if the namespace's owner is unknown or guessed, else None."""
     if owner is None:
         return None if has_template(namespace) else "had no recognisable owner in the namespace"
     if owner.sure:
@@ -100,7 +102,10 @@ def _template_fault(source: str, item: Item) -> Fault:
 
 
 def _text(value: object) -> str | None:
-    """The leaves of a value in key order, which is the one order that jsonb keeps. None stays."""
+    """Join the leaves of a value into one text, or return None for None.
+
+    Keys are sorted, because PostgreSQL's jsonb does not keep their order.
+    """
     if value is None:
         return None
     if type(value) is dict and len(value) == 1:  # by far the commonest: {"content": "..."}

@@ -59,7 +59,7 @@ def _operations(arguments: Arguments) -> list[Arguments]:
 
 
 def _served(replies: Sequence[Any]) -> list[Result]:
-    """A reply is an item, a list of items, a list of namespaces or None."""
+    """The items in a batch's replies. A reply is an item, a list of them, namespaces or None."""
     return to_results(
         thing
         for reply in replies

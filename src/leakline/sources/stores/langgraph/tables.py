@@ -94,7 +94,7 @@ def _namespace(row: Mapping[str, Any]) -> Namespace:
 
 
 def _json(cell: object) -> object:
-    """SQLite gives JSON as it was stored; PostgreSQL has decoded it."""
+    """Decode a cell that holds JSON. PostgreSQL's driver has already done so, SQLite's has not."""
     try:
         return msgspec.json.decode(cell) if isinstance(cell, bytes | str) else cell
     except msgspec.DecodeError:

@@ -99,7 +99,7 @@ def _rows(source: str, reply: Any, owner: str | None) -> Iterator[Row]:
 
 
 def _records(reply: Any) -> list[Mapping[str, Any]]:
-    """What a reply holds. Of a pager, that is the page already fetched."""
+    """The records in a reply. For a pager, only those of the page already fetched."""
     if isinstance(reply, list):
         return [fields(record) for record in reply]
     held = fields(reply)

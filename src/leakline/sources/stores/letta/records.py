@@ -24,6 +24,7 @@ def users_of(agent: Mapping[str, Any], owner_tag: str) -> tuple[str, ...]:
 
 
 def sole(principals: Iterable[str]) -> str | None:
+    """The only distinct principal among these, or None if there are none or several."""
     distinct = set(principals)
     return distinct.pop() if len(distinct) == 1 else None
 
@@ -59,7 +60,7 @@ def recalled(tool_return: str) -> list[str]:
 
 
 def results_of(records: Iterable[Any]) -> Iterator[Result]:
-    """What passages, search hits, blocks and messages from the API give away."""
+    """The ids and texts in passages, search hits, blocks and messages from the API."""
     for record in map(fields, records):
         item = fields(record.get("passage") or record)
         returned = text_of(item.get("tool_return"))

@@ -62,7 +62,10 @@ def letta_retrieval(server: JsonClient, owner_tag: str) -> Retrieval:
 
 
 def _pages(server: JsonClient, path: str, params: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
-    """A short page is not the end: the server drops some messages after it applies the limit."""
+    """Page through a list route.
+
+    Only an empty page ends it, because the server drops some messages after applying the limit.
+    """
     params = {**params, "limit": _PAGE_ROWS}
     cursors = set()
     while True:

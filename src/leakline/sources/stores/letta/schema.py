@@ -91,7 +91,7 @@ class LettaStore:
         yield from rows
         if owner and rows:
             for row in rows:
-                yield from self._lent(row, attached, "letta.archives.attach")
+                yield from self._attached_reads(row, attached, "letta.archives.attach")
         else:
             yield from self._shared(f"archive {archive}", archive, archive, attached)
 
@@ -111,10 +111,10 @@ class LettaStore:
                 for block, attached in twins:
                     yield from self._block(block, attached)
             elif text:
-                yield from self._starter(given)
+                yield from self._initial_text(given)
 
-    def _starter(self, given: Sequence[tuple[Record, str | None]]) -> Iterator[Observation]:
-        """Text that several users' blocks were created with is most likely the application's."""
+    def _initial_text(self, given: Sequence[tuple[Record, str | None]]) -> Iterator[Observation]:
+        """Note that several users' blocks began with one text, most likely the application's."""
         for block, user in given:
             yield self._served(block, block["text"], user, "letta.blocks")
         first, _ = given[0]
@@ -145,12 +145,12 @@ class LettaStore:
         row = self._row(block, block["text"], owner, label)
         yield row
         if owner:
-            yield from self._lent(row, attached, "letta.blocks.attach")
+            yield from self._attached_reads(row, attached, "letta.blocks.attach")
         else:
             yield from self._shared(subject, block["id"], label, attached)
 
     def _message(self, message: Record, agent: Agent) -> Iterator[Observation]:
-        """What the user typed is theirs. Prompts, tool returns and answers were served to them."""
+        """Yield a typed message as the user's row, and any other as served to that user."""
         text, kind = unpack(message["text"] or text_of(message["content"]))
         if not text:
             return
@@ -187,8 +187,11 @@ class LettaStore:
             via=via,
         )
 
-    def _lent(self, row: Row, attached: Sequence[Agent], via: str) -> Iterator[Served]:
-        """Letta keeps no reliable time of attachment, so this gives the earliest possible one."""
+    def _attached_reads(self, row: Row, attached: Sequence[Agent], via: str) -> Iterator[Served]:
+        """Yield a read of the row for each other user whose agent has it attached.
+
+        Letta does not record when something was attached, so the time is the earliest possible.
+        """
         for agent in () if row.deleted else attached:
             for principal in agent.principals:
                 if principal != row.owner:
@@ -212,6 +215,7 @@ class LettaStore:
         *,
         note: bool = False,
     ) -> Iterator[Fault]:
+        """Yield a fault if something with no single owner is attached for different users."""
         if len({agent.principals for agent in attached}) < 2:
             return
         users = _principals(attached)

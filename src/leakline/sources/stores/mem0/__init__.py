@@ -13,7 +13,7 @@ class Mem0(Engine):
     name = "mem0"
 
     def open(self, target: str, settings: StoreSettings) -> Store | None:
-        """Its memories are a layout of the vector databases, which open them."""
+        """Open a history.db. mem0's memories are opened by the engine of their vector database."""
         return open_history(target, settings)
 
     def recognises(self, client: object) -> bool:

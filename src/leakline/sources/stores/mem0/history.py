@@ -37,7 +37,7 @@ class _Change(Struct, frozen=True):
 
 
 class History(Struct, frozen=True):
-    """As a store, it holds the deleted memories and the raw messages."""
+    """Reads history.db as a store, whose rows are the deleted memories and the raw messages."""
 
     database: Sqlite
 
@@ -67,7 +67,7 @@ class History(Struct, frozen=True):
             yield structs.replace(row, deleted=row.id in outlived, deleted_at=outlived.get(row.id))
 
     def writers(self) -> dict[str, str]:
-        """For each memory that was updated, whose words it holds, where the history shows that."""
+        """The author of each updated memory, by its id, where the history shows one."""
         messages, writers = _Messages(self._messages()), {}
         for memory_id, (first, *later) in self._changes().items():
             if not later or later[-1].event != "UPDATE":
@@ -79,7 +79,7 @@ class History(Struct, frozen=True):
         return writers
 
     def _changes(self) -> dict[str, list[_Change]]:
-        """By memory, in the order in which they were recorded."""
+        """Each memory's changes, in the order in which they were recorded."""
         changes = defaultdict[str, list[_Change]](list)
         for entry in self.database.rows("history"):
             # On an update or a deletion, `created_at` is still the memory's own.
@@ -113,7 +113,11 @@ class _Messages:
         self._times = [row.time or 0 for row in self.rows]
 
     def sources(self, added: _Change) -> list[Row]:
-        """The messages of the same call with half of the memory's words, if all are one user's."""
+        """The messages that a new memory was extracted from.
+
+        Those were saved in the same call and have half of its words. If they are several users',
+        the answer is unclear and none is returned.
+        """
         if added.event != "ADD" or added.time is None or not (words := _words(added.after)):
             return []
         start = bisect_left(self._times, added.time)

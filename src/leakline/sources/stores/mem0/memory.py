@@ -36,7 +36,7 @@ def source(client: Any) -> str:
 
 
 def schema(client: Any, settings: StoreSettings) -> Store:
-    """Reads through the client's connection, since a local Qdrant admits no second one."""
+    """Read the rows through the client's connection, since a local Qdrant allows only one."""
     name = source(client)
 
     def points() -> Iterator[Point | Gap]:
@@ -52,7 +52,7 @@ def schema(client: Any, settings: StoreSettings) -> Store:
 
 
 def retrieval(client: Any, settings: StoreSettings) -> Retrieval | None:
-    """None where the owner is kept in custom metadata, by which mem0 cannot be asked alone."""
+    """Probe mem0's `search` and `get_all`. None if the owner is kept in custom metadata."""
     owner = key("principal_id", settings)
     if owner not in _FILTERS:
         return None
@@ -60,7 +60,7 @@ def retrieval(client: Any, settings: StoreSettings) -> Retrieval | None:
     def ask(method: str, principal: str, limit: int, *query: str) -> list[Result]:
         # A subclass may take **kwargs, so the release is told by the SDK's own signature.
         known = inspect.signature(getattr(sdk_class(client), method)).parameters
-        call = _creating_nothing(getattr(client, method)) if query else getattr(client, method)
+        call = _without_entity_index(getattr(client, method)) if query else getattr(client, method)
         if "top_k" in known:
             # Scores are not comparable between back ends, and expired rows need a filter too.
             lenient = {"threshold": 0, "show_expired": True}
@@ -68,25 +68,24 @@ def retrieval(client: Any, settings: StoreSettings) -> Retrieval | None:
             reply = call(*query, filters={owner: principal}, top_k=limit, **options)
         else:
             reply = call(*query, limit=limit, **{owner: principal})
-        return from_reply(_finished(reply, settings.timeout))
+        return from_reply(_awaited(reply, settings.timeout))
 
     return Retrieval(
         name=source(client),
         search=lambda principal, query: ask("search", principal, _CAP, query),
-        listing=lambda principal: _in_full(lambda limit: ask("get_all", principal, limit)),
+        listing=lambda principal: _list_all(lambda limit: ask("get_all", principal, limit)),
         cap=_CAP,
     )
 
 
-def _creating_nothing(search: Callable[..., Any]) -> Callable[..., Any]:
-    """The first search that names an entity opens mem0's index of them, creating its collection.
+def _without_entity_index(search: Callable[..., Any]) -> Callable[..., Any]:
+    """Wrap `search` so that it cannot create mem0's entity collection.
 
-    The index only boosts the ranking, so until the application has opened it, a copy of the client
-    searches with an empty one.
+    mem0 creates that on the first search that names an entity. It only improves the ranking, so
+    until the application has opened it, we search on a copy of the client that has an empty one.
     """
-    method = inspect.unwrap(
-        search, stop=inspect.ismethod
-    )  # the sensor's hook is bound to the client
+    # The sensor's hook is bound to the client, so it is taken off.
+    method = inspect.unwrap(search, stop=inspect.ismethod)
     if not inspect.ismethod(method) or getattr(method.__self__, "_entity_store", True) is not None:
         return search
     twin: Any = copy.copy(method.__self__)
@@ -94,15 +93,15 @@ def _creating_nothing(search: Callable[..., Any]) -> Callable[..., Any]:
     return MethodType(method.__func__, twin)
 
 
-def _finished(reply: Any, timeout: float) -> Any:
-    """`AsyncMemory` is bound to no event loop, and the caller's own may be the one waiting."""
+def _awaited(reply: Any, timeout: float) -> Any:
+    """Wait for the reply of an `AsyncMemory`, on an event loop other than the caller's."""
     import asyncio
 
     return run_coroutine(asyncio.wait_for(reply, timeout)) if inspect.isawaitable(reply) else reply
 
 
-def _in_full(first: Callable[[int], Sequence[_T]]) -> Sequence[_T]:
-    """mem0 has no paging, so ask for more until fewer come back."""
+def _list_all(first: Callable[[int], Sequence[_T]]) -> Sequence[_T]:
+    """Get a whole list from a call that has a limit but no paging, by raising the limit."""
     limit = _PAGE
     while len(found := first(limit)) >= limit:
         limit *= 4
@@ -140,7 +139,7 @@ def _unfiltered(store: Any) -> Iterator[Point]:
         listed: Sequence[Any] = store.list(filters=None, **{size: limit})
         return listed[0] if listed and isinstance(listed[0], list | tuple) else listed
 
-    return (Point(entry.id, as_fields(entry.payload)) for entry in _in_full(first))
+    return (Point(entry.id, as_fields(entry.payload)) for entry in _list_all(first))
 
 
 _READERS: dict[str, Callable[[Any], Iterator[Point | Gap]]] = {

@@ -1,4 +1,4 @@
-"""Asks the real retrieval path, as one principal, for the rows of another. It plants nothing."""
+"""Tests a retrieval path by searching, as one principal, for another's rows. It writes nothing."""
 
 from leakline.sources.stores.prober.run import probe
 

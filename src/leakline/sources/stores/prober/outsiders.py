@@ -40,17 +40,18 @@ class Outsiders:
         self._nearest = cache(self._find_nearest)
 
     def insider(self, row: Row) -> str | None:
-        """One who must be served the row, which shows that the query finds it."""
+        """A user who may read the row. Asking as them shows that the query finds it."""
         return next(iter(self._insiders(row.owner, row.readers or ())), None)
 
     def nearest(self, row: Row) -> str | None:
+        """The user closest to the row's readers who may not read it."""
         return self._nearest(*_audience(row))
 
     def excludes(self, row: Row, user: str) -> bool:
         return self._excludes(row.owner, row.readers or (), user)
 
     def _find_nearest(self, owner: str | None, readers: Readers, tenant: str | None) -> str | None:
-        """Whoever shares the most rows with the insiders, or else a colleague, or else anyone."""
+        """Pick the excluded user who shares most rows with the readers, colleagues first."""
         shared = Counter(
             user
             for insider in self._insiders(owner, readers)[:_MOST_COMPARED]

@@ -14,11 +14,11 @@ from leakline.sources.stores.prober.outsiders import Outsiders
 
 
 class Plan:
-    """Probes are sent only under the ids that label rows.
+    """Pairs each row with a reader who must not see it.
 
-    Such an id is not always a principal: it may be an alias, or a user where tenants are the
-    boundary. A row is asked for only by one who must not see it, since a miss by a colleague
-    proves nothing. With `only`, that principal is the reader or the owner of every probe.
+    Readers are the ids that label the store's rows. Such an id may be an alias, or a user where
+    tenants are the boundary, so two different ids are not always kept apart. With `only`, that
+    principal is the reader or the owner in every probe.
     """
 
     def __init__(self, rows: Sequence[Row], directory: Directory, only: str | None) -> None:
@@ -41,7 +41,7 @@ class Plan:
                 self.rows_of[owner].clear()
 
     def owned_rows(self) -> list[Row]:
-        """The rows that can be covered: one with no owner has nobody to run its control."""
+        """The rows that probes can cover. A row needs an owner to show that a query finds it."""
         return [row for owner in self.owners for row in self.rows_of[owner]] + self._listed
 
     def outsiders(self) -> Iterator[tuple[str, Row]]:
@@ -66,7 +66,7 @@ class Plan:
         return self._directory.within_boundary(row.owner, row.tenant, None) == self._only
 
     def tenant(self, reader: str, item_id: str | None) -> str | None:
-        """The tenant that a reader acts for. One who has several may be acting for the row's."""
+        """The tenant that a reader acts for. If they have several, the row's is preferred."""
         tenants = self._tenants_of.get(reader) or self._outsiders.tenants[reader]
         of_row = self._tenant_by_row.get(item_id or "")
         return of_row if of_row in tenants else next(iter(tenants), None)
@@ -82,9 +82,9 @@ class Plan:
         ]
 
     def rotation(self) -> Iterator[tuple[str, Row]]:
-        """A reader for each row, one row of each owner a round, so a short budget spreads evenly.
+        """Yield (reader, row) pairs in rounds, with one row of each owner in each round.
 
-        Each round moves every owner on to its next reader.
+        A small budget is thus spread evenly. Each round gives every owner a different reader.
         """
         owners: list[tuple[int, str | None]] = [*enumerate(self.owners), (0, None)]
         for turn in count():
@@ -97,8 +97,8 @@ class Plan:
                 if reader := next((each for each in readers if self._may_ask(each, owner)), None):
                     yield reader, self.rows_of[owner][turn]
 
-    def stragglers(self, asked: Collection[str]) -> Iterator[tuple[str, Row]]:
-        """A foreign row for each reader that the rotation did not reach."""
+    def remaining_readers(self, asked: Collection[str]) -> Iterator[tuple[str, Row]]:
+        """Yield another's row for each reader who is not yet in `asked`."""
         for reader in self.owners:
             owners = (each for each in self._partners(reader) if self.rows_of[each])
             foreign = (owner for owner in owners if self._may_ask(reader, owner))
@@ -125,7 +125,7 @@ class Plan:
             self.rows_of[owner].append(structs.replace(row, owner=owner))
 
     def _partners(self, id: str | None) -> Sequence[str]:
-        """Unless one side of a probe is the chosen principal, the other must be."""
+        """The ids that may be on the other side of a probe from `id`."""
         return self.owners if self._only is None or id in self._chosen else [*self._chosen]
 
     def _candidates(self, owner: str | None, start: int = 0) -> Iterator[str]:
@@ -136,7 +136,7 @@ class Plan:
         if self._only is not None and reader not in self._chosen and owner not in self._chosen:
             return False
         return owner is None or all(
-            self._directory.apart(holder, asker)
+            self._directory.apart(holder, sender)
             for holder in self._principals_of[owner]
-            for asker in self._principals_of[reader]
+            for sender in self._principals_of[reader]
         )

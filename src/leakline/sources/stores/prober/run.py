@@ -1,4 +1,4 @@
-"""One run of probes: a control as each row's owner, then the same query as someone else."""
+"""Runs the probes. Each row is searched for as its owner (the control), then as someone else."""
 
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
@@ -11,9 +11,9 @@ from leakline.config.settings import ProbeSettings
 from leakline.model.coverage import Gap, Probing
 from leakline.model.observations import Row, Served
 from leakline.sources.stores.engine import Result, Retrieval
-from leakline.sources.stores.prober.asking import Asker, StopProbingError
 from leakline.sources.stores.prober.plan import Plan
 from leakline.sources.stores.prober.queries import Query, TermIndex
+from leakline.sources.stores.prober.sender import ProbeSender, StopProbingError
 
 _ROWS_TRIED_PER_PAIR = 3
 _UNCOVERED_LISTED = 100
@@ -45,26 +45,26 @@ def probe(
     directory: Directory,
     only: str | None = None,
 ) -> Iterator[Served | Gap | Probing]:
-    """What each principal was served, then what could not be covered, then what was tried."""
+    """Yield the reads that the probes caused, then the gaps, then a summary."""
     plan = Plan(rows, directory, only)
     run = _Run(rows, plan, retrieval, settings)
     if not plan.owned_rows():
         whose = f"{only} and another" if only else "two users or tenants"
         message = f"Nothing was probed: the store does not have rows of {whose} to keep apart."
         remedy = "check the owner column; probes cannot tell sessions apart"
-        yield Gap("probe_principals", message, remedy, source=run.asker.source)
+        yield Gap("probe_principals", message, remedy, source=run.sender.source)
     else:
         with suppress(StopProbingError):
             # Rows with and without a list take turns, so that a short budget reaches both.
             rows_in_turn = chain.from_iterable(zip_longest(plan.rotation(), plan.outsiders()))
             turns = chain(
-                run.collisions(), filter(None, rows_in_turn), plan.stragglers(run.readers)
+                run.collisions(), filter(None, rows_in_turn), plan.remaining_readers(run.readers)
             )
             for reader, row in turns:
                 run.ask(reader, row)
-                yield from run.asker.take()
+                yield from run.sender.take()
             run.ask_for_deleted()
-        yield from chain(run.asker.take(), run.asker.gaps(), run.gaps())
+        yield from chain(run.sender.take(), run.sender.gaps(), run.gaps())
     yield run.summary()
 
 
@@ -72,7 +72,7 @@ class _Run:
     def __init__(
         self, rows: Sequence[Row], plan: Plan, retrieval: Retrieval, settings: ProbeSettings
     ) -> None:
-        self.asker = Asker(retrieval, settings, rows, plan)
+        self.sender = ProbeSender(retrieval, settings, rows, plan)
         self.readers: set[str] = set()
         self._plan = plan
         self._retrieval = retrieval
@@ -90,9 +90,9 @@ class _Run:
         return TermIndex(row.content for row in self._rows if row.content and not row.deleted)
 
     def collisions(self) -> Iterator[tuple[str, Row]]:
-        """Look-alike ids get at most half of the budget, so that the rotation has its turn."""
+        """Yield probes between look-alike ids, until half of the budget is spent."""
         for reader, owner in self._plan.collisions():
-            if self.asker.probes >= self._budget / 2:
+            if self.sender.probes >= self._budget / 2:
                 return
             for row in self._plan.rows_of[owner][:_ROWS_TRIED_PER_PAIR]:
                 yield reader, row
@@ -101,12 +101,13 @@ class _Run:
             self._pairs += 1
 
     def ask(self, reader: str, row: Row) -> None:
-        reply: object = self.asker.listed(reader)
+        """Probe for `row` as `reader`, after its control if that has not run yet."""
+        reply: object = self.sender.listed(reader)
         if not self._retrieval.searchable(row):
             self._control_by_listing(row)
         elif query := self._queries.get(row) or self._control(row):
             self._queries[row] = query
-            reply = self.asker.search(reader, query.text)
+            reply = self.sender.search(reader, query.text)
         else:
             return
         if reply is not None:
@@ -121,7 +122,7 @@ class _Run:
             if row.deleted and row.owner and self._plan.may_probe_as(row.owner):
                 queries = self._index.queries(row.content or "", self._retrieval.cap or 1)
                 if queries and self._retrieval.searchable(row):
-                    self.asker.search(row.owner, queries[self._wordings[0]].text)
+                    self.sender.search(row.owner, queries[self._wordings[0]].text)
 
     def gaps(self) -> Iterator[Gap]:
         rows = self._plan.owned_rows()
@@ -129,14 +130,14 @@ class _Run:
         for kind, count in reasons.items():
             # A target that returns nothing to anybody must not pass for one that does not leak.
             blind = kind == "probe_control" and not self._asked_by_others - self._missed.keys()
-            yield Gap(kind, *_REASONS[kind], count, "row", self.asker.source, error=blind)
+            yield Gap(kind, *_REASONS[kind], count, "row", self.sender.source, error=blind)
 
     def summary(self) -> Probing:
         rows = self._plan.owned_rows()
         uncovered = [row.id for row in rows if self._why_uncovered(row)]
         return Probing(
             target=self._retrieval.name,
-            probes=self.asker.probes,
+            probes=self.sender.probes,
             budget=self._budget,
             rows=len(rows),
             covered_rows=len(rows) - len(uncovered),
@@ -147,24 +148,28 @@ class _Run:
         )
 
     def _control(self, row: Row) -> Query | None:
-        """A query that gives the row to its owner. Failing that, the likeliest is still asked."""
+        """Find a query that returns the row to its owner.
+
+        If none does, the row counts as not covered, but the likeliest query is returned all the
+        same.
+        """
         queries = self._index.queries(row.content or "", self._retrieval.cap or 1)
         if not queries or row.owner is None:
             self._missed[row] = "probe_control" if queries else "probe_no_terms"
             return queries[self._wordings[0]] if queries else None
         for query in dict.fromkeys(queries[wording] for wording in self._wordings):
-            results = self.asker.search(row.owner, query.text)
+            results = self.sender.search(row.owner, query.text)
             if results is None:
                 self._missed[row] = "probe_stopped"
                 return query
-            if any(_is_row(result, row, self.asker.reused_ids) for result in results):
+            if any(_is_row(result, row, self.sender.reused_ids) for result in results):
                 self._wordings.sort(key=lambda wording: queries[wording] != query)
                 return query
         self._missed[row] = "probe_control"
         return queries[self._wordings[0]]
 
     def _control_by_listing(self, row: Row) -> None:
-        own = self.asker.listed(row.owner) if row.owner else None
+        own = self.sender.listed(row.owner) if row.owner else None
         if own is None or row.id not in own:
             self._missed[row] = "probe_stopped" if own is None else "probe_control"
 
@@ -174,17 +179,17 @@ class _Run:
         if row not in self._asked_by_others:
             if row.readers and self._plan.outsider(row) is None:
                 return "probe_no_outsider"
-            return "probe_stopped" if self.asker.gave_up else "probe_budget"
+            return "probe_stopped" if self.sender.gave_up else "probe_budget"
         if not self._retrieval.searchable(row):
             return None
         # Under a broken filter all principals' rows compete for the places in one reply. Where
         # their number is not stated, there are at least as many as the largest reply had.
-        cap = self._retrieval.cap or self.asker.largest_reply
+        cap = self._retrieval.cap or self.sender.largest_reply
         return "probe_crowded" if self._queries[row].matches > cap else None
 
 
 def _is_row(result: Result, row: Row, reused_ids: Container[str]) -> bool:
-    """By an id of its own, or by a text that holds the row or is a fair piece of it."""
+    """Whether a result is this row: it has the row's id, its whole text or a long piece of it."""
     served, held = result.content or "", row.content or ""
     return (
         (result.item_id == row.id and row.id not in reused_ids)

@@ -117,7 +117,7 @@ def _name(client: Any) -> str:
 
 
 def _files(target: str, settings: StoreSettings) -> Database | None:
-    """Chroma's folder, or the SQLite file in it. With a query, that file is any database."""
+    """Open Chroma's folder or its SQLite file. With `--query`, the file is left to `generic`."""
     is_folder = Path(target).is_dir()
     file = Path(target, "chroma.sqlite3") if is_folder else Path(target)
     if not is_sqlite(file) or (settings.query and not is_folder):
@@ -180,10 +180,8 @@ def _server(target: str, settings: StoreSettings) -> Database | None:
 
     def readers() -> dict[str, Reader]:
         tenant = server.get("/api/v2/auth/identity")["tenant"]
-        databases, found = (
-            f"/api/v2/tenants/{quote(tenant, safe='')}/databases",
-            dict[str, Reader](),
-        )
+        databases = f"/api/v2/tenants/{quote(tenant, safe='')}/databases"
+        found: dict[str, Reader] = {}
         for database in listed(databases):
             collections = f"{databases}/{quote(database['name'], safe='')}/collections"
             for collection in listed(collections):
@@ -199,7 +197,7 @@ def _path(tenant: str, database: str, collection: str) -> str:
 
 
 def _paged(get: Callable[..., Mapping[str, Any]]) -> Iterator[Point]:
-    """A server may give fewer than were asked for, so only an empty page is the end."""
+    """Page through a collection. A server may cap a page, so only an empty one ends it."""
     offset, previous = 0, None
     while ids := (page := get(limit=PAGE, offset=offset))["ids"]:
         if ids == previous:
@@ -209,7 +207,7 @@ def _paged(get: Callable[..., Mapping[str, Any]]) -> Iterator[Point]:
 
 
 def _found(_: Arguments, reply: Mapping[str, Any]) -> list[Point]:
-    """`get` answers with a list for each field, and `query` with a list of such lists."""
+    """The points in a reply. `get` gives a list for each field, and `query` a list of lists."""
     columns = (_flat(reply.get(name)) for name in ("ids", "documents", "metadatas"))
     return [_point(*entry) for entry in zip_longest(*columns)]
 
@@ -220,7 +218,7 @@ def _sent(arguments: Arguments, _: object) -> list[Point]:
 
 
 def _deleted(arguments: Arguments) -> list[Any]:
-    """With a filter as well, not every id that is given is deleted."""
+    """The ids that a call deletes. None is certain if it also has a filter."""
     is_filtered = arguments.get("where") or arguments.get("where_document")
     return [] if is_filtered else one_or_many(arguments.get("ids"))
 

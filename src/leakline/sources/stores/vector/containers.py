@@ -11,7 +11,7 @@ _FIELD = re.compile(r"\{(principal|tenant|session)\}")
 
 
 class Containers:
-    """The patterns of `store.namespace`. Without one, a name never makes an owner."""
+    """Matches the names of collections, partitions and keys against `store.namespace`."""
 
     def __init__(self, setting: str | None) -> None:
         self._patterns = [_compile(text.strip()) for text in setting.split(",")] if setting else []
@@ -20,10 +20,10 @@ class Containers:
         return self._match(collection, place) is not None
 
     def labelled(self, row: Row, collection: str, place: str | None) -> Row:
-        """The row with what its container says of it.
+        """Add the owner, tenant and session that the row's container names.
 
-        A row with an owner of its own keeps it, and the container is a second witness. A row with
-        no owner at all has its collection as its scope, so that it can be declared shared.
+        A row that has its own owner keeps it, and records the container's for `relabel` to compare.
+        A row with no owner gets its collection as its scope, so that it can be declared shared.
         """
         found = self._match(collection, place)
         if found is None:

@@ -30,7 +30,7 @@ _RENAMED = {
 
 
 class Documents:
-    """Holds the columns that the points so far have had."""
+    """Converts points to rows, and remembers which fields they have had."""
 
     def __init__(self, name: str, settings: StoreSettings) -> None:
         self.columns = Columns(name, row_fields(settings.columns))
@@ -72,7 +72,7 @@ class Documents:
         return record
 
     def _with_node(self, record: dict[str, Any], serialised: object) -> dict[str, Any]:
-        """A retriever names a node by its own id. Only some stores keep the text inside it."""
+        """Take the id and any text from LlamaIndex's node, since retrievers report those."""
         node = as_object(serialised)
         if node.get("id_") and "id" not in self._mapped:
             record["id"] = node["id_"]
@@ -82,7 +82,7 @@ class Documents:
 
 
 def _without_node(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """LlamaIndex gives a node that has no parent document the parent "None"."""
+    """Drop the serialised node, and the parent id "None" that LlamaIndex gives orphans."""
     return {
         key: value
         for key, value in fields.items()

@@ -57,7 +57,10 @@ class Filters:
         )
 
     def _rewritten(self, node: Any, change: Callable[[str], str], selects: bool) -> Any:
-        """`selects` says that the node is, or holds, the value of the user's field."""
+        """Copy a filter, with `change` applied to each user id in it.
+
+        `selects` is true below the user's field, where every value is such an id.
+        """
         if isinstance(node, Enum | bool):
             return node
         if isinstance(node, str | int) and selects:
@@ -88,7 +91,7 @@ class Filters:
         }
 
     def _comparison(self, found: re.Match[str], change: Callable[[str], str]) -> str:
-        """Milvus compares with == and escapes as JSON does. SQL doubles a quote."""
+        """Rewrite one `key = value` expression. Milvus's == escapes as JSON does, and = as SQL."""
         literal = found["value"]
         if not self.is_key(found["key"]):
             return found[0]
@@ -121,4 +124,5 @@ def sql_literal(value: str | int) -> str:
 
 
 def _like(old: str | int, new: str) -> str | int:
+    """`new`, as a number if `old` was one."""
     return int(new) if isinstance(old, int) and re.fullmatch(r"-?[0-9]+", new) else new

@@ -50,7 +50,7 @@ def in_process(name: str, holder: object, points: Callable[[], Iterable[Point]])
 
 
 def attribute(holder: object, *paths: str) -> Any:
-    """The first of these that is set. A property may raise anything until it is connected."""
+    """The first of these dotted attributes that is set. One that raises counts as unset."""
     for path in paths:
         with suppress(Exception):
             if (value := attrgetter(path)(holder)) is not None:
@@ -59,7 +59,7 @@ def attribute(holder: object, *paths: str) -> Any:
 
 
 def require_probeable(retriever: object, filter: object, settings: StoreSettings) -> None:
-    """Refuses a retriever that is one user's in a way that a probe cannot change.
+    """Refuse a retriever that is tied to one user in a way that a probe cannot replace.
 
     Asking it as someone else would report a leak that the application does not have.
     """

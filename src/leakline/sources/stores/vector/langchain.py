@@ -44,12 +44,12 @@ class LangChain(VectorEngine):
     def behind(self, client: Any, settings: StoreSettings) -> Database | None:
         store = client.vectorstore if _wraps_a_store(client) else client
         if is_instance(store, _PACKAGE, "InMemoryVectorStore"):
-            return in_process(self.name, store, lambda: _remembered(store))
+            return in_process(self.name, store, lambda: _in_memory_points(store))
         is_store = is_instance(store, _PACKAGE, "VectorStore")
         return database_behind(store, settings) if is_store else None
 
     def retrieval(self, client: Any, settings: StoreSettings) -> Retrieval | None:
-        """A retriever is asked through a copy that names each principal in place of its own."""
+        """Probe a retriever by copying it with each principal in its filter."""
         if not is_instance(client, _PACKAGE, "BaseRetriever"):
             return super().retrieval(client, settings)
         filters, observer = Filters(settings), Observer(self.name, settings)
@@ -105,7 +105,8 @@ def _with_async(*names: str) -> list[str]:
     return [*names, *(f"a{name}" for name in names)]
 
 
-def _remembered(store: Any) -> list[Point]:
+def _in_memory_points(store: Any) -> list[Point]:
+    """The points of an `InMemoryVectorStore`."""
     entries = [*store.store.values()]
     return [_point(entry["id"], entry["text"], entry["metadata"]) for entry in entries]
 

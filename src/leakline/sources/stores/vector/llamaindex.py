@@ -43,7 +43,7 @@ class LlamaIndex(VectorEngine):
         return in_process(self.name, nodes, lambda: [*map(_point, nodes.docs.values())])
 
     def retrieval(self, client: Any, settings: StoreSettings) -> Retrieval | None:
-        """A retriever is asked through a copy that names each principal in place of its own."""
+        """Probe a retriever by copying it with each principal in its filter."""
         if not is_instance(client, _PACKAGE, _RETRIEVER):
             return super().retrieval(client, settings)
         if not is_instance(client, _PACKAGE, "VectorIndexRetriever"):
@@ -96,7 +96,7 @@ def _retrieved(_: Arguments, reply: Any) -> list[Point]:
 
 
 def _queried(_: Arguments, reply: Any) -> list[Point]:
-    """A store that keeps no text answers with ids alone."""
+    """The points in a query's reply. A store that keeps no text gives only ids."""
     if reply.nodes:
         return [*map(_point, reply.nodes)]
     return [Point(node_id, {}) for node_id in reply.ids or ()]

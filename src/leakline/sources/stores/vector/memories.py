@@ -1,4 +1,4 @@
-"""mem0's layout. A memory is the same payload in every database, at the top of a point or in it."""
+"""Reads mem0's memories from points. The payload has the same fields in every database."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -25,7 +25,7 @@ def holds_memories(sample: Sequence[Point]) -> bool:
 
 
 def is_internal(collection: str, others: Collection[str], sample: Sequence[Point]) -> bool:
-    """mem0's own bookkeeping: a telemetry id, and an index that only boosts the ranking."""
+    """Whether a collection is mem0's bookkeeping: its telemetry id or its entity index."""
     if collection.rpartition("/")[2] == "mem0migrations":
         return True
     is_index = collection.endswith("_entities") and collection.removesuffix("_entities") in others
@@ -73,7 +73,7 @@ def to_row(source: str, point: Point, settings: StoreSettings, *, written: bool 
 
 
 def _is_memory(point: Point) -> bool:
-    """A document may have metadata that is called `data`, but then has a text of its own."""
+    """Whether mem0 wrote this point, and not a document that has a field called `data`."""
     payload = _payload(point)
     has_own_text = (
         point.fields.get("content") or point.fields.get("page_content") or NODE in payload

@@ -67,7 +67,7 @@ class Milvus(VectorEngine):
 
 
 def _server(target: str, settings: StoreSettings) -> Database:
-    """At milvus+http://host:19530/database, or milvus+https."""
+    """Connect to a URL such as milvus+http://host:19530/database."""
     url = server_url(target)
     uri = f"{url.scheme.partition('+')[2] or 'http'}://{url.netloc.rpartition('@')[2]}"
     login = url.username and f"{unquote(url.username)}:{unquote(url.password or '')}"
@@ -131,7 +131,7 @@ def _points(
 
 
 def _found(arguments: Arguments, reply: Any) -> Iterator[Point]:
-    """A search gives a list of hits for each vector, and a query a list of entities."""
+    """The points in a reply. A search gives a list for each vector, and a query one list."""
     for each in reply:
         if isinstance(each, list):
             yield from _found(arguments, each)
@@ -142,7 +142,7 @@ def _found(arguments: Arguments, reply: Any) -> Iterator[Point]:
 
 
 def _sent(arguments: Arguments, reply: Mapping[str, Any]) -> list[Point]:
-    """The reply has the keys that the server made, whatever the key field is called."""
+    """The points that an insert wrote, under the keys that the server's reply gives them."""
     entities = one_or_many(arguments.get("data"))
     keys = [*(reply.get("ids") or ())] or [*map(_key, entities)]
     place = place_of(arguments["collection_name"], arguments.get("partition_name"))

@@ -56,7 +56,7 @@ def _explain(error: Exception) -> str:
 
 
 def _points(name: str, folder: Path, is_wanted: Callable[[str], bool]) -> list[Point]:
-    """A running Milvus Lite moves rows from the log to files, and then writes a new manifest."""
+    """Read a collection, and start again if a running Milvus Lite changed its manifest."""
     for attempt in range(1, _ATTEMPTS + 1):
         manifest = _manifest(folder)
         try:
@@ -71,7 +71,7 @@ def _points(name: str, folder: Path, is_wanted: Callable[[str], bool]) -> list[P
 
 
 def _manifest(folder: Path) -> dict[str, Any]:
-    """There is none until the first rows leave the log."""
+    """The collection's manifest, or an empty one while all its rows are still in the log."""
     file = folder / "manifest.json"
     manifest: dict[str, Any] = (
         json.loads(file.read_bytes()) if file.exists() else {"partitions": {}}

@@ -133,7 +133,10 @@ def _readers(holder: Any, settings: StoreSettings) -> dict[str, Reader]:
 
 
 def _collections(holder: Any, view: str | None = None) -> dict[str, Any]:
-    """Those of a server are named "database/collection". A view is read only if it is named."""
+    """The collections of a server, database or collection, by name.
+
+    A server's are named "database/collection". Views are left out, except `view`.
+    """
     if is_instance(holder, "pymongo", "Collection"):
         return {holder.name: holder}
     if is_instance(holder, "pymongo", "Database"):
@@ -152,7 +155,7 @@ def _collections(holder: Any, view: str | None = None) -> dict[str, Any]:
 def _points(
     collection: Any, is_wanted: Callable[[str], bool], where: Mapping[str, Any] | None = None
 ) -> Iterator[Point]:
-    """Documents have no schema, so the names of their fields are fetched first."""
+    """Read a collection in batches. Field names are fetched first, so as to leave out vectors."""
     place = f"{collection.database.name}/{collection.name}"
     with collection.aggregate([{"$match": where or {}}, _FIELD_NAMES], batchSize=PAGE) as cursor:
         while batch := list(islice(cursor, PAGE)):
@@ -165,7 +168,7 @@ def _points(
 
 
 def _point(document: Mapping[str, Any]) -> Point:
-    """An application that keeps an `id` of its own beside a generated `_id` goes by its own."""
+    """Convert a document. Its `id` field is preferred to an `_id` that MongoDB generated."""
     fields = {name: _plain(value) for name, value in document.items()}
     generated = is_instance(document.get("_id"), "bson", "ObjectId")
     key = fields.pop("_id", None)
@@ -190,7 +193,7 @@ def _found(_: Arguments, reply: Any) -> list[Point]:
 
 
 def _sent(arguments: Arguments, _: object) -> list[Point]:
-    """The driver has by now put an `_id` in each document that lacked one."""
+    """The documents that an insert wrote. The driver has by now given each an `_id`."""
     return _found(arguments, arguments.get("document") or in_memory(arguments.get("documents")))
 
 

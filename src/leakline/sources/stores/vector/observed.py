@@ -32,7 +32,7 @@ class Observer:
         self.filters = Filters(settings)
 
     def read(self, path: str, points: Points, *filters: str) -> Call:
-        """`filters` are the parameters that may hold the call's filter."""
+        """Observe a method that serves points. `filters` names its filter parameters."""
         return Call(
             path=path,
             claimed=lambda arguments: self.filters.principal(*map(arguments.get, filters)),
@@ -40,6 +40,8 @@ class Observer:
         )
 
     def write(self, path: str, collection: Named, points: Points) -> Call:
+        """Observe a method that stores points."""
+
         def rows(arguments: Arguments, reply: Any) -> list[Row]:
             written = (point for point in points(arguments, reply) if point.id is not None)
             return [self._row(collection(arguments), point) for point in written]
@@ -49,7 +51,7 @@ class Observer:
     def delete(
         self, path: str, collection: Named, ids: Callable[[Arguments], Iterable[object]]
     ) -> Call:
-        """A deletion by filter names no ids, and shows only when the store is read again."""
+        """Observe a method that deletes by id. A deletion by filter shows at the next reading."""
 
         def rows(arguments: Arguments, _: object) -> list[Row]:
             name = collection(arguments)
@@ -76,7 +78,7 @@ class Observer:
 
 
 def in_memory(given: object) -> list[Any]:
-    """The items of a list or tuple. Going through any other iterable might use it up."""
+    """The items of a list or tuple. Other iterables give none: reading might use them up."""
     return list(given) if isinstance(given, list | tuple) else []
 
 

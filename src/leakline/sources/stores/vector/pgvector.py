@@ -35,7 +35,7 @@ _IDS = ("langchain_id", "node_id", "custom_id", "id", "uuid")
 
 
 class FrameworkTables(Engine):
-    """A database in which a known framework keeps vectors. Every table of vectors in it is read."""
+    """Opens a database that mem0, LangChain or LlamaIndex wrote, with all its vector tables."""
 
     name = "pgvector"
 
@@ -55,7 +55,7 @@ class FrameworkTables(Engine):
 
 
 class OwnTables(Engine):
-    """An application's own tables of vectors, where they are several or their names matter."""
+    """Opens an application's own vector tables, if they are several or named after owners."""
 
     name = "pgvector"
 
@@ -118,7 +118,7 @@ def _framework_collections(postgres: Postgres, tables: Sequence[str]) -> set[str
 def _records(
     postgres: Postgres, table: str, columns: Sequence[str], wanted: Sequence[str]
 ) -> Iterator[dict[str, Any]]:
-    """Columns that are not fetched are still named, so that an error can list them."""
+    """Fetch the `wanted` columns. The others are None, so that an error can list them."""
     unfetched = dict.fromkeys(columns)
     return (unfetched | record for record in postgres.rows(table, wanted or columns[:1]))
 
@@ -132,7 +132,7 @@ def _point(record: Mapping[str, Any]) -> Point:
 
 
 def _langchain_names(postgres: Postgres, table: str) -> dict[object, str]:
-    """LangChain keeps all collections in one table, and their names in another."""
+    """The names of LangChain's collections by id, which it keeps in a second table."""
     schema = table.removesuffix(_LANGCHAIN)
     rows = postgres.rows(f"{schema}langchain_pg_collection", ["uuid", "name"])
     return {row["uuid"]: schema + row["name"] for row in rows}
@@ -143,7 +143,7 @@ def _langchain_readers(
 ) -> dict[str, Reader]:
     @cache
     def by_collection() -> dict[object, list[Point]]:
-        """The table has no index on the collection, so it is read once for all of them."""
+        """Read the table once for all collections, since it has no index on them."""
         grouped: dict[object, list[Point]] = {}
         for record in records():
             record["content"] = record.pop("document")

@@ -54,10 +54,11 @@ def decode_point(blob: bytes) -> Point | None:
 
 
 def _checked(blob: bytes) -> bytes:
-    """The same instructions in one frame, once it is known that they claim no undue memory.
+    """Validate a pickle's instructions, and return them as a single frame.
 
-    The unpickler allocates whatever a length or a memo index says. It also skips what is left of a
-    frame that ends inside an instruction, and would then run other instructions than those checked.
+    The unpickler allocates whatever a length or a memo index says, so those are bounded here. It
+    also skips the rest of a frame that ends inside an instruction, and would then run instructions
+    that were not checked, so the frames are joined.
     """
     stream, pieces, start = io.BytesIO(blob), list[bytes](), 0
     for opcode, argument, _ in pickletools.genops(stream):  # raises on a length beyond the end

@@ -53,7 +53,7 @@ def unconnected(
 
 
 def source_of(database: str, collection: str) -> str:
-    """Ids are unique only within a collection. This is also how a command line names one."""
+    """The source of a collection's rows, written as the command line names a collection."""
     return f"{database}#{collection}"
 
 

@@ -87,7 +87,7 @@ class Qdrant(VectorEngine):
 
 
 def client_points(client: Any, collection: str, **options: object) -> Iterator[Point]:
-    """Reads through the client, since a local Qdrant admits no second one."""
+    """Page through a collection on the client's connection: a local Qdrant allows only one."""
     fetch = _within_limit(
         lambda limit, at: client.scroll(
             collection, limit=limit, offset=at, with_vectors=False, **options
@@ -102,7 +102,7 @@ def client_points(client: Any, collection: str, **options: object) -> Iterator[P
 
 
 def stored_id(given: object) -> object:
-    """Qdrant takes a UUID in any spelling, and keeps it with hyphens."""
+    """An id as Qdrant stores it. It accepts a UUID in any spelling, and adds the hyphens."""
     with suppress(ValueError):
         return str(UUID(given)) if isinstance(given, str) else given
     return given
@@ -178,7 +178,7 @@ def _scroll(server: JsonClient, collection: str) -> Iterator[Point]:
 
 
 def _within_limit(scroll: Callable[[int, Any], Any]) -> Callable[[Any], Any]:
-    """Given a scroll by limit and offset, one by offset whose pages the server allows.
+    """Wrap `scroll(limit, offset)` as `fetch(offset)`, halving the limit until it is allowed.
 
     In strict mode Qdrant answers 400 to a limit above the collection's `max_query_limit`.
     """

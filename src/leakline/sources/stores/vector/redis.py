@@ -98,7 +98,7 @@ class Redis(VectorEngine):
 
 
 def _is_falkordb(client: Any) -> bool:
-    """A server that has the command, even if this user may not run it, is left to Graphiti."""
+    """Whether the server knows GRAPH.LIST, even if this user may not run it."""
     from redis import ResponseError
 
     try:
@@ -172,7 +172,10 @@ def _hashes(client: Any, keys: Sequence[Key], is_wanted: Wanted) -> Iterator[Poi
 
 
 def _json_objects(client: Any, keys: Sequence[Key], is_wanted: Wanted) -> Iterator[Point]:
-    """As `_hashes` does. Only with two paths or more is the reply an object keyed by path."""
+    """Like `_hashes`, for JSON documents.
+
+    `_NO_FIELD` is added because Redis keys its reply by path only if there are two paths or more.
+    """
     listed = _ask(client, [("JSON.OBJKEYS", key, "$") for key in keys])
     names = _names(keys, [matches[0] if matches else None for matches in listed])
     paths = {
@@ -186,12 +189,12 @@ def _json_objects(client: Any, keys: Sequence[Key], is_wanted: Wanted) -> Iterat
 
 
 def _names(keys: Sequence[Key], listed: Sequence[Any]) -> dict[Key, list[str]]:
-    """A key that was deleted meanwhile, or holds no object, has no fields and is left out."""
+    """Each key's field names. Keys that were deleted meanwhile, or hold no object, are left out."""
     return {key: [*map(_text, fields)] for key, fields in zip(keys, listed, strict=True) if fields}
 
 
 def _elements(client: Any, key: Key) -> Iterator[Point]:
-    """A count of at least the set's size gives every element once."""
+    """Read a vector set. VRANDMEMBER gives each element once when asked for all of them."""
     elements = client.execute_command("VRANDMEMBER", key, client.execute_command("VCARD", key) or 1)
     for batch in _batches(sorted(elements or ())):
         attributes = _ask(client, [("VGETATTR", key, element) for element in batch])
@@ -217,7 +220,7 @@ def _hash(key: Key, stored: Mapping[Any, Any] | None) -> list[Point]:
 
 
 def _found(_: Arguments, reply: Any) -> Iterator[Point]:
-    """What FT.SEARCH gave. Under RESP3 the client leaves it as a mapping."""
+    """The points in a reply of FT.SEARCH, which under RESP3 is a plain mapping."""
     if isinstance(reply, Mapping):
         results = next(value for key, value in reply.items() if _text(key) == "results")
         for result in ({_text(key): value for key, value in each.items()} for each in results):
@@ -229,7 +232,7 @@ def _found(_: Arguments, reply: Any) -> Iterator[Point]:
 
 
 def _similar(_: Arguments, reply: Any) -> list[Point]:
-    """VSIM gives a list of elements, or with scores or attributes a mapping by element."""
+    """The points in a reply of VSIM, which is a list of elements or a mapping by element."""
     return [Point(_text(element), {}) for element in reply or ()]
 
 

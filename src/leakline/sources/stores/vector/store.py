@@ -74,6 +74,7 @@ def chosen_collections(
 
 @contextmanager
 def explained(database: Database, collection: str | None = None) -> Iterator[None]:
+    """Turn an SDK's error into a `LeaklineError` that quotes no password or row."""
     try:
         yield
     except LeaklineError:
@@ -84,7 +85,7 @@ def explained(database: Database, collection: str | None = None) -> Iterator[Non
 
 
 class _Reading:
-    """One pass over a store, and what it found lacking."""
+    """One pass over a store's collections, which also gathers its gaps."""
 
     def __init__(self, store: VectorStore, readers: Mapping[str, Reader], local_ids: bool) -> None:
         self._store = store
@@ -161,7 +162,7 @@ class _Reading:
         points: Iterable[Point | Gap],
         layout: Callable[[Iterable[Point | Gap]], Iterable[Row | Gap]],
     ) -> Iterator[Row | Gap]:
-        """The rows that a layout makes, each with what its point's place says of the owner."""
+        """Convert points with `layout`, and add the owner that each one's container names."""
         places = deque[str | None]()
 
         def noted() -> Iterator[Point | Gap]:

@@ -1,4 +1,4 @@
-"""Calls a retrieval path within a budget and a rate, and keeps account of what came of it."""
+"""Calls a retrieval path within a budget and a rate, and records its results and failures."""
 
 import hashlib
 import time
@@ -22,8 +22,8 @@ class StopProbingError(Exception):
     """The budget is spent, or the target is dead."""
 
 
-class Asker:
-    """`search` and `listed` give None for a failure, which `gaps` then reports."""
+class ProbeSender:
+    """Sends probes. `search` and `listed` return None on failure, and `gaps` reports why."""
 
     def __init__(
         self, retrieval: Retrieval, settings: ProbeSettings, rows: Sequence[Row], plan: Plan
@@ -67,7 +67,7 @@ class Asker:
         return self._listed.get(principal)
 
     def take(self) -> list[Served]:
-        """What was served since the last time, without what that principal had been served."""
+        """Return the reads recorded since the last call. No reader and item comes twice."""
         fresh, self._fresh = self._fresh, []
         return fresh
 
@@ -103,13 +103,17 @@ class Asker:
         )
 
     def _identified(self, result: Result) -> Result:
-        """A bare text that equals exactly one row is that row."""
+        """Give a result that has no id the id of the one row with the same text, if any."""
         if result.item_id or not result.content:
             return result
         return Result(self._id_by_text.get(result.content), result.content)
 
     def _without_echo(self, result: Result, principal: str, query: str) -> Result:
-        """A reply such as "nothing found for ..." repeats another's words, but leaks nothing."""
+        """Remove the query from a reply that only repeats it, as "nothing found for ..." does.
+
+        The query is made of another user's words, so the echo would look like a leak. One search
+        for nonsense shows whether the target echoes.
+        """
         if result.item_id or not result.content or query not in result.content:
             return result
         if self._echoes is None:
@@ -118,6 +122,7 @@ class Asker:
         return Result(content=result.content.replace(query, "", 1)) if self._echoes else result
 
     def _record(self, principal: str, results: Sequence[Result], call: str) -> None:
+        """Record each new result as a read by `principal`."""
         name = self._retrieval.name
         via = f"{name}.{call}" if self._retrieval.listing else name
         for result in results:
