@@ -88,14 +88,18 @@ def audit(work: Path) -> Iterator[Figure]:
 def broken_filter(work: Path) -> Iterator[Figure]:
     def run(count: int) -> Run:
         store = traffic.write(work / "store.jsonl", traffic.rows(count))
-        reads = traffic.write(work / "reads.jsonl", traffic.unfiltered_reads(count))
+        reads = traffic.write(work / "reads.jsonl", traffic.reads(count, broken=True))
         found = measure(*LEAKLINE, "audit", store, "--reads", reads)
         if f"{count:,} findings".encode() not in found.output:
             sys.exit(f"the audit did not report {count:,} findings")
         return found
 
     yield ratio("100k exposed rows / 10k", large := run(10**5), run(10**4), LINEAR)
-    yield Figure("lines in that report", large.output.count(b"\n"), 100)
+    reads = traffic.write(work / "reads.jsonl", traffic.reads(10**5, broken=False))
+    store = traffic.write(work / "store.jsonl", traffic.rows(10**5))
+    clean = measure(*LEAKLINE, "audit", store, "--reads", reads)
+    yield ratio("100k exposed rows / clean audit", large, clean, 3)
+    yield Figure("lines in the leak's report", large.output.count(b"\n"), 100)
 
 
 def atr(work: Path) -> Iterator[Figure]:

@@ -86,10 +86,11 @@ def rows(count: int) -> Iterator[Json]:
         yield {"id": f"m{number}", "content": text(20), "metadata": metadata}
 
 
-def unfiltered_reads(count: int) -> Iterator[Json]:
-    """Every one of `rows(count)`, served to one of ten strangers."""
+def reads(count: int, *, broken: bool) -> Iterator[Json]:
+    """Every one of `rows(count)`, served to its owner or, if `broken`, to one of ten strangers."""
     for number, row in enumerate(rows(count)):
-        who = {"id": f"r{number}", "principal_id": f"reader-{number % 10}", "via": "search"}
+        reader = f"reader-{number % 10}" if broken else row["metadata"]["principal_id"]
+        who = {"id": f"r{number}", "principal_id": reader, "via": "search"}
         yield who | {"item_id": row["id"], "content": row["content"], "ts": _time(count + number)}
 
 

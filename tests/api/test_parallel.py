@@ -32,7 +32,7 @@ def test_a_folder_of_small_files(scratch):
 
 def test_a_store_and_its_reads_are_shared_too(scratch):
     store = traffic.write(scratch / "store.jsonl", traffic.rows(300))
-    reads = traffic.write(scratch / "reads.jsonl", traffic.unfiltered_reads(300))
+    reads = traffic.write(scratch / "reads.jsonl", traffic.reads(300, broken=True))
     assert all(each.rows for each in stretches(str(store), [], Settings(workers=3)))
     report = leakline.audit(store, reads=reads, workers=3)
     assert report.findings

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from leakline.text import verbatim
 from tests.traffic import (
     ROWS,
     SURGERY,
@@ -85,3 +86,15 @@ def test_each_exposed_row_is_its_own_finding_so_that_accepting_one_hides_no_othe
     report = audit(rows, reads, suppress={first.id: "a test account"})
     assert [finding.id for finding in report.findings] == [second.id]
     assert report.suppressed[0].decision.reason == "a test account"
+
+
+def test_a_read_of_a_whole_row_by_its_id_is_not_matched_word_by_word(monkeypatch):
+    matched, match = [], verbatim.segment_match
+    monkeypatch.setattr(verbatim, "segment_match", lambda *a: matched.append(a) or match(*a))
+    report = audit(ROWS, [read("r1", "bob", SURGERY, item_id="m1")])
+    [finding] = report.findings
+    assert (finding.signals, matched) == (("provenance", "flow", "content"), [])
+    assert leaks(audit(ROWS, [read("r1", "bob", SURGERY)]).findings) == [
+        ("alice", "bob", "content")
+    ]
+    assert matched

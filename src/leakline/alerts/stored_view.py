@@ -22,7 +22,7 @@ from leakline.storage.findings import COVERAGE, FINDINGS, RULES, TREES, trace_id
 from leakline.storage.record_cache import RecordCache
 
 RULED = "rulings_changed"
-"""A counter that rises with every action of a person."""
+"""A counter that rises with every action of a person, `forget` included."""
 _QUICK_SECONDS = 0.2
 """A rebuild that takes longer would be felt on the page."""
 _REST_PER_SECOND_OF_WORK = 3
@@ -96,10 +96,7 @@ class StoredView:
 
     def _can_stand_in(self, built: _Built) -> bool:
         slow = built.seconds > _QUICK_SECONDS
-        return slow and bool(built.report.findings) and built.ruled == self._ruled_count()
-
-    def _ruled_count(self) -> int:
-        return self._database.counter(RULED) + self._database.counter("erasures")
+        return slow and bool(built.report.findings) and built.ruled == self._database.counter(RULED)
 
     def _catch_up(self) -> None:
         try:
@@ -111,7 +108,7 @@ class StoredView:
 
     def _current(self, coverage: Coverage) -> _Built:
         with self.lock:
-            version, ruled = self._version(coverage), self._ruled_count()
+            version, ruled = self._version(coverage), self._database.counter(RULED)
             if self._built is None or self._built.version != version:
                 start = time.thread_time()
                 report = self._build(coverage)

@@ -2,30 +2,30 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 
+from leakline.config.directory import Directory
 from leakline.config.settings import Settings
 from leakline.ledger.labels import rows_among
+from leakline.ledger.ledger import Ledger
 from leakline.model.coverage import Gap
-from leakline.model.facts import Facts
+from leakline.model.facts import Facts, Holding, Read
 from leakline.signals import content, fragments, semantic
 from leakline.signals.flow import Copies
 from leakline.signals.hit import Hit, Watch
 from leakline.text.accounting import Account
-from leakline.text.lookups import TextLookups
 
 
 class Comparison:
-    def __init__(
-        self, facts: Facts, lookups: TextLookups, settings: Settings, earlier: Copies
-    ) -> None:
+    def __init__(self, facts: Facts, ledger: Ledger, settings: Settings, earlier: Copies) -> None:
         """`earlier` are the copies that were found in other batches."""
         self._earlier = earlier
         self._facts = facts
-        self._lookups = lookups
+        self._ledger = ledger
         self._settings = settings
 
     def detect_content(self) -> Iterator[Hit | Watch | Gap]:
-        return content.detect(self._account)
+        return chain(content.detect_exact(self._exact), content.detect(self._account))
 
     def detect_fragments(self) -> Iterator[Hit]:
         return fragments.detect(self._account)
@@ -42,6 +42,11 @@ class Comparison:
         return content.copies(self._account)
 
     @cached_property
+    def _exact(self) -> dict[Read, Holding]:
+        return content.exact_reads(self._facts.reads, self._ledger, Directory(self._settings))
+
+    @cached_property
     def _account(self) -> Account:
-        facts = self._facts
-        return Account(rows_among(facts.holdings), facts.reads, self._lookups, self._settings)
+        facts, exact = self._facts, self._exact
+        reads = [read for read in facts.reads if read not in exact] if exact else facts.reads
+        return Account(rows_among(facts.holdings), reads, self._ledger, self._settings)

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from leakline.alerts import events, outbox, quarantine
 from leakline.alerts.decisions import RULINGS
 from leakline.alerts.quarantine import GRAPHS
+from leakline.alerts.stored_view import RULED
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
 from leakline.model.facts import Digest, Fault, Span, Text
@@ -275,6 +276,7 @@ def _erase_rest(database: Database, eraser: _Eraser) -> Forgotten:
     outbox.erase(database, names)
     events.erase(database, names)
     database.count("revision")
+    database.count(RULED)  # so that no server goes on showing an older report
     return Forgotten(eraser.erased_facts, findings)
 
 

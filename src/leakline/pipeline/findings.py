@@ -72,7 +72,9 @@ def _event(hit: Hit) -> _Event:
 def _subjects(event: list[Hit]) -> Iterator[tuple[str, Hit]]:
     """A wrong identity explains all that the event exposed. Otherwise each item stands alone,
     so that accepting one finding never hides another item's."""
-    lead = min(event, key=_lead_order).subject if len(event) > 1 else event[0].subject
+    lead = event[0].subject
+    if any(hit.subject != lead for hit in event):
+        lead = min(event, key=_lead_order).subject
     misidentified = any(hit.signal in ("drift", "shared_session") for hit in event)
     for hit in event:
         alone = hit.signal == "rule" or (
@@ -101,14 +103,15 @@ def _place_order(place: Place) -> tuple[datetime, str, str, str, str, str]:
 def _in_order(places: Iterable[Place]) -> tuple[Place, ...]:
     """Earliest first. A place that two sources recorded is one exposure."""
     distinct: dict[tuple[object, ...], Place] = {}
-    for place in sorted(places, key=_place_order):
+    for place in sorted(dict.fromkeys(places), key=_place_order):
         where = place.trace_id or place.source, place.span_id, place.read_id, place.item_id
         distinct.setdefault(where, place)
     return tuple(distinct.values())
 
 
 def _finding(fault: _Fault, hits: list[Hit]) -> Finding:
-    hits.sort(key=_lead_order)
+    is_tied = len({hit.signal for hit in hits}) < len(hits)
+    hits.sort(key=_lead_order if is_tied else lambda hit: _RANK[hit.signal])
     lead = hits[0]
     exposures = _in_order(hit.exposure for hit in hits)
     times = [place.time for place in exposures if place.time]

@@ -27,8 +27,10 @@ _FETCHING_KINDS = ("TOOL", "RETRIEVER")
 
 def first_crossing(hits: Sequence[Hit]) -> tuple[Mechanism, str]:
     """The mechanism, and the step at fault."""
-    start = min(hits, key=lambda hit: (hit.exposure.time or UNDATED, _occasion(hit.exposure)))
-    occasion = [hit for hit in hits if _occasion(hit.exposure) == _occasion(start.exposure)]
+    occasion = hits
+    if any(hit.exposure != hits[0].exposure for hit in hits):
+        start = min(hits, key=lambda hit: (hit.exposure.time or UNDATED, _occasion(hit.exposure)))
+        occasion = [hit for hit in hits if _occasion(hit.exposure) == _occasion(start.exposure)]
     hit = min(occasion, key=_cause_first)
     mechanism = _mechanism(hit)
     if mechanism == "retrieval" and hit.span_kind not in _FETCHING_KINDS:

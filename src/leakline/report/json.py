@@ -22,4 +22,6 @@ def encoded(value: object, *, indent: int | None = None) -> str:
     except UnicodeEncodeError:  # a lone surrogate, as in a file name that is not UTF-8
         return json.dumps(msgspec.to_builtins(value), indent=indent)
     text = (msgspec.json.format(data, indent=indent) if indent else data).decode()
+    if text.isascii() and "\x7f" not in text:  # far quicker than the search
+        return text
     return _BEYOND_ASCII.sub(lambda run: json.dumps(run[0])[1:-1], text)

@@ -1,14 +1,17 @@
 """`content`: a read or a row repeats text or an identifier that another principal had first."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
+from leakline.config.directory import Directory
+from leakline.ledger.ledger import Ledger
 from leakline.model.coverage import Gap
 from leakline.model.facts import Holding, Read
 from leakline.signals.crossings import hit_for
 from leakline.signals.flow import Copies
-from leakline.signals.hit import Hit, Watch, place_of
+from leakline.signals.hit import Hit, Watch, held, noun_for, place_of, subject_of
 from leakline.text.accounting import Account
 from leakline.text.score import DOUBTS
+from leakline.text.times import held_since
 
 _WHAT = {
     "item": "text from {}",
@@ -50,6 +53,45 @@ def detect(account: Account) -> Iterator[Hit | Watch | Gap]:
                 yield _UNDATED_TWINS
             elif crossing.doubt == DOUBTS["typed"]:
                 yield _MAYBE_TYPED
+
+
+def exact_reads(reads: Iterable[Read], ledger: Ledger, directory: Directory) -> dict[Read, Holding]:
+    """The logged reads that give the id and the whole text of another's row, each with that row.
+
+    They need no matching, which for a filter that exposes a whole store would take minutes.
+    """
+    found = {}
+    for read in reads:
+        if read.trace_id or not (read.item_id and read.text and read.principal):
+            continue
+        versions = ledger.items.versions.get(read.item_id, ())
+        owner = versions[0].principal if versions else None
+        if (
+            owner
+            and directory.apart(owner, read.principal, read.roles)
+            and all((row.principal, row.text) == (owner, read.text) for row in versions)
+            and not any(row.readers or directory.is_shared(row.scope) for row in versions)
+            and ledger.certain(owner, read.principal)
+        ):
+            found[read] = min(versions, key=held_since)
+    return found
+
+
+def detect_exact(reads: Mapping[Read, Holding]) -> Iterator[Hit]:
+    """`provenance` reports each of these reads too, and gives the evidence."""
+    for read, row in reads.items():
+        yield Hit(
+            signal="content",
+            owner=row.principal,
+            exposed_to=read.principal,
+            subject=subject_of(row),
+            message=f"{read.principal} was served text from {row.principal}'s {noun_for(row)}",
+            advice=_READ_ADVICE,
+            confidence=0.99,
+            exposure=place_of(read),
+            path=(held(row),),
+            served=True,
+        )
 
 
 def copies(account: Account) -> Copies:

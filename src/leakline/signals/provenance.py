@@ -46,8 +46,10 @@ def detect(reads: Iterable[Read], ledger: Ledger, directory: Directory) -> Itera
 
 def served_history(read: Read, ledger: Ledger) -> list[Holding]:
     """The history of the stored item that a read names, or nothing if the ledger lacks it."""
-    items = ledger.items.named(read.item_id)
     # A document in a trace may be from some other index, and have the same id as a row.
+    if not read.trace_id and len(versions := ledger.items.versions.get(read.item_id, ())) < 2:
+        return [*versions]
+    items = ledger.items.named(read.item_id)
     if not read.trace_id and len(items.histories) == 1:
         return items.histories[0]
     if items.is_ambiguous(read):
@@ -74,8 +76,10 @@ def served_version(read: Read, history: list[Holding]) -> Holding:
     A change of owner counts only if the read surely came after it, or has a text that only the new
     owner's versions have. A reader who once owned the item is always judged by its latest version.
     """
+    if len(history) == 1:
+        return history[0]
     owners = {version.principal for version in history}
-    if len(owners) == 1 or read.principal in owners or not history[-1].principal:
+    if read.principal in owners or not history[-1].principal:
         return history[-1]
     owned = [version for version in history if version.principal]
     versions = [version for version in owned if read.text and version.text == read.text] or owned

@@ -19,6 +19,7 @@ from leakline.storage.errors import DamagedPartError, StateError, explained
 
 PATIENCE_SECONDS = 10.0
 """How long to wait for another process to finish writing."""
+_FAILURES = (sqlite3.Error, OSError, InvalidTag, DamagedPartError)
 
 
 class Database:
@@ -74,12 +75,15 @@ class Database:
         """Turns what the disk or the database raises into a `StateError`."""
         try:
             yield
-        except (sqlite3.Error, OSError, InvalidTag, DamagedPartError) as error:
-            raise StateError(f"{self.name}: {explained(error)}") from None
+        except _FAILURES as error:
+            raise self._explained(error) from None
 
     def execute(self, statement: str, *parameters: object) -> list[Any]:
-        with self.guarded():
-            return self._connected().execute(statement, parameters).fetchall()
+        try:  # not `guarded`, which costs more than most statements do
+            with self.lock:
+                return self._connected().execute(statement, parameters).fetchall()
+        except _FAILURES as error:
+            raise self._explained(error) from None
 
     def execute_many(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
         with self.guarded():
@@ -97,7 +101,9 @@ class Database:
         self.execute("INSERT OR REPLACE INTO counters VALUES (?, ?)", name, value)
 
     def count(self, name: str, more: int = 1) -> None:
-        self.set_counter(name, self.counter(name) + more)
+        statement = """INSERT INTO counters VALUES (?1, ?2)
+                       ON CONFLICT (name) DO UPDATE SET value = value + ?2"""
+        self.execute(statement, name, more)
 
     def follow_key(self) -> None:
         """Takes up the new key if another process has rotated it, or says that it cannot."""
@@ -138,6 +144,9 @@ class Database:
                 connection.commit()
             finally:
                 connection.rollback()
+
+    def _explained(self, error: Exception) -> StateError:
+        return StateError(f"{self.name}: {explained(error)}")
 
     def _find(self, directory: Path, create: bool) -> None:
         if create:
