@@ -10,6 +10,8 @@ from leakline.model.observations import RawSpan, Row
 from leakline.pipeline.intake import Intake
 from leakline.pipeline.monitor import Monitor
 from leakline.pipeline.runs import judge_on_store
+from leakline.pipeline.spool import Spool, partitions
+from leakline.pipeline.spooled_run import judge_spooled
 from leakline.rules.loading import load_rules
 from leakline.storage.findings import with_excerpt
 
@@ -27,7 +29,7 @@ def through_every_front_end(call, *arguments, **options):
     if inputs and options.keys().isdisjoint({"state", "semantic", "principal"}):
         [(observations, settings)] = inputs
         pieces = shuffled_pieces(observations, random.Random(len(observations)), 3)
-        assert outline(in_batches(pieces, settings)) == outline(report)
+        assert outline(spooled(pieces, settings)) == outline(report)
         assert outline(monitored(pieces, settings)) == outline(report)
     return report
 
@@ -49,9 +51,15 @@ def batches_of(pieces, settings):
 
 
 def in_batches(pieces, settings):
-    """As a run does with an input that is too large for memory."""
+    """As a run with a state does with an input that is too large for memory."""
     batches, rules = batches_of(pieces, settings)
     return judge_on_store(batches, settings, rules)
+
+
+def spooled(pieces, settings):
+    """As a run without a state does."""
+    batches, rules = batches_of(pieces, settings)
+    return judge_spooled(Spool(partitions(batches)), structs.replace(settings, workers=1), rules)
 
 
 def monitored(pieces, settings):

@@ -9,6 +9,7 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from leakline.model.errors import LeaklineError
@@ -67,8 +68,10 @@ def forked_map(
 
     The children see memory as it was when the first result was asked for.
     """
-    if processes < 2:
-        yield from map(work, items)
+    rest = iter(items)
+    opening = [*islice(rest, 2 if processes > 1 else 0)]
+    if len(opening) < 2:
+        yield from map(work, chain(opening, rest))
         return
     from concurrent.futures import Future  # slow to import, and small inputs do without
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
@@ -77,7 +80,7 @@ def forked_map(
     pool = ProcessPoolExecutor(processes, get_context("fork"), _inherit, (work,))
     running = deque[Future[Result]]()
     try:
-        for item in items:
+        for item in chain(opening, rest):
             running.append(pool.submit(_call, item))
             if len(running) > processes:  # more would only pile up results in memory
                 yield running.popleft().result()

@@ -15,7 +15,7 @@ from leakline.config.settings import Settings
 from leakline.pipeline import batching
 from leakline.sources.stores.several import open_stores
 from tests.cluster.world import READS, SIGNALS, STORE, signals
-from tests.front_ends import in_batches, monitored, outline
+from tests.front_ends import in_batches, monitored, outline, spooled
 from tests.pipeline.mixed import SPANS
 from tests.storage.world import run, stored
 from tests.traffic import SURGERY, chat, leaks, spans, step, tool, turn, write_lines, write_spans
@@ -54,7 +54,7 @@ def test_the_inputs_have_every_signal():
     assert leaks(observed("filled in")[1].findings) == [("alice", "bob", "content")]
 
 
-@pytest.mark.parametrize("front_end", [in_batches, monitored, in_runs])
+@pytest.mark.parametrize("front_end", [spooled, in_batches, monitored, in_runs])
 @pytest.mark.parametrize("name", ["mixed", "filled in", "store"])
 @settings(max_examples=5)
 @given(seed=st.integers(0, 2**32), count=st.integers(2, 5))
@@ -78,7 +78,7 @@ def test_an_input_too_large_for_memory_gives_the_same_report_and_leaves_no_file(
     in_memory = leakline.scan(traces)
     (temporary := scratch / "temporary").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(temporary))
-    monkeypatch.setattr("leakline.storage.catalog._LARGEST_ROW", 0)
+    monkeypatch.setattr("leakline.storage.spill_file._LARGEST_IN_MEMORY", 0)
     monkeypatch.setattr(batching, "BATCH_BYTES", 1)
     monkeypatch.setattr(batching, "_OBSERVATIONS_AT_ONCE", 3)
     monkeypatch.setattr(batching, "judge", None)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from leakline.storage import catalog, merging, schema
+from leakline.storage import merging, schema, spill_file
 from leakline.storage.database import Database
 from leakline.storage.errors import StateError
 from tests.storage.world import (
@@ -152,7 +152,7 @@ def test_ids_that_are_not_valid_unicode_survive(state):
 
 @pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b"junk")])
 def test_a_missing_or_shortened_part_is_damage(state, monkeypatch, damage):
-    monkeypatch.setattr(catalog, "_LARGEST_ROW", 0)
+    monkeypatch.setattr(spill_file, "_LARGEST_IN_MEMORY", 0)
     run(state, *LEAK)
     assert set(modes(state / "parts").values()) == {0o600}
     damage(next(state.glob("parts/*")))
@@ -164,7 +164,7 @@ def test_a_disk_that_fills_during_a_merge_loses_nothing(state, monkeypatch):
     def fail(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(catalog, "_LARGEST_ROW", 0)
+    monkeypatch.setattr(spill_file, "_LARGEST_IN_MEMORY", 0)
     monkeypatch.setattr(merging._SectionMerger, "postings", fail)
     reports = [run(state, row(f"m{n}", "alice", f"{ALLERGY} {n}")) for n in range(4)]
 

@@ -6,10 +6,10 @@ from msgspec import structs
 
 from leakline.config.settings import StateSettings
 from leakline.model.facts import Holding
-from leakline.storage import merging, parts
+from leakline.storage import blocks, merging, parts
 from leakline.storage.catalog import Contents
 from leakline.storage.database import Database
-from leakline.storage.ledger import ORIGINS, StoredLedger, reducers, section_of
+from leakline.storage.ledger import ORIGINS, StoredLedger, hashed_keys, reducers, section_of
 from leakline.storage.packing import pack
 from leakline.storage.store import Store
 from leakline.text.postings import ENTRY, Postings
@@ -22,7 +22,8 @@ def store(monkeypatch):
     """With chunks and blocks so small that there are many."""
     for module in (parts, merging):
         monkeypatch.setattr(module, "CHUNK_ROWS", 32)
-    monkeypatch.setattr(parts, "_BLOCK_BYTES", 40)
+    monkeypatch.setattr(blocks, "_BLOCK_BYTES", 40)
+    monkeypatch.setattr(merging, "_FEW_RECORDS", 20)
     with Database(StateSettings()) as database:
         yield Store(database, "test")
 
@@ -70,7 +71,9 @@ def test_a_value_that_is_made_of_several_records_keeps_them(store):
     versions = [structs.replace(first, seen=n, time=n, readers=(f"user:{n}",)) for n in (2, 3)]
     for holding in (first, *versions):
         with store.new_part(Contents("rows", holding.seen, 0, 0, 0)) as writer:
-            writer.add_records(section_of(ORIGINS), store.hasher.names([7]), [pack(holding)])
+            writer.add_records(
+                section_of(ORIGINS), hashed_keys(store.hasher, ORIGINS, [7]), [pack(holding)]
+            )
     before = StoredLedger(store, dict, {}).origins([7])
     assert before[7] not in (first, *versions)
 

@@ -9,7 +9,7 @@ from itertools import count
 
 from leakline.pipeline.erasure import forget
 from leakline.pipeline.monitor import Monitor
-from leakline.storage import catalog
+from leakline.storage import spill_file
 from leakline.storage.database import Database
 from tests.storage.make_fixture import SETTINGS
 from tests.storage.world import facts_of, feed, rules, settings_for, turn
@@ -54,7 +54,7 @@ def fork(directory):
 def crash(directory, kills):
     """Kills one child after another, each at a random moment of its work."""
     chance = random.Random(1)
-    catalog._LARGEST_ROW = 2000  # so that small parts are files too
+    spill_file._LARGEST_IN_MEMORY = 2000  # so that small parts are files too
     facts_of(*leak(0))  # the children then have nothing left to import
     for attempt in range(int(kills)):
         reader, writer = os.pipe()

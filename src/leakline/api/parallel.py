@@ -1,15 +1,14 @@
 """Shares a large run among processes. Each runs the first two stages on a stretch of the input.
 
 A trace whose spans fall to several processes is handed to this one, so the findings are those of
-a single process. If the input turns out not to fit in memory, the others only read, and this one
-appends their batches to a temporary store.
+a single process. If the input turns out not to fit in memory, they only read it into a spool.
 """
 
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -31,6 +30,7 @@ from leakline.sources.traces.chains import Tree
 from leakline.sources.traces.formats import Sequels
 
 if TYPE_CHECKING:
+    from leakline.pipeline.spool import Partition
     from leakline.sources.stores.generic.files import FileStore
 
 _POSITIONS_PER_PROCESS = 1 << 33
@@ -76,6 +76,15 @@ class Reader:
         batch, self._batch = self._batch, None
         return batch
 
+    def next_partition(self) -> "Partition | None":
+        """The kept batch, or else the next one, or None at the end of the stretch."""
+        from leakline.pipeline.spool import Partition
+
+        if (batch := self.take_batch() or next(self._batches, None)) is None:
+            return None
+        position, self._position = self._position, self._position + len(batch.spans)
+        return Partition.of(batch, position)
+
     def sequels(self) -> Sequels:
         return self._sequels
 
@@ -98,8 +107,13 @@ def run(job: Job, besides: Iterable[Observation], progress: Progress | None) -> 
         others = [stack.enter_context(Worker(partial(Reader, job, n))) for n in numbers]
         reading = [worker.call(Reader.read_batch) for worker in others]
         own = Reader(job, 0, besides, progress)
-        fits = all([own.read_batch(), *(result() for result in reading)])
-        return _in_memory(own, others, job) if fits else _on_store(own, others, job)
+        if all([own.read_batch(), *(result() for result in reading)]):
+            return _in_memory(own, others, job)
+        from leakline.pipeline.spool import Spool  # these two are slow to import
+        from leakline.pipeline.spooled_run import judge_spooled
+
+        spool = Spool(_partitions(own, others))
+    return judge_spooled(spool, job.settings, job.rules)
 
 
 def _in_memory(own: Reader, others: list[Worker[Reader]], job: Job) -> Report:
@@ -124,47 +138,18 @@ def _in_memory(own: Reader, others: list[Worker[Reader]], job: Job) -> Report:
     return conclude(traced, trees_of, job.settings, job.rules)
 
 
-def _on_store(own: Reader, others: list[Worker[Reader]], job: Job) -> Report:
-    """Takes a batch from each process in turn, while the others read their next."""
-    from leakline.pipeline.runs import Run, with_run  # slow to import
+def _partitions(own: Reader, others: list[Worker[Reader]]) -> Iterator["Partition"]:
+    """Takes one from each process in turn, while the others read their next."""
+    from leakline.pipeline.spool import Partition
 
-    def work(run: Run) -> None:
-        streams = [_own_batches(own), *map(_batches_of, others)]
-        turns = deque((stream, n * _POSITIONS_PER_PROCESS) for n, stream in enumerate(streams))
-        while turns:
-            stream, run.ingestor.position = turns.popleft()
-            for facts in islice(stream, 1):
-                run.append(facts)
-                turns.append((stream, run.ingestor.position))
-                del facts
-        run.append(Facts(gaps=_missing_pages(own, others)))
-        run.evaluate()
-
-    return with_run(work, job.settings, job.rules)
-
-
-def _own_batches(own: Reader) -> Iterator[Facts]:
-    def fetch() -> Facts | None:
-        if batch := own.take_batch():
-            return batch
-        own.read_batch()
-        return own.take_batch()
-
-    return iter(fetch, None)
-
-
-def _batches_of(worker: Worker[Reader]) -> Iterator[Facts]:
-    """The worker reads its next batch while this process uses the last."""
-    reading: list[Callable[[], bool]] = []
-
-    def fetch() -> Facts | None:
-        if reading:
-            reading.pop()()
-        if batch := worker.call(Reader.take_batch)():
-            reading.append(worker.call(Reader.read_batch))
-        return batch
-
-    return iter(fetch, None)
+    pending = {worker: worker.call(Reader.next_partition) for worker in others}
+    while (partition := own.next_partition()) or pending:
+        yield from filter(None, [partition])
+        for worker in [*pending]:
+            if partition := pending.pop(worker)():
+                pending[worker] = worker.call(Reader.next_partition)
+                yield partition
+    yield Partition.of(Facts(gaps=_missing_pages(own, others)), 0)
 
 
 def _missing_pages(own: Reader, others: list[Worker[Reader]]) -> list[Gap]:

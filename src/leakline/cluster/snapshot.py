@@ -8,7 +8,7 @@ from msgspec import Struct
 from pyspark import SparkContext, SparkFiles
 
 from leakline.config.settings import StateSettings
-from leakline.storage.catalog import Contents, Part
+from leakline.storage.catalog import Contents, Part, PartCopy
 from leakline.storage.database import Database
 from leakline.storage.parts import Manifest, PartReader
 from leakline.storage.store import Store
@@ -53,25 +53,21 @@ class Distributor:
 class Changes(Struct, frozen=True):
     """What an executor did to its store."""
 
-    added: list[tuple[Contents, Manifest, bytes]]
+    added: list[PartCopy]
     deleted: dict[str, dict[str, set[int]]]
     """By the names of a part and of a section."""
 
     @classmethod
     def of(cls, store: Store) -> "Changes":
-        added = [
-            (p.contents, p.manifest, bytes(p.reader.data)) for p in store.parts if not p.version
-        ]
         deleted = {
             part.name: {name: section.deleted for name, section in part.manifest.sections.items()}
             for part in store.parts
             if part.version and part.changed
         }
-        return cls(added, deleted)
+        return cls(store.uncommitted(), deleted)
 
     def apply(self, store: Store) -> None:
         for part in store.parts:
             for section, numbers in self.deleted.get(part.name, {}).items():
                 store.delete(part, section, [*numbers])
-        for contents, manifest, data in self.added:
-            store.adopt(contents, manifest, data)
+        store.adopt(self.added)

@@ -52,9 +52,15 @@ class Table(Generic[Value]):
 
     def build(self, facts: Facts) -> dict[Hashable, tuple[Value, ...]]:
         """The table for these facts alone."""
+        return self.grouped(self.entries(facts))
+
+    def grouped(
+        self, entries: Iterable[tuple[Hashable, Value]]
+    ) -> dict[Hashable, tuple[Value, ...]]:
+        """By key, the values that are worth keeping."""
         built: dict[Hashable, tuple[Value, ...]] = {}
         more: dict[Hashable, list[Value]] = {}
-        for key, value in self.entries(facts):
+        for key, value in entries:
             if key in built:
                 more.setdefault(key, []).append(value)
             else:

@@ -13,6 +13,8 @@ from leakline.rules.ruleset import RuleSet
 
 BATCH_BYTES = 400_000_000
 """About how much memory judging one batch takes. A smaller input is never written to disk."""
+PARTITION_BYTES = 100_000_000
+"""The same for the later batches of an input that is spooled, which several processes share."""
 _OBSERVATIONS_AT_ONCE = 4_000
 _BATCHES_IN_A_LIMIT = 8
 
@@ -39,6 +41,7 @@ class Batches:
         # Eviction drops a batch at a time, so a limit on facts needs batches well below it.
         limit = settings.state.max_facts if settings.state.dir else None
         self._most = max(250, limit // _BATCHES_IN_A_LIMIT) if limit else None
+        self._is_spooled = settings.state.dir is None
         self.is_finished = False
 
     def __iter__(self) -> Iterator[Facts]:
@@ -60,6 +63,8 @@ class Batches:
                 self.is_finished = True
                 break
         self._known.clear()
+        if self._is_spooled:
+            self._most_bytes = min(self._most_bytes, PARTITION_BYTES)
         return batch
 
 
@@ -77,17 +82,21 @@ def weigh(facts: Facts) -> int:
 
 def judge_batches(batches: Batches, settings: Settings, rules: RuleSet) -> Report:
     """Without a state, an input that is one batch needs no store."""
-    read: list[Facts] = []
-    if settings.state.dir is None:
-        read.append(next(batches))
-        if batches.is_finished:
-            return judge(read.pop(), settings, rules)
-    from leakline.pipeline.runs import judge_on_store  # slow to import
+    # The modules for a store are slow to import.
+    if settings.state.dir:
+        from leakline.pipeline.runs import judge_on_store
 
-    return judge_on_store(starting_with(read, batches), settings, rules)
+        return judge_on_store(batches, settings, rules)
+    read = [next(batches)]
+    if batches.is_finished:
+        return judge(read.pop(), settings, rules)
+    from leakline.pipeline.spool import Spool, partitions
+    from leakline.pipeline.spooled_run import judge_spooled
+
+    return judge_spooled(Spool(partitions(_starting_with(read, batches))), settings, rules)
 
 
-def starting_with(read: list[Facts], batches: Batches) -> Iterator[Facts]:
+def _starting_with(read: list[Facts], batches: Batches) -> Iterator[Facts]:
     """Empties `read`, so that nothing keeps a batch in memory once it has been used."""
     while read:
         yield read.pop(0)

@@ -24,6 +24,7 @@ from leakline.pipeline import locating
 from leakline.pipeline.judge import examine
 from leakline.pipeline.tallies import Tally
 from leakline.pipeline.units import FACTS_AT_ONCE, Batch, Units, unit_key
+from leakline.processes import forked_map
 from leakline.rules.ruleset import RuleSet
 from leakline.signals.flow import Copies
 from leakline.signals.hit import Hit
@@ -38,6 +39,8 @@ class Judged(Struct, frozen=True):
 
     units: list[int]
     outcomes: dict[int, Outcome]
+    with_pieces: set[int]
+    """The suspects that may give more when they are judged with others of their audience."""
     tally: Tally
 
 
@@ -48,15 +51,20 @@ def judge_batch(units: Units, batch: Batch, copies: Copies) -> Judged:
     traces = {hit.exposure.trace_id for hit in seen.hits if hit.exposure.trace_id}
     trees = batch.traces.trees(traces)
     trees |= trees_of(units, traces - trees.keys())  # a logged read may name a trace
-    finder = _UnitFinder(batch, [*(hit.exposure for hit in seen.hits), *seen.suspects])
-    hits, audiences = defaultdict[int, list[Hit]](list), dict[int, int]()
+    finder = _UnitFinder(
+        batch, [*(hit.exposure for hit in seen.hits), *(w.place for w in seen.suspects)]
+    )
+    hits = defaultdict[int, list[Hit]](list)
     copied = defaultdict[int, list[tuple[Holding, Holding]]](list)
     for hit in locating.locate(seen.hits, trees):
         for unit in finder.units_of(hit):
             hits[unit].append(hit)
-    for place in seen.suspects:
-        for unit, reader in finder.readers_at(place):
-            [audiences[unit]] = units.ids([units.directory.audiences(reader or "")[0]])
+    readers, with_pieces = dict[int, str](), set[int]()
+    for watch in seen.suspects:
+        for unit, reader in finder.readers_at(watch.place):
+            readers[unit] = units.directory.audiences(reader or "")[0]
+            with_pieces.update([unit] * watch.adds_up)
+    audiences = dict(zip(readers, units.ids(readers.values()), strict=True))
     for row, origins in seen.copies.items():
         copied[batch.ids[unit_key(row)]] += ((row, origin) for origin in origins)
     outcomes = {
@@ -64,7 +72,7 @@ def judge_batch(units: Units, batch: Batch, copies: Copies) -> Judged:
         for unit in {*hits, *audiences, *copied}
     }
     tally = Tally(seen.counts, tuple(seen.gaps), latest=seen.latest)
-    return Judged([*batch.ids.values()], outcomes, tally)
+    return Judged([*batch.ids.values()], outcomes, with_pieces, tally)
 
 
 def trees_of(units: Units, trace_ids: Collection[str]) -> dict[str, Tree]:
@@ -85,9 +93,13 @@ class Evaluation:
         """Of each unit that was judged, if it has an outcome or had one."""
         self.before: dict[int, Outcome] = {}
         """The saved outcomes of those units."""
+        self.has_begun = False
+        """Whether any unit was judged yet."""
         self._horizons = retention.horizons(database)
         self._copies = {unit: each.copies for unit, each in self.saved.with_copies().items()}
         self._recopied: set[Holding] = set()
+        self._settled: set[int] = set()
+        """New suspects that judging again, with the store as it is, would not change."""
 
     def judge(self, batch: Batch, *, together: bool = False) -> Tally:
         """`together` says that the batch has all the suspects of its readers."""
@@ -95,20 +107,39 @@ class Evaluation:
         return self.add(judge_batch(self.units, batch, self.copies(skipped)), together=together)
 
     def judge_stored(self, units: Iterable[int]) -> None:
-        for some in self.units.slices(units):
-            self.judge(self.units.load(some))
+        self.judge_slices(self.units.slices(units))
+
+    def judge_slices(
+        self, slices: Iterable[list[int]], processes: int = 1, *, together: bool = False
+    ) -> list[Tally]:
+        """Loads and judges each list of stored units. One that is gone is no longer a suspect."""
+
+        def judge(some: list[int]) -> tuple[Judged, set[int]]:
+            judged = judge_batch(self.units, self.units.load(some), self.copies({*some}))
+            return judged, set(some).difference(judged.units)
+
+        tallies = []
+        for judged, gone in forked_map(judge, slices, processes):
+            tallies.append(self.add(judged, together=together))
+            self._close_evicted(gone if together else set())
+        return tallies
 
     def add(self, judged: Judged, *, together: bool = False) -> Tally:
-        self.before |= self.saved.of_units([u for u in judged.units if u not in self.outcomes])
+        self.has_begun = True
+        if not self.saved.is_empty():
+            self.before |= self.saved.of_units([u for u in judged.units if u not in self.outcomes])
         failed = any(gap.kind == "detector_failed" for gap in judged.tally.gaps)
         for unit in judged.units:
             old = self.outcomes.get(unit) or self.before.get(unit)
             new = judged.outcomes.get(unit)
-            if old or new:
-                old, new = old or NOTHING, new or NOTHING
-                is_partial = failed or (old.audience is not None and not together)
-                self.outcomes[unit] = self._updated(old, new, is_partial=is_partial)
-                self._note_copies(unit, self.outcomes[unit])
+            if not (old or new):
+                continue
+            if not (old or failed or unit in judged.with_pieces):
+                self._settled.add(unit)
+            old, new = old or NOTHING, new or NOTHING
+            is_partial = failed or (old.audience is not None and not together)
+            self.outcomes[unit] = self._updated(old, new, is_partial=is_partial)
+            self._note_copies(unit, self.outcomes[unit])
         return judged.tally
 
     def has_suspects(self) -> bool:
@@ -119,25 +150,23 @@ class Evaluation:
         known = self.saved.suspects() | {u: each.audience for u, each in self.outcomes.items()}
         return {unit: audience for unit, audience in known.items() if audience is not None}
 
-    def judge_suspects(self, after: int = -1, most: int | None = None) -> int | None:
-        """Judges the suspects of the audiences after this one, or about `most` of their facts.
+    def judge_suspects(self, after: int, most: int) -> int | None:
+        """Judges about `most` facts of the suspects of the audiences after this one.
 
         Returns the last audience that was judged, or None if it was the last of all.
         """
-        suspects = {
-            unit: audience for unit, audience in self.suspects().items() if audience > after
-        }
-        sizes = self.units.sizes(suspects)
-        for last, units in _by_audience(suspects, sizes, most or FACTS_AT_ONCE // 2):
-            for some in self.units.slices(
-                units
-            ):  # several only if one audience's do not fit in memory
-                batch = self.units.load(some)
-                self.judge(batch, together=True)
-                self._close_evicted(set(some).difference(batch.ids.values()))
-            if most:
-                return last
-        return None
+        suspects = {unit: each for unit, each in self.suspects().items() if each > after}
+        last, units = next(_by_audience(suspects, self.units.sizes(suspects), most))
+        self.judge_slices(self.units.slices(units), together=True)
+        return last
+
+    def judge_open_suspects(self, processes: int) -> None:
+        """Judges those that may give something new. Call it once nothing more is appended."""
+        suspects = {u: each for u, each in self.suspects().items() if u not in self._settled}
+        groups = _by_audience(suspects, self.units.sizes(suspects), FACTS_AT_ONCE // 2)
+        # A group makes several slices only if one audience's suspects do not fit in memory.
+        slices = (some for _, units in groups for some in self.units.slices(units))
+        self.judge_slices(slices, processes, together=True)
 
     def judge_readers_of_copies(self) -> None:
         """A row that turned out to be a copy, or not to be one, bears on all who read it."""

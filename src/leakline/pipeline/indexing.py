@@ -1,6 +1,8 @@
 """Writes facts, and what they say, as new parts of a store."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
+from itertools import compress
+from operator import not_
 from typing import Any
 
 from leakline.ledger.labels import PRINCIPALS
@@ -10,13 +12,13 @@ from leakline.pipeline.detection import TABLES
 from leakline.pipeline.tracing import Traced
 from leakline.pipeline.units import (
     DEPENDENTS,
+    KINDS,
     POSITIONS,
     TIMES,
     Units,
     as_array,
     count_facts,
-    each_fact,
-    gathered,
+    digests_in,
     is_traffic,
     unit_key,
 )
@@ -35,7 +37,7 @@ class Indexer:
     def __init__(
         self,
         units: Units,
-        raw: list[Any],
+        raw: Facts,
         traced: Traced,
         ids: Mapping[Hashable, int],
         texts: Mapping[Digest, Text],
@@ -45,7 +47,7 @@ class Indexer:
         self._shifts = traced.shifts
         self._rows, self._traffic = (
             _Group(units, *parts, texts)
-            for parts in zip(_split(raw), _split(each_fact(traced.facts)), strict=True)
+            for parts in zip(_split(raw), _split(traced.facts), strict=True)
         )
 
     def entries(self, table: Any) -> Iterator[tuple[Hashable, tuple[Any, ...]]]:
@@ -89,12 +91,13 @@ class Indexer:
 
 class _Group:
     def __init__(
-        self, units: Units, raw: list[Any], derived: list[Any], texts: Mapping[Digest, Text]
+        self, units: Units, raw: Facts, derived: Facts, texts: Mapping[Digest, Text]
     ) -> None:
-        self.raw, self.derived = gathered(raw, texts), gathered(derived, texts)
-        self.texts = self.raw.texts | self.derived.texts
-        self.ledger = MemoryLedger(self.derived, units.directory)
-        self.size = len(raw) + len(derived)
+        self.raw, self.derived = raw, derived
+        digests = {*digests_in(raw), *digests_in(derived)}
+        self.texts = derived.texts = {d: texts[d] for d in texts if d in digests}
+        self.ledger = MemoryLedger(derived, units.directory)
+        self.size = count_facts(raw) + count_facts(derived)
 
     @property
     def extent(self) -> tuple[int, int, int]:
@@ -111,9 +114,12 @@ def text_times(facts: Facts) -> Iterator[tuple[int, Any]]:
     yield from ((served_at(read), read) for read in facts.reads if read.text)
 
 
-def _split(facts: Iterable[Any]) -> tuple[list[Any], list[Any]]:
+def _split(facts: Facts) -> tuple[Facts, Facts]:
     """How a store stands, and traffic."""
-    groups: tuple[list[Any], list[Any]] = [], []
-    for fact in facts:
-        groups[is_traffic(fact)].append(fact)
-    return groups
+    rows, traffic = Facts(), Facts()
+    for name in KINDS:
+        some = getattr(facts, name)
+        happened = [*map(is_traffic, some)]
+        setattr(rows, name, [*compress(some, map(not_, happened))])
+        setattr(traffic, name, [*compress(some, happened)])
+    return rows, traffic

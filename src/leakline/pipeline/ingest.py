@@ -1,6 +1,6 @@
 """`append`: adds facts to a store, and works out which units they can affect."""
 
-from collections import ChainMap, Counter, defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from itertools import chain, islice
 from typing import Any
@@ -75,7 +75,7 @@ class Ingestor:
         self.position = position
         self._units = units
         self._counting = counting
-        self._positions = positions or {}
+        self.positions = dict(positions or {})
 
     def append(
         self, facts: Facts, now: int, release: Collection[int] = (), *, wait: bool = True
@@ -89,8 +89,8 @@ class Ingestor:
         change = self._change(arrivals, facts.texts, release, wait=wait)
         old, new, ids = change.before, change.batch.traced, arrivals.ids
         added, retracted = _differences(old.facts, new.facts)
-        texts = ChainMap(new.facts.texts, facts.texts)
-        indexer = Indexer(units, arrivals.fresh, new, ids, texts)
+        texts = facts.texts | new.facts.texts
+        indexer = Indexer(units, gathered(arrivals.fresh), new, ids, texts)
 
         # These look at the store as it was, so they come before any writing.
         dependents = self._dependents(indexer, retracted) - set(change.batch.ids.values())
@@ -108,7 +108,7 @@ class Ingestor:
 
         for stored, rows in arrivals.renewed.items():
             renewed = Traced(facts=gathered(rows))
-            Indexer(units, rows, renewed, ids, texts).write(now, {})
+            Indexer(units, renewed.facts, renewed, ids, texts).write(now, {})
             counts[stored].subtract(moved := self._count(renewed, Facts(), set()))
             counts[now].update(moved)
         changed = [*change.batch.ids.values()]
@@ -159,14 +159,14 @@ class Ingestor:
         chosen = {*(unit for unit, _ in later), *islice(also, _REINDEXED_UNITS)}
         for batch in self._units.batches(chosen):
             texts = batch.traced.facts.texts
-            Indexer(self._units, [], batch.traced, batch.ids, texts).write(now, {})
+            Indexer(self._units, Facts(), batch.traced, batch.ids, texts).write(now, {})
 
     def _number(self, spans: list[Span], unindexed: Collection[Hashable]) -> dict[str, int]:
         """The positions of new traces, which stand in for the times of spans that have none."""
         numbered = {}
         for trace_id, size in Counter(span.trace_id for span in spans).items():
             if trace_id in unindexed:
-                numbered[trace_id] = self._positions.get(trace_id, self.position)
+                numbered[trace_id] = self.positions.pop(trace_id, self.position)
                 self.position += size
         return numbered
 

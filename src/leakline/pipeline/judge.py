@@ -11,7 +11,7 @@ from leakline.config.settings import Settings
 from leakline.ledger.ledger import Ledger, MemoryLedger
 from leakline.model.coverage import Coverage, Gap
 from leakline.model.facts import Facts
-from leakline.model.findings import Decision, Finding, Place
+from leakline.model.findings import Decision, Finding
 from leakline.model.report import Report, SpanNode, verdict
 from leakline.model.time import to_datetime
 from leakline.pipeline import coverage, findings, locating
@@ -25,7 +25,7 @@ from leakline.sources.traces.chains import Tree
 
 class Examined(Struct, frozen=True):
     hits: list[Hit]
-    suspects: list[Place]
+    suspects: list[Watch]
     """Where text was seen that later facts may explain, or add to."""
     copies: Copies
     gaps: list[Gap]
@@ -71,7 +71,7 @@ def examine(
     times = chain((caller.time for caller in facts.callers), (r.time or 0 for r in facts.reads))
     return Examined(
         [*traced.hits, *(hit for hit in found if isinstance(hit, Hit))],
-        [watch.place for watch in found if isinstance(watch, Watch)],
+        [watch for watch in found if isinstance(watch, Watch)],
         text.new_copies if text and not any(gap.error for gap in gaps) else {},
         gaps,
         traced.counts + coverage.count(facts, ledger, Directory(settings)),

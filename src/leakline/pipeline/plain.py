@@ -6,7 +6,9 @@ from typing import Protocol
 
 from leakline.model.facts import Digest, Text
 from leakline.storage.catalog import Contents
+from leakline.storage.ciphers import Keys
 from leakline.storage.store import Store
+from leakline.text.postings import text_codes
 
 _OVERHEAD = 200
 """Bytes that an entry takes besides its characters."""
@@ -60,13 +62,16 @@ class SpilledTexts:
     def spill(self, texts: Mapping[Digest, str]) -> None:
         with self.store.new_part(Contents("index", 0, 0, 0, 0)) as writer:
             records = (plain.encode(errors="surrogatepass") for plain in texts.values())
-            writer.add_records("plain", self.store.hasher.names(texts), records)
+            writer.add_records("plain", self._hashed(texts), records)
 
     def recall(self, digests: Collection[Digest]) -> dict[Digest, str]:
         found = {digest: self._latest[digest] for digest in digests if digest in self._latest}
         if self.store.parts and (missing := [d for d in digests if d not in found]):
-            hashed = self.store.hasher.names(missing)
+            hashed = self._hashed(missing)
             by_hash = dict(zip(hashed.tolist(), missing, strict=True))
             for key, _, _, record in self.store.records("plain", hashed):
                 found[by_hash[key]] = record.decode(errors="surrogatepass")
         return found
+
+    def _hashed(self, digests: Collection[Digest]) -> Keys:
+        return self.store.hasher.fingerprints(text_codes(digests))

@@ -52,6 +52,7 @@ def judge_on_store(batches: Iterable[Facts], settings: Settings, rules: RuleSet)
             reading.add(facts)
             run.append(facts)
             del facts  # or two batches would be in memory while the next is read
+            run.compact()
         if (changes := reading.changes(run.units.store.database)).holdings:
             run.append(changes)
         run.evaluate()
@@ -122,8 +123,6 @@ class Run:
         self.note(appended)
         if batching.is_full(facts):  # more will follow, and needs the memory
             self._only_batch = None
-        del facts, appended  # to make room for merging
-        self.compact()
 
     def note(self, appended: Appended) -> None:
         self._own.append(as_array([*appended.changed, *appended.repeated]))
@@ -138,34 +137,40 @@ class Run:
             self._counts[stored].update(counts)
 
     def compact(self) -> None:
-        maintenance.compact_uncommitted(self._store, self.units.settings.state, LARGEST_MERGE)
+        for store in (self._store, self.plain.store):
+            maintenance.compact_uncommitted(store, self.units.settings.state, LARGEST_MERGE)
+
+    def index_waiting(self) -> None:
+        """Call it once the input has ended, since no trace will then get its root."""
+        for some in self.units.slices([*self._waiting]):
+            self.append(Facts(), some, wait=False)
+            self.compact()
 
     def add_tally(self, more: Tally) -> None:
         self._tally = tallies.total([self._tally, more])
 
-    def evaluate(self) -> None:
+    def evaluate(self, processes: int = 1) -> None:
         """Judges the input, and then the stored units that it bears on."""
         at_hand, evaluation = self._only_batch, self.evaluation
-        for some in self.units.slices([*self._waiting]):
-            self.append(Facts(), some, wait=False)
+        self.index_waiting()
         own, ids = self.own_units(), set(at_hand.ids.values() if at_hand else ())
-        is_all = not self._history and len(own) == len(ids)
+        is_all = not (self._history or evaluation.has_begun) and len(own) == len(ids)
         if at_hand:
             self.add_tally(evaluation.judge(at_hand, together=is_all))
         self._only_batch = at_hand = None
-        others = self.units.batches(unit for unit in map(int, own) if unit not in ids)
-        for tally in map(evaluation.judge, others):
+        others = self.units.slices(unit for unit in map(int, own) if unit not in ids)
+        for tally in evaluation.judge_slices(others, processes):
             self.add_tally(tally)
         if not is_all:
-            self.evaluate_affected()
+            self.evaluate_affected(processes)
 
-    def evaluate_affected(self) -> None:
+    def evaluate_affected(self, processes: int = 1) -> None:
         own = self.own_units()
         evaluation, since = self.evaluation, consumer.later_than(self._earliest, self.units)
         later = self.units.between(since, NEVER) if self._earliest < NEVER else ()
         affected = np.fromiter(chain(self._dependents, (unit for unit, _ in later)), np.uint64)
         evaluation.judge_stored(map(int, affected[_firsts(affected) & ~np.isin(affected, own)]))
-        evaluation.judge_suspects()
+        evaluation.judge_open_suspects(processes)
         evaluation.judge_readers_of_copies()
 
     def report(self) -> Report:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from itertools import groupby
+from itertools import accumulate, groupby
 from operator import attrgetter
 
 from msgspec import Struct, field, structs
@@ -89,6 +89,12 @@ class Traces:
             for trace_id in trace_ids
             if trace_id in self.spans
         }
+
+
+def first_positions(spans: Iterable[Span], position: int) -> dict[str, int]:
+    """Where each trace begins, when the first does at `position` and each follows the last."""
+    sizes = Counter(span.trace_id for span in spans)
+    return dict(zip(sizes, accumulate(sizes.values(), initial=position), strict=False))
 
 
 def _add_callers(tree: Tree, position: int, callers: list[Caller]) -> None:

@@ -4,7 +4,7 @@ A unit is a trace, a logged read, a row, or a store's session or fault. Its id i
 """
 
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import chain, islice, repeat
 from typing import Any, get_args
 
 import numpy as np
@@ -21,7 +21,7 @@ from leakline.rules.ruleset import RuleSet
 from leakline.storage.catalog import Part
 from leakline.storage.ciphers import Keys
 from leakline.storage.ledger import StoredLedger, as_keys
-from leakline.storage.packing import pack, unpack
+from leakline.storage.packing import pack_each, unpack_each
 from leakline.storage.parts import PartWriter
 from leakline.storage.store import Store
 from leakline.text.postings import text_code
@@ -48,15 +48,22 @@ DEPENDENTS = "dependents."
 
 def unit_key(fact: Any) -> Hashable:
     """What the unit of a fact, or of a place, is known by."""
+    if type(fact) is Holding and not fact.trace_id:
+        if fact.basis == "deletion":  # apart from its row, which would be judged anew
+            return fact.source, fact.item_id, fact.time
+        return fact.source, fact.item_id, fact.principal, fact.text
     if read_id := getattr(fact, "read_id", None):
         return fact.source, read_id
     if trace_id := getattr(fact, "trace_id", None):
         return str(trace_id)
-    if isinstance(fact, Holding) and fact.basis == "deletion":  # or its row would be judged anew
-        return fact.source, fact.item_id, fact.time
-    if isinstance(fact, Holding):
-        return fact.source, fact.item_id, fact.principal, fact.text
     return fact.source, getattr(fact, "item_id", None), getattr(fact, "session_id", None)
+
+
+def partition_key(fact: Any) -> Hashable:
+    """Facts with one key are indexed together: those of a unit, and all versions of a row."""
+    if type(fact) is Holding and not fact.trace_id:
+        return fact.item_id
+    return unit_key(fact)
 
 
 def is_traffic(fact: Any) -> bool:
@@ -69,8 +76,7 @@ def is_traffic(fact: Any) -> bool:
 
 
 def each_fact(facts: Facts) -> Iterator[Any]:
-    for name in KINDS:
-        yield from getattr(facts, name)
+    return chain.from_iterable(getattr(facts, name) for name in KINDS)
 
 
 def count_facts(facts: Facts) -> int:
@@ -86,6 +92,12 @@ def gathered(found: Iterable[Any], texts: Mapping[Digest, Text] | None = None) -
     if texts:
         facts.texts = {digest: texts[digest] for digest in digests_in(facts) if digest in texts}
     return facts
+
+
+def drop_repeats(facts: Facts) -> None:
+    """Spans are left, since their trace merges their copies."""
+    for name in KINDS.keys() - {"spans"}:
+        setattr(facts, name, [*dict.fromkeys(getattr(facts, name))])
 
 
 def digests_in(facts: Facts) -> list[Digest]:
@@ -145,15 +157,16 @@ class Units:
         for name in KINDS:
             some = getattr(facts, name)
             units = as_array([ids[unit_key(fact)] for fact in some])
-            writer.add_records(f"facts.{name}", units, map(pack, some))
+            writer.add_records(f"facts.{name}", units, pack_each(some))
 
     def stored(self, units: Collection[int]) -> Iterator[tuple[int, Any, Part, str, int]]:
         """Each stored fact of these units: its unit, itself, and its part, section and number."""
         wanted = as_array(units)
         for name, kind in KINDS.items():
             section = f"facts.{name}"
-            for unit, part, number, record in self.store.records(section, wanted):
-                yield unit, unpack(record, kind), part, section, number
+            for part, found, numbers, records in self.store.records_by_part(section, wanted):
+                facts = unpack_each(records, kind)
+                yield from zip(found, facts, repeat(part), repeat(section), numbers, strict=False)
 
     def sizes(self, units: Collection[int]) -> dict[int, int]:
         """How many spans each of these units has, or 1 for one that is no trace."""
@@ -183,8 +196,7 @@ class Units:
         """Those of the units that are still stored."""
         found = [(unit, fact) for unit, fact, *_ in self.stored(units)]
         facts = gathered(fact for _, fact in found)
-        for name in KINDS.keys() - {"spans"}:  # a renewed row is stored twice
-            setattr(facts, name, [*dict.fromkeys(getattr(facts, name))])
+        drop_repeats(facts)  # a renewed row is stored twice
         ids = {unit_key(fact): unit for unit, fact in found}
         batch = self.batch(facts, ids, self.positions(ids))
         if texts:

@@ -43,6 +43,7 @@ _MAYBE_TYPED = Gap(
 
 def detect(account: Account) -> Iterator[Hit | Watch | Gap]:
     yield from (Watch(place_of(fact)) for fact in account.suspects)
+    yield from (Watch(place_of(fact), adds_up=True) for fact in account.with_pieces)
     for crossing in account.crossings:
         if what := _WHAT.get(crossing.evidence.kind):
             fact = crossing.fact

@@ -61,6 +61,8 @@ class Watch(Struct, frozen=True, gc=False):
     """Later facts may change what this trace, read or row gives, so it is to be judged again."""
 
     place: Place
+    adds_up: bool = False
+    """It holds a piece of something, so it must be judged with the reader's other pieces."""
 
 
 def place_of(fact: Holding | Read | SessionUse) -> Place:

@@ -5,17 +5,14 @@ the transaction that lists it, and deleted after the one that drops it. So a cra
 leaves at worst an unlisted file, which `sweep` removes.
 """
 
-import io
 import mmap
-import os
 import secrets
-import tempfile
 from bisect import insort
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
@@ -23,6 +20,7 @@ from leakline.storage import files
 from leakline.storage.database import Database
 from leakline.storage.errors import DamagedPartError
 from leakline.storage.parts import Manifest, PartReader, PartWriter
+from leakline.storage.spill_file import SpillFile, mapped
 
 Kind: TypeAlias = Literal["traffic", "index", "rows"]
 """What a part holds, which decides how long it is kept.
@@ -30,9 +28,6 @@ Kind: TypeAlias = Literal["traffic", "index", "rows"]
 `traffic` is spans, reads and observed writes. `index` is what they say of ownership, and is kept
 longer. `rows` is a store's rows with their own index.
 """
-
-_LARGEST_ROW = 1 << 18
-"""Up to this many bytes, a row of the database costs less than syncing a file and its folder."""
 
 
 class Contents(Struct, frozen=True):
@@ -54,6 +49,14 @@ class Part:
     version: int = 0
     """Rises with each commit of a change to it. 0 until it is first committed."""
     changed: bool = False
+
+
+class PartCopy(Struct, frozen=True):
+    """A whole part, on its way to another process."""
+
+    contents: Contents
+    manifest: Manifest
+    data: bytes
 
 
 class Catalog:
@@ -86,24 +89,29 @@ class Catalog:
     @contextmanager
     def new_part(self, contents: Contents) -> Iterator[PartWriter]:
         name = f"{self.prefix}-{secrets.token_hex(12)}"
-        spool = _Spool(self._folder / name if self._folder else None)
+        file = SpillFile(self._folder / name if self._folder else None)
         with self.database.explaining():
             try:
-                writer = PartWriter(spool.write)
+                writer = PartWriter(file.write)
                 yield writer
-                reader = PartReader(writer.manifest, spool.finish())
+                reader = PartReader(writer.manifest, file.finish())
             except BaseException:
                 self._unlink(name)
                 raise
             finally:
-                spool.close()
+                file.close()
         if writer.manifest.sections:
             insort(self.parts, Part(name, contents, writer.manifest, reader), key=_age)
 
-    def adopt(self, contents: Contents, manifest: Manifest, data: bytes) -> None:
-        """Adds a part that another process wrote."""
-        with self.new_part(contents) as writer:
-            writer.copy(manifest, data)
+    def uncommitted(self) -> list[PartCopy]:
+        new = (part for part in self.parts if not part.version)
+        return [PartCopy(part.contents, part.manifest, bytes(part.reader.data)) for part in new]
+
+    def adopt(self, copies: Iterable[PartCopy]) -> None:
+        """Adds parts that another process wrote."""
+        for copy in copies:
+            with self.new_part(copy.contents) as writer:
+                writer.copy(copy.manifest, copy.data)
 
     def drop(self, parts: Iterable[Part]) -> None:
         for part in [*parts]:
@@ -167,7 +175,7 @@ class Catalog:
         elif data is None:
             try:
                 with (self._folder / name).open("rb") as file:
-                    data = _mapped(file)
+                    data = mapped(file)
             except (FileNotFoundError, ValueError):  # an empty file cannot be mapped
                 raise DamagedPartError from None
         return Part(name, contents, manifest, PartReader(manifest, data), version)
@@ -191,54 +199,5 @@ class Catalog:
                 (self._folder / name).unlink()
 
 
-class _Spool:
-    """Takes a part's bytes: in memory while they are few, and then in a file.
-
-    Without a path the file has no name, so nothing is left of it however the process ends.
-    """
-
-    def __init__(self, path: Path | None) -> None:
-        self._path = path
-        self._buffer = io.BytesIO()
-        self._file: IO[bytes] | None = None
-
-    def write(self, data: bytes) -> None:
-        size = self._buffer.tell()
-        if self._file is None and size <= _LARGEST_ROW < size + len(data):
-            self._file = self._open()
-            if self._file:
-                self._file.write(self._buffer.getvalue())
-        (self._file or self._buffer).write(data)
-
-    def finish(self) -> bytes | mmap.mmap:
-        if self._file is None:
-            return self._buffer.getvalue()
-        self._file.flush()
-        if self._path:
-            os.fsync(self._file.fileno())
-            files.sync_directory(self._path.parent)
-        return _mapped(self._file)
-
-    def close(self) -> None:
-        if self._file:
-            with suppress(OSError):  # on a full disk it fails as the write did
-                self._file.close()
-
-    def _open(self) -> IO[bytes] | None:
-        if self._path is None:
-            try:
-                return tempfile.TemporaryFile(prefix="leakline-")
-            except FileNotFoundError:  # no folder is writable, as in a read-only container
-                return None
-        if not self._path.parent.is_dir():
-            self._path.parent.mkdir(mode=0o700, exist_ok=True)
-            files.sync_directory(self._path.parent.parent)
-        return open(self._path, "w+b", opener=files.private)
-
-
 def _age(part: Part) -> int:
     return part.contents.stored
-
-
-def _mapped(file: IO[bytes]) -> mmap.mmap:
-    return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)

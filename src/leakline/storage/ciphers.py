@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from numpy.typing import NDArray
 
-from leakline.storage.packing import pack
+from leakline.storage.packing import pack_each
 
 Keys = NDArray[np.uint64]
 
@@ -29,13 +29,13 @@ class KeyHasher:
 
     def __init__(self, key: bytes) -> None:
         self._fingerprint_key = key[:32]
-        self._names = blake2b(key=key[32:], digest_size=8)
+        self._names = blake2b(key[32:], digest_size=8)  # with BLAKE2, a secret prefix is a key
 
     def names(self, names: Iterable[Hashable]) -> Keys:
-        hashes = bytearray()
-        for name in names:
-            state = self._names.copy()
-            state.update(pack(name))
+        hashes, keyed = bytearray(), self._names.copy
+        for packed in pack_each(names):
+            state = keyed()
+            state.update(packed)
             hashes += state.digest()
         return np.frombuffer(hashes, "<u8")
 

@@ -1,8 +1,8 @@
 """The signals' tables and indexes as sections of parts: how they are written, and looked up."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any, Generic, TypeAlias
 
 import numpy as np
@@ -16,7 +16,7 @@ from leakline.model.facts import Digest, Facts, Holding, Text
 from leakline.storage.catalog import Part
 from leakline.storage.ciphers import KeyHasher, Keys
 from leakline.storage.merging import LEAST, Reducer
-from leakline.storage.packing import pack, unpack
+from leakline.storage.packing import pack_each, unpack, unpack_each
 from leakline.storage.parts import Entries, PartWriter
 from leakline.storage.store import Store
 from leakline.text.indexing import LIMITS, IndexName, earliest
@@ -45,6 +45,12 @@ _SIGN = np.uint64(1 << 63)
 
 def section_of(table: Table[Any]) -> str:
     return f"table.{table.name}"
+
+
+def hashed_keys(hasher: KeyHasher, table: Table[Any], keys: Iterable[Any]) -> Keys:
+    if table in (TEXTS, ORIGINS):  # their keys are 64-bit codes, which hash far faster
+        return hasher.fingerprints(np.fromiter(keys, np.uint64))
+    return hasher.names(keys)
 
 
 def as_keys(times: Iterable[int] | NDArray[np.int64]) -> Keys:
@@ -80,7 +86,7 @@ def write_index(
     """Writes all that `StoredLedger` needs of one batch."""
 
     def write(table: Table[Any], keys: Iterable[Hashable], values: Iterable[object]) -> None:
-        writer.add_records(section_of(table), hasher.names(keys), map(pack, values))
+        writer.add_records(section_of(table), hashed_keys(hasher, table, keys), pack_each(values))
 
     for table in tables:
         built = batch.built(table)
@@ -113,7 +119,7 @@ def delete_index(
         entries[ORIGINS] = [*batch.text_indexes.origins.items()]
     for table, some in entries.items():
         section, values = section_of(table), {value for _, value in some}
-        keys = store.hasher.names(key for key, _ in some)
+        keys = hashed_keys(store.hasher, table, (key for key, _ in some))
         for _, part, number, record in store.records(section, keys):
             value = unpack(record, table.value_type)
             is_theirs = value in values or getattr(value, "trace_id", None) in traces
@@ -215,15 +221,17 @@ class _StoredTable(Generic[Value]):
 
     def fetch(self, keys: Iterable[Hashable]) -> dict[Hashable, tuple[Value, ...]]:
         """Returns the values of those keys that were not fetched before, and have any."""
-        wanted = [] if self._is_empty else [*{key for key in keys if key not in self._fetched}]
+        wanted = [] if self._is_empty else [*{*keys}.difference(self._fetched)]
         if not wanted:
             return {}
-        hashed, table = self._store.hasher.names(wanted), self._table
+        store, table = self._store, self._table
+        hashed = hashed_keys(store.hasher, table, wanted)
         by_hash = dict(zip(hashed.tolist(), wanted, strict=True))
-        values = defaultdict[Hashable, list[Value]](list)
-        for key, _, _, record in self._store.records(section_of(table), hashed):
-            values[by_hash[key]].append(unpack(record, table.value_type))
-        found = {key: table.reduced(some) for key, some in values.items()}
+        entries = (
+            zip(map(by_hash.get, hashes), unpack_each(records, table.value_type), strict=True)
+            for _, hashes, _, records in store.records_by_part(section_of(table), hashed)
+        )
+        found = table.grouped(chain.from_iterable(entries))
         self._fetched |= dict.fromkeys(wanted, ())
         self._fetched |= found
         return found

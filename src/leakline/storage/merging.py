@@ -6,12 +6,13 @@ than its parts take on disk.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import accumulate, groupby, pairwise
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from leakline.storage.blocks import Block, blocks_of
 from leakline.storage.catalog import Contents, Part
 from leakline.storage.ciphers import Keys
 from leakline.storage.parts import CHUNK_ROWS, Entries, Numbers, PartWriter, Section
@@ -27,6 +28,10 @@ LEAST = "least."
 
 _SAMPLES_PER_RANGE = 16
 _KEYS_REDUCED_AT_ONCE = 1 << 14
+_FEW_RECORDS = 1 << 10
+"""The blocks of a part with fewer records are small, so they are packed anew."""
+_MOST_ENTRIES = 1 << 21
+"""Postings with so many entries take about 300 MB to merge."""
 _DROPPED = -1
 
 
@@ -43,6 +48,9 @@ class Filter:
         return np.ones(len(entries), bool)
 
 
+_EVERYTHING = Filter()
+
+
 def merge(
     store: Store,
     parts: Sequence[Part],
@@ -50,21 +58,13 @@ def merge(
     keep: Filter | None = None,
 ) -> None:
     """Replaces `parts`, which are of one kind, with a single part. The change is not committed."""
-    all_contents = [part.contents for part in parts]
-    contents = Contents(
-        all_contents[0].kind,
-        max(each.stored for each in all_contents),
-        sum(each.facts for each in all_contents),
-        min(each.earliest for each in all_contents),
-        max(each.latest for each in all_contents),
-    )
     sections = {name: each for part in parts for name, each in part.manifest.sections.items()}
-    with store.new_part(contents) as writer:
+    with store.new_part(_together(parts)) as writer:
         for part in parts:
             part.reader.verify()
         for name, section in sections.items():
             sources = [part for part in parts if name in part.manifest.sections]
-            merger = _SectionMerger(name, sources, writer, keep or Filter())
+            merger = _SectionMerger(name, sources, writer, keep or _EVERYTHING)
             if section.kind == "records":
                 merger.records(reducers.get(name))
             elif section.kind == "postings":
@@ -72,6 +72,34 @@ def merge(
             else:
                 merger.pairs()
     store.drop(parts)
+
+
+def merge_postings(store: Store) -> None:
+    """Moves each index of a temporary store into as few parts as memory allows.
+
+    Judging looks up far more postings than records, so this has most of the gain of a full merge.
+    """
+    sections = {n: each for part in store.parts for n, each in part.manifest.sections.items()}
+    for name in (name for name, section in sections.items() if section.kind == "postings"):
+        parts = sorted(store.having(name), key=lambda part: part.contents.earliest)
+        totals = accumulate(part.manifest.sections[name].count for part in parts)
+        groups = groupby(zip(totals, parts, strict=True), lambda each: each[0] // _MOST_ENTRIES)
+        for group in [[part for _, part in group] for _, group in groups]:
+            with store.new_part(_together(group)) as writer:
+                _SectionMerger(name, group, writer, _EVERYTHING).postings(sections[name].limit)
+            for part in group:
+                del part.manifest.sections[name]
+
+
+def _together(parts: Sequence[Part]) -> Contents:
+    contents = [part.contents for part in parts]
+    return Contents(
+        contents[0].kind,
+        max(each.stored for each in contents),
+        sum(each.facts for each in contents),
+        min(each.earliest for each in contents),
+        max(each.latest for each in contents),
+    )
 
 
 class _SectionMerger:
@@ -98,20 +126,37 @@ class _SectionMerger:
         section, new_numbers = Section("records"), self._blank_numbers()
         redundant = self._redundant_records(reduce)
 
-        def surviving() -> Iterator[bytes]:
-            count = 0
-            for reader, numbers, skipped in zip(self._readers, new_numbers, redundant, strict=True):
-                live = np.setdiff1d(reader.live_numbers(self._name), skipped, assume_unique=True)
-                for number, record in zip(live, reader.records(self._name, live), strict=True):
-                    if (kept := self._keep.record(self._name, record)) is not None:
-                        numbers[number] = count
-                        count += 1
-                        yield kept
-
-        self._writer.write_blocks(section, surviving())
+        self._writer.write_blocks(section, self._surviving_blocks(redundant, new_numbers, section))
         for keys, numbers in self._renumbered(new_numbers):
             self._writer.add_keys(section, keys, numbers)
         self._finish(section)
+
+    def _surviving_blocks(
+        self, redundant: list[list[int]], new_numbers: list[Numbers], section: Section
+    ) -> Iterator[Block]:
+        """Fills in `new_numbers`. `section` must count each block before the next is asked for.
+
+        A block of a large part that loses nothing is passed on without being decompressed.
+        """
+        loose: list[bytes] = []
+        for reader, numbers, skipped in zip(self._readers, new_numbers, redundant, strict=True):
+            live = np.setdiff1d(reader.live_numbers(self._name), skipped, assume_unique=True)
+            is_copied, start = self._keep is _EVERYTHING and len(live) > _FEW_RECORDS, 0
+            for block, places in reader.blocks(self._name, live):
+                some, start = live[start : start + len(places)], start + len(places)
+                is_whole = is_copied and len(places) == block.size
+                if is_whole or len(loose) > _FEW_RECORDS:
+                    yield from blocks_of(loose)
+                    loose = []
+                first = section.count + len(loose)
+                if is_whole:
+                    yield block
+                else:
+                    kept = [self._keep.record(self._name, each) for each in block.records(places)]
+                    some = some[[record is not None for record in kept]]
+                    loose += (record for record in kept if record is not None)
+                numbers[some] = first + np.arange(len(some))
+        yield from blocks_of(loose)
 
     def postings(self, limit: int) -> None:
         section, new_numbers = Section("postings", limit=limit), self._blank_numbers()

@@ -72,6 +72,9 @@ class Outcomes:
         query = "SELECT unit, audience FROM outcomes WHERE audience IS NOT NULL AND judge = ?"
         return dict(self._database.execute(query, self._judge))
 
+    def is_empty(self) -> bool:
+        return not self._database.number("SELECT 1 FROM outcomes LIMIT 1")
+
     def has_suspects(self) -> bool:
         query = "SELECT 1 FROM outcomes WHERE audience IS NOT NULL AND judge = ? LIMIT 1"
         return bool(self._database.number(query, self._judge))

@@ -1,6 +1,7 @@
 """Values as bytes."""
 
 import json
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
@@ -16,6 +17,22 @@ def pack(value: object) -> bytes:
         return _encode(value)
     except UnicodeEncodeError:  # a lone surrogate in an id, which only JSON can escape
         return _JSON + json.dumps(msgspec.to_builtins(value)).encode()
+
+
+def pack_each(values: Iterable[object]) -> list[bytes]:
+    """`pack` for many values, without its cost for each."""
+    listed = [*values]
+    try:
+        return [*map(_encode, listed)]
+    except UnicodeEncodeError:
+        return [*map(pack, listed)]
+
+
+def unpack_each(packed: Sequence[bytes], value_type: Any) -> list[Any]:
+    try:
+        return [*map(_decoder(value_type).decode, packed)]
+    except msgspec.DecodeError:
+        return [unpack(each, value_type) for each in packed]
 
 
 def unpack(packed: bytes, value_type: Any) -> Any:

@@ -12,27 +12,24 @@ The file has no header. Its key and its layout are in a `Manifest`, which the ca
 import mmap
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-import zstandard
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from leakline.storage.blocks import Block, blocks_of
 from leakline.storage.ciphers import BLOCK, Keys, PartCipher, new_key
 from leakline.storage.errors import DamagedPartError
-from leakline.text.arrays import distinct, find_runs, ranges, sorted_with_order
+from leakline.storage.spill_file import RESIDENT_BYTES, release_pages
+from leakline.text.arrays import distinct, find_runs, ranges, run_starts, sorted_with_order
 
 Numbers: TypeAlias = NDArray[np.integer]
 Entries: TypeAlias = NDArray[np.void]
 
 CHUNK_ROWS = 1 << 18
 """Keys are searched and merged a chunk at a time, which bounds the memory that either takes."""
-_BLOCK_BYTES = 1 << 14
-"""Large enough to compress well, and small enough to decompress for one record."""
-_RESIDENT_BYTES = 1 << 19
-"""The pages of a larger part are released after each use."""
 _SCATTERED_COST = 8
 """Decrypting an entry by itself costs about as much as decrypting so many in a row."""
 _BLOCK_INDEX = np.dtype([("first_record", "<u8"), ("start", "<u8"), ("end", "<u8")])
@@ -92,7 +89,7 @@ class PartWriter:
     def add_records(self, name: str, keys: Keys, records: Iterable[bytes]) -> None:
         if len(keys):
             section = self.add_section(name, Section("records"))
-            self.write_blocks(section, records)
+            self.write_blocks(section, blocks_of(records))
             self.add_keys(section, keys, np.arange(len(keys)))
 
     def add_postings(
@@ -126,15 +123,13 @@ class PartWriter:
             extents = self._write(keys[start:end]), self._write(numbers[start:end])
             section.chunks.append(Chunk(int(keys[start]), *extents))
 
-    def write_blocks(self, section: Section, records: Iterable[bytes]) -> None:
-        """A block is the number of its records, their sizes, and the records."""
-        compress, index = zstandard.ZstdCompressor(level=1).compress, []
-        for block in _blocks_of(records):
-            header = np.array([len(block), *map(len, block)], "<u4")
+    def write_blocks(self, section: Section, blocks: Iterable[Block]) -> None:
+        index = []
+        for block in blocks:
             start = self.manifest.size
-            self._append(self._cipher.encrypt(start, compress(b"".join([header.data, *block]))))
+            self._append(self._cipher.encrypt(start, block.compressed))
             index.append((section.count, start, self.manifest.size))
-            section.count += len(block)
+            section.count += block.size
         section.payload = self._write(np.array(index, _BLOCK_INDEX))
 
     def write_entries(self, section: Section, entries: Entries) -> None:
@@ -175,7 +170,7 @@ class PartReader:
                 found, rows = _matches(self._array(chunk.keys, "<u8"), sought[start:end])
                 places.append(found + start)
                 numbers.append(self._array(chunk.numbers, section.number_type).take(rows))
-                self._release()
+                release_pages(self.data)
         return _without_deleted(section, np.concatenate(places), np.concatenate(numbers))
 
     def between(self, name: str, low: int, high: int) -> tuple[Keys, Numbers]:
@@ -190,7 +185,7 @@ class PartReader:
                 keys.append(some[rows])
                 numbers.append(self._array(chunk.numbers, section.number_type)[rows])
         found = _without_deleted(section, np.concatenate(keys), np.concatenate(numbers))
-        self._release()
+        release_pages(self.data)
         return found
 
     def sample(self, name: str, step: int) -> Keys:
@@ -198,27 +193,34 @@ class PartReader:
         chunks = self.sections[name].chunks
         keys = [self._array(chunk.keys, "<u8")[::step] for chunk in chunks]
         sample = np.concatenate([np.empty(0, np.uint64), *keys])
-        self._release()
+        release_pages(self.data)
         return sample
 
     def records(self, name: str, numbers: Numbers) -> Iterator[bytes]:
         """The records with these numbers, which must be in rising order."""
-        index = self._array(self.sections[name].payload, _BLOCK_INDEX)
-        blocks = np.searchsorted(index["first_record"], numbers.astype(np.uint64), "right") - 1
-        decompress = zstandard.ZstdDecompressor().decompress
-        current, first, block, ends = -1, 0, b"", [0]
-        for number, wanted in zip(numbers.tolist(), blocks.tolist(), strict=True):
-            if wanted != current:
-                current, (first, start, end) = wanted, index[wanted].tolist()
-                block = decompress(self._cipher.decrypt(start, self.data[start:end]))
-                count = int.from_bytes(block[:4], "little")
-                sizes = np.frombuffer(block, "<u4", count + 1).copy()
-                sizes[0] = sizes.nbytes
-                ends = sizes.cumsum().tolist()
-                if not wanted % 64:
-                    self._release()
-            yield block[ends[number - first] : ends[number - first + 1]]
-        self._release()
+        return chain.from_iterable(
+            block.records(some) for block, some in self.blocks(name, numbers)
+        )
+
+    def blocks(self, name: str, numbers: Numbers) -> Iterator[tuple[Block, list[int]]]:
+        """Each block that has any of these rising numbers, and their places in it."""
+        section = self.sections[name]
+        index = self._array(section.payload, _BLOCK_INDEX)
+        firsts = np.append(index["first_record"].astype(np.intp), section.count)
+        blocks = np.searchsorted(firsts, numbers, "right") - 1
+        places = (numbers - firsts[blocks]).tolist()
+        leads = np.flatnonzero(run_starts(blocks))
+        wanted = blocks[leads]
+        sizes, bounds = (
+            (firsts[wanted + 1] - firsts[wanted]).tolist(),
+            [*leads.tolist(), len(places)],
+        )
+        for number, (_, start, end) in enumerate(index[wanted].tolist()):
+            block = Block(sizes[number], self._cipher.decrypt(start, self.data[start:end]))
+            yield block, places[bounds[number] : bounds[number + 1]]
+            if number % 64 == 63:
+                release_pages(self.data)
+        release_pages(self.data)
 
     def live_numbers(self, name: str) -> Numbers:
         """The numbers of the records or entries that were not deleted."""
@@ -241,14 +243,14 @@ class PartReader:
             numbers = np.searchsorted(used, numbers)
         else:
             rows = self._cipher.crypt_array(position, table)
-        self._release()
+        release_pages(self.data)
         return rows.reshape(-1).view(entry), numbers.astype(np.int32)
 
     def pieces(self) -> Iterator[bytes]:
         """The whole file."""
-        for start in range(0, len(self.data), 16 * _RESIDENT_BYTES):
-            yield self.data[start : start + 16 * _RESIDENT_BYTES]
-            self._release()
+        for start in range(0, len(self.data), 16 * RESIDENT_BYTES):
+            yield self.data[start : start + 16 * RESIDENT_BYTES]
+            release_pages(self.data)
 
     def verify(self) -> None:
         """Checks the arrays, which unlike the blocks are not authenticated when they are read."""
@@ -257,18 +259,12 @@ class PartReader:
             for extent in filter(None, (*chunks, section.payload)):
                 if zlib.crc32(self._array(extent, np.uint8).data) != extent.checksum:
                     raise DamagedPartError
-                self._release()
+                release_pages(self.data)
 
     def _array(self, extent: Extent | None, item_type: Any) -> NDArray[Any]:
         assert extent
         count = extent.size // np.dtype(item_type).itemsize
         return np.frombuffer(self.data, item_type, count, extent.position)
-
-    def _release(self) -> None:
-        """Mapped pages count as this process's memory. Released, they stay in the file cache."""
-        large = len(self.data) > _RESIDENT_BYTES and hasattr(mmap, "MADV_DONTNEED")
-        if large and isinstance(self.data, mmap.mmap):
-            self.data.madvise(mmap.MADV_DONTNEED)
 
 
 def _padded(size: int) -> int:
@@ -277,19 +273,6 @@ def _padded(size: int) -> int:
 
 def _as_bytes(entries: Entries) -> NDArray[np.uint8]:
     return np.ascontiguousarray(entries).view(np.uint8).reshape(-1, entries.itemsize)
-
-
-def _blocks_of(records: Iterable[bytes]) -> Iterator[list[bytes]]:
-    block: list[bytes] = []
-    size = 0
-    for record in records:
-        block.append(record)
-        size += len(record)
-        if size >= _BLOCK_BYTES:
-            yield block
-            block, size = [], 0
-    if block:
-        yield block
 
 
 def _matches(keys: Keys, sought: Keys) -> tuple[Numbers, Numbers]:

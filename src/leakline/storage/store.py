@@ -1,6 +1,7 @@
 """Look-ups over all the parts of a state, as if they were one."""
 
 from collections.abc import Callable, Iterator
+from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,16 +32,21 @@ class Store(Catalog):
 
     def records(self, name: str, keys: Keys) -> Iterator[tuple[int, Part, int, bytes]]:
         """Each record under these keys, oldest first: its key, part, number there, and bytes."""
+        for part, found, numbers, records in self.records_by_part(name, keys):
+            yield from zip(found, repeat(part), numbers, records, strict=False)
+
+    def records_by_part(
+        self, name: str, keys: Keys
+    ) -> Iterator[tuple[Part, list[int], list[int], list[bytes]]]:
+        """The same as columns: a part, and the keys, numbers and bytes of its records."""
         sought = distinct(keys)
         with self.database.explaining():
-            for part in self.having(name):
+            for part in self.having(name) if len(sought) else ():
                 places, numbers = part.reader.find(name, sought)
                 if len(places):
                     order = np.argsort(numbers)
                     found, numbers = sought[places[order]].tolist(), numbers[order]
-                    records = part.reader.records(name, numbers)
-                    for key, number, record in zip(found, numbers.tolist(), records, strict=True):
-                        yield key, part, number, record
+                    yield part, found, numbers.tolist(), [*part.reader.records(name, numbers)]
 
     def pairs(self, name: str, keys: Keys) -> tuple[Keys, Keys]:
         """The pairs under these keys, as their keys and their values."""

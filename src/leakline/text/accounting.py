@@ -62,6 +62,8 @@ class Account:
         self.crossings = [*self._crossings()]
         self.suspects = [exposure.fact for exposure in matcher.suspects]
         """The rows and reads that may be judged otherwise once more is known."""
+        self.with_pieces = [exposure.fact for exposure in matcher.with_pieces]
+        """Those that may add up with others of the same reader."""
 
     def _crossings(self) -> Iterator[Crossing]:
         holdings = self._matcher.library.holdings

@@ -55,7 +55,7 @@ class Matcher:
         self.library.fetch(match.origin for match in cuts)
         self.matches += (match for match in cuts if self.library.has(match.origin))
         self.matches += pieces.assemble(self._pieces, directory)
-        self.suspects += scraps
+        self.with_pieces = [*scraps, *(piece.match.exposure for piece in self._pieces)]
         for match in with_public_origins(self.matches, self.library, lookups, self._clock):
             match.odds["public"] = -math.inf
 

@@ -5,7 +5,7 @@ no more than a rare one.
 """
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from hashlib import blake2b
 from itertools import starmap
@@ -61,6 +61,11 @@ def principal_code(principal: str) -> int:
 
 def text_code(digest: bytes) -> int:
     return int.from_bytes(digest[:8])
+
+
+def text_codes(digests: Collection[bytes]) -> Keys:
+    """`text_code` for many digests."""
+    return np.array([*digests], "S8").view(">u8").astype(np.uint64)
 
 
 def origin_codes(entries: Entries) -> Keys:

@@ -1,0 +1,105 @@
+"""Holds an input that is too large for memory in a temporary file, as encrypted partitions."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from itertools import compress
+from typing import Self
+
+import numpy as np
+from msgspec import Struct
+
+from leakline.model.facts import Facts
+from leakline.pipeline.tracing import first_positions
+from leakline.pipeline.units import drop_repeats, each_fact, gathered, partition_key
+from leakline.storage.ciphers import KeyHasher, Keys, PartCipher, new_key
+from leakline.storage.errors import StateError, explained
+from leakline.storage.packing import pack, unpack
+from leakline.storage.spill_file import SpillFile, release_pages
+from leakline.text.arrays import distinct, run_starts
+
+_HASHER = KeyHasher(bytes(64))
+"""Every process must hash alike. These hashes are never written, so the key need not be secret."""
+
+
+class Partition(Struct, frozen=True):
+    """A batch of facts, packed by the process that read it."""
+
+    packed: bytes
+    position: int
+    """How many spans came before it in the input, or any number that keeps that order."""
+    keys: Keys
+    """The hashes of its facts' partition keys."""
+
+    @classmethod
+    def of(cls, facts: Facts, position: int) -> Self:
+        drop_repeats(facts)
+        return cls(pack(facts), position, _HASHER.names({*map(partition_key, each_fact(facts))}))
+
+
+def partitions(batches: Iterable[Facts]) -> Iterator[Partition]:
+    position = 0
+    for facts in batches:
+        partition, position = Partition.of(facts, position), position + len(facts.spans)
+        del facts  # or two batches would be in memory while the next is read
+        yield partition
+
+
+class Spooled(Struct, frozen=True):
+    """A partition as it is read back."""
+
+    whole: Facts
+    """The units that no other partition has facts of, and the gaps."""
+    divided: Facts
+    """The rest."""
+    positions: dict[str, int]
+    """Where each trace begins in the input."""
+
+
+class Spool:
+    """The file has no name and its key is never written, so nothing outlasts the process."""
+
+    def __init__(self, partitions: Iterable[Partition]) -> None:
+        self._cipher = PartCipher(new_key())
+        self._positions: list[int] = []
+        self._offsets = [0]
+        keys = []
+        with closing(SpillFile(None)) as file:
+            for partition in partitions:
+                encrypted = self._cipher.encrypt(self._offsets[-1], partition.packed)
+                with _explaining():
+                    file.write(encrypted)
+                self._offsets.append(self._offsets[-1] + len(encrypted))
+                self._positions.append(partition.position)
+                keys.append(partition.keys)
+                del partition, encrypted  # to make room for the next
+            with _explaining():
+                self._data = file.finish()
+        every = np.sort(np.concatenate(keys))
+        repeated = distinct(every[~run_starts(every)])
+        self._divided = [some[np.isin(some, repeated)] for some in keys]
+
+    def numbers(self) -> list[int]:
+        """Those of the partitions, in the order of the input."""
+        return sorted(range(len(self._positions)), key=self._positions.__getitem__)
+
+    def read(self, number: int) -> Spooled:
+        start, end = self._offsets[number : number + 2]
+        facts: Facts = unpack(self._cipher.decrypt(start, self._data[start:end]), Facts)
+        release_pages(self._data)
+        positions = first_positions(facts.spans, self._positions[number])
+        if not len(self._divided[number]):
+            return Spooled(facts, Facts(), positions)
+        keys = [*{*map(partition_key, each_fact(facts))}]
+        divided = {*compress(keys, np.isin(_HASHER.names(keys), self._divided[number]).tolist())}
+        whole = gathered(fact for fact in each_fact(facts) if partition_key(fact) not in divided)
+        whole.texts, whole.gaps, whole.probes = facts.texts, facts.gaps, facts.probes
+        rest = (fact for fact in each_fact(facts) if partition_key(fact) in divided)
+        return Spooled(whole, gathered(rest, facts.texts), positions)
+
+
+@contextmanager
+def _explaining() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StateError(f"the temporary folder: {explained(error)}") from None
