@@ -1,16 +1,15 @@
 """Every command of the command line, with the flags that it takes."""
 
-from typer.main import get_command
+import click
 
 from leakline.cli.app import app
 
 
-def commands(command=None, name="leakline"):
+def commands(command=app, name="leakline"):
     """By full name, as in "leakline rules test"."""
-    command = command or get_command(app)
-    found = {name: command}
-    for word, below in getattr(command, "commands", {}).items():
-        found |= commands(below, f"{name} {word}")
+    found, context = {name: command}, click.Context(command)
+    for word in command.list_commands(context) if isinstance(command, click.Group) else ():
+        found |= commands(command.get_command(context, word), f"{name} {word}")
     return found
 
 

@@ -8,15 +8,7 @@ import pytest
 from leakline import __version__
 from tests.cli.running import leakline
 
-LIGHT = {
-    "leakline",
-    "annotated_doc",
-    "click",
-    "msgspec",
-    "shellingham",
-    "typer",
-    "typing_extensions",
-}
+LIGHT = {"leakline", "click", "msgspec", "typing_extensions"}
 LOADED_BY = """
 import sys
 before = set(sys.modules)

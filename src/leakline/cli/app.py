@@ -1,60 +1,48 @@
-"""The `leakline` command. Command modules import the engine only when they run."""
+"""The `leakline` command. Only the command that runs is imported, and it imports the engine."""
 
-from typing import Annotated
+from pkgutil import resolve_name
 
-import typer
+import click
 
-from leakline.cli import quarantine, rules
-from leakline.cli.acknowledge import acknowledge
-from leakline.cli.audit import audit
-from leakline.cli.decide import decide
-from leakline.cli.demo import demo
-from leakline.cli.erasure import erasure, verify
 from leakline.cli.failures import GuardedGroup
-from leakline.cli.forget import forget
-from leakline.cli.inspect import inspect
-from leakline.cli.report import report
-from leakline.cli.rotate_key import rotate_key
-from leakline.cli.scan import scan
-from leakline.cli.serve import serve
 from leakline.version import __version__
 
-app = typer.Typer(
-    cls=GuardedGroup,
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+_COMMANDS = {
+    "demo": "demo:demo",
+    "inspect": "inspect:inspect",
+    "scan": "scan:scan",
+    "audit": "audit:audit",
+    "serve": "serve:serve",
+    "report": "report:report",
+    "decide": "decide:decide",
+    "acknowledge": "acknowledge:acknowledge",
+    "erasure": "erasure:erasure",
+    "verify": "erasure:verify",
+    "forget": "forget:forget",
+    "rotate-key": "rotate_key:rotate_key",
+    "quarantine": "quarantine:quarantine_group",
+    "rules": "rules:rules_group",
+}
+"""In the order of the help, each command's module in this package and its name there."""
+
+
+class _LazyGroup(GuardedGroup):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*_COMMANDS]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        # All of them for an unknown name, so that Click can suggest the nearest.
+        for name in [cmd_name] if cmd_name in _COMMANDS else _COMMANDS:
+            self.add_command(resolve_name(f"leakline.cli.{_COMMANDS[name]}"))
+        return super().get_command(ctx, cmd_name)
+
+
+@click.group(
+    "leakline",
+    cls=_LazyGroup,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Exit codes: 0 clean, 1 findings, 2 usage or input error, 3 too little was checked.",
 )
-app.command()(demo)
-app.command()(inspect)
-app.command()(scan)
-app.command()(audit)
-app.command()(serve)
-app.command()(report)
-app.command()(decide)
-app.command()(acknowledge)
-app.command()(erasure)
-app.command()(verify)
-app.command()(forget)
-app.command("rotate-key")(rotate_key)
-app.add_typer(quarantine.app, name="quarantine")
-app.add_typer(rules.app, name="rules")
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        typer.echo(f"leakline {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _leakline(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
+@click.version_option(__version__, message="leakline %(version)s", help="Show the version.")
+def app() -> None:
     """Tells you when one user's data reached another in a multi-user LLM agent."""

@@ -1,65 +1,58 @@
 """`leakline audit`."""
 
 from functools import partial
-from typing import Annotated
 
-import typer
-from typer import Option
+import click
 
 from leakline.cli import options
 from leakline.cli.judging import judge_and_finish
 
 
+@click.command()
+@click.argument("store")
+@click.argument("more", nargs=-1, metavar="[MORE]...")
+@click.option("--reads", metavar="FILE", help="A log of what was served to whom.")
+@click.option(
+    "--probe", metavar="TARGET", help="Ask module:function, a URL, an .http file or exec:COMMAND."
+)
+@click.option("--max-probes", type=int, metavar="N", help="The most probes to send in one run.")
+@click.option("--probe-rate", type=float, metavar="N", help="The most probes to send in a second.")
+@click.option("--principal", metavar="ID", help="Only what this principal lost or was shown.")
+@options.format
+@options.output
+@options.notes
+@options.min_complete
+@options.min_coverage
+@options.boundary
+@options.shared_scope
+@options.service_principal
+@options.content
+@options.similarity_threshold
+@options.semantic
+@options.semantic_model
+@options.table
+@options.query
+@options.column
+@options.namespace
+@options.engine
+@options.master
+@options.state
+@options.config
 def audit(
-    context: typer.Context,
-    store: Annotated[
-        str, typer.Argument(metavar="STORE", help="A file, folder or URL. It is only read.")
-    ],
-    more: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="MORE", help="More stores, to be judged together with it."),
-    ] = None,
-    reads: Annotated[
-        str | None, Option(metavar="FILE", help="A log of what was served to whom.")
-    ] = None,
-    probe: Annotated[
-        str | None,
-        Option(metavar="TARGET", help="Ask module:function, a URL, an .http file or exec:COMMAND."),
-    ] = None,
-    max_probes: Annotated[
-        int | None, Option(metavar="N", help="The most probes to send in one run.")
-    ] = None,
-    probe_rate: Annotated[
-        float | None, Option(metavar="N", help="The most probes to send in a second.")
-    ] = None,
-    principal: Annotated[
-        str | None, Option(metavar="ID", help="Only what this principal lost or was shown.")
-    ] = None,
-    format: options.Format = "text",
-    output: options.Output = None,
-    notes: options.Notes = False,
-    min_complete: options.MinComplete = None,
-    min_coverage: options.MinCoverage = None,
-    boundary: options.Boundary = None,
-    shared_scope: options.SharedScope = None,
-    service_principal: options.ServicePrincipal = None,
-    content: options.Content = None,
-    similarity_threshold: options.SimilarityThreshold = None,
-    semantic: options.Semantic = None,
-    semantic_model: options.SemanticModel = None,
-    table: options.Table = None,
-    query: options.Query = None,
-    column: options.Column = None,
-    namespace: options.Namespace = None,
-    engine: options.Engine = None,
-    master: options.Master = None,
-    state: options.State = None,
-    config: options.Config = None,
+    store: str,
+    more: tuple[str, ...],
+    reads: str | None,
+    probe: str | None,
+    principal: str | None,
+    **_: object,
 ) -> None:
-    """Find cross-user leaks in a memory store and its reads."""
+    """Find cross-user leaks in a memory store and its reads.
+
+    STORE: A file, folder or URL. It is only read.
+
+    MORE: More stores, to be judged together with it.
+    """
     from leakline.api import run_audit
 
-    stores = [store, *(more or ())]
-    judge_and_finish(
-        context, [*stores, reads, probe], partial(run_audit, stores, reads, probe, principal)
-    )
+    stores = [store, *more]
+    judge_and_finish([*stores, reads, probe], partial(run_audit, stores, reads, probe, principal))

@@ -1,8 +1,8 @@
 """`leakline decide`."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-import typer
+import click
 
 from leakline.cli import options
 from leakline.cli.failures import say
@@ -12,33 +12,36 @@ from leakline.model.incidents import Incident
 from leakline.report.phrases import counted
 
 
+@click.command()
+@click.argument("finding")
+@click.argument(
+    "status",
+    type=click.Choice(["confirmed", "false", "intended", "fixed", "open", "undo"]),
+    metavar="STATUS",
+)
+@click.option("--incident", is_flag=True, help="Rule on every finding of an incident.")
+@click.option("--reason", default="", metavar="TEXT", help="Why. Needed for false and intended.")
+@options.revision
+@options.state
+@options.config
 def decide(
-    context: typer.Context,
-    finding: Annotated[
-        str,
-        typer.Argument(metavar="FINDING", help="A finding's id, or with --incident an incident's."),
-    ],
-    status: Annotated[
-        Literal["confirmed", "false", "intended", "fixed", "open", "undo"],
-        typer.Argument(
-            help="false and intended suppress it, and fixed does until it recurs. "
-            "open clears the ruling; undo goes back to the one before."
-        ),
-    ],
-    incident: Annotated[
-        bool, typer.Option("--incident", help="Rule on every finding of an incident.")
-    ] = False,
-    reason: Annotated[
-        str, typer.Option(metavar="TEXT", help="Why. Needed for false and intended.")
-    ] = "",
-    revision: options.Revision = None,
-    state: options.State = None,
-    config: options.Config = None,
+    finding: str,
+    status: Literal["confirmed", "false", "intended", "fixed", "open", "undo"],
+    incident: bool,
+    reason: str,
+    revision: str | None,
+    **_: object,
 ) -> None:
-    """Mark a stored finding or incident confirmed, false, intended or fixed."""
+    """Mark a stored finding or incident confirmed, false, intended or fixed.
+
+    FINDING: A finding's id, or with --incident an incident's.
+
+    STATUS: confirmed, false, intended, fixed, open or undo. false and intended suppress it, and
+    fixed does until it recurs. open clears the ruling; undo goes back to the one before.
+    """
     from leakline.alerts.triage import Triage, find_incident
 
-    settings = options.settings_from(context)
+    settings = options.settings_from()
     with open_state(settings) as database:
         triage = Triage(database, settings)
         if status == "undo":

@@ -3,11 +3,11 @@
 import json
 import time
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
+import click
 import msgspec
-import typer
-from typer import Argument, Option
+from click.exceptions import Exit
 
 from leakline.cli import options
 from leakline.cli.failures import ExitCode, exit_if_disabled, say
@@ -22,39 +22,50 @@ from leakline.report.phrases import printable
 _EXIT_CODES = {"gone": ExitCode.CLEAN, "remains": ExitCode.FINDINGS, "unknown": ExitCode.UNCHECKED}
 
 
+@click.command()
+@click.argument("principal")
+@click.option("--store", multiple=True, metavar="STORE", help="A store to search. Repeatable.")
+@click.option(
+    "--traces",
+    multiple=True,
+    metavar="INPUT",
+    help="Traces from before or after the erasure. Repeatable.",
+)
+@click.option(
+    "--since", metavar="TIME", help="When they were erased, as a time or an age: 2026-03-01, 7d."
+)
+@click.option(
+    "--format",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    show_default=True,
+    help="What to print: a summary, or the signed record.",
+)
+@click.option("--output", "-o", metavar="FILE", help="Where to write the signed record.")
+@click.option(
+    "--signing-key", type=Path, metavar="FILE", help="An Ed25519 private key in PEM form."
+)
+@options.boundary
+@options.table
+@options.query
+@options.column
+@options.namespace
+@options.state
+@options.config
 def erasure(
-    context: typer.Context,
-    principal: Annotated[str, Argument(metavar="PRINCIPAL", help="Who should be gone.")],
-    store: Annotated[
-        list[str] | None, Option("--store", metavar="STORE", help="A store to search. Repeatable.")
-    ] = None,
-    traces: Annotated[
-        list[str] | None,
-        Option(metavar="INPUT", help="Traces from before or after the erasure. Repeatable."),
-    ] = None,
-    since: Annotated[
-        str | None,
-        Option(metavar="TIME", help="When they were erased, as a time or an age: 2026-03-01, 7d."),
-    ] = None,
-    format: Annotated[
-        Literal["text", "json"], Option(help="What to print: a summary, or the signed record.")
-    ] = "text",
-    output: Annotated[
-        str | None,
-        Option("--output", "-o", metavar="FILE", help="Where to write the signed record."),
-    ] = None,
-    signing_key: Annotated[
-        Path | None, Option(metavar="FILE", help="An Ed25519 private key in PEM form.")
-    ] = None,
-    boundary: options.Boundary = None,
-    table: options.Table = None,
-    query: options.Query = None,
-    column: options.Column = None,
-    namespace: options.Namespace = None,
-    state: options.State = None,
-    config: options.Config = None,
+    principal: str,
+    store: tuple[str, ...],
+    traces: tuple[str, ...],
+    since: str | None,
+    format: Literal["text", "json"],
+    output: str | None,
+    signing_key: Path | None,
+    config: str | None,
+    **_: object,
 ) -> None:
     """Check that a principal's data is gone, and write a signed record of the search.
+
+    PRINCIPAL: Who should be gone.
 
     Exits 0 if nothing remains, 1 if something does, and 3 if it cannot tell.
     """
@@ -62,7 +73,7 @@ def erasure(
     from leakline.report import signatures
 
     exit_if_disabled()
-    settings, stores, inputs = options.settings_from(context), store or [], traces or []
+    settings, stores, inputs = options.settings_from(), [*store], [*traces]
     erased_at = None if since is None else _moment(since)
     key_path = signing_key or signatures.default_key_path()
     check_output(output, [*stores, *inputs, settings_file(config), settings.state.dir, key_path])
@@ -79,17 +90,18 @@ def erasure(
         with opened(output) as out:
             out.write(document)
         say(f"wrote {output}, signed by {signatures.public_half(key)}")
-    raise typer.Exit(_EXIT_CODES[record.verdict])
+    raise Exit(_EXIT_CODES[record.verdict])
 
 
-def verify(
-    record: Annotated[Path, Argument(metavar="RECORD", help="A record that erasure wrote.")],
-    public_key: Annotated[
-        str | None,
-        Option(metavar="KEY", help="The signer's key, in hexadecimal or as a PEM file."),
-    ] = None,
-) -> None:
+@click.command()
+@click.argument("record", type=Path)
+@click.option(
+    "--public-key", metavar="KEY", help="The signer's key, in hexadecimal or as a PEM file."
+)
+def verify(record: Path, public_key: str | None) -> None:
     """Check that an erasure record is unchanged, and who signed it.
+
+    RECORD: A record that erasure wrote.
 
     Exits 0 if the key signed it, 1 if not, and 3 if there is no key to compare with.
     """
@@ -111,7 +123,7 @@ def verify(
         code, message = ExitCode.CLEAN, f"Valid, signed by {signer}. {_summary(record, document)}"
     with opened(None) as out:
         out.write(printable(message) + "\n")
-    raise typer.Exit(code)
+    raise Exit(code)
 
 
 def _moment(text: str) -> int:

@@ -10,8 +10,8 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
-import typer
-from typer.core import TyperGroup
+import click
+from click.exceptions import Exit
 
 from leakline.config.switch import disabled
 from leakline.model.errors import LeaklineError
@@ -29,14 +29,14 @@ class ExitCode(IntEnum):
     CLOSED_PIPE = 141
 
 
-class GuardedGroup(TyperGroup):
-    """Left alone, Typer and Python exit 1 on a failure, which here would mean "findings"."""
+class GuardedGroup(click.Group):
+    """Left alone, Click and Python exit 1 on a failure, which here would mean "findings"."""
 
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with _guarded():  # --help and --version are written from here
             return super().parse_args(ctx, args)
 
-    def invoke(self, ctx: Any) -> Any:
+    def invoke(self, ctx: click.Context) -> Any:
         with _guarded():
             return super().invoke(ctx)
 
@@ -45,32 +45,32 @@ class GuardedGroup(TyperGroup):
 def _guarded() -> Iterator[None]:
     try:
         yield
-    except (typer.Exit, typer.Abort, typer.TyperException):
+    except (Exit, click.Abort, click.ClickException):
         raise
     except KeyboardInterrupt:
         say("interrupted")
-        raise typer.Exit(ExitCode.INTERRUPTED) from None
+        raise Exit(ExitCode.INTERRUPTED) from None
     except BrokenPipeError:
         discard_stdout()
-        raise typer.Exit(ExitCode.CLOSED_PIPE) from None
+        raise Exit(ExitCode.CLOSED_PIPE) from None
     except Exception as error:
         say(*_explained(error).split("\n"))
         if isinstance(error, OSError) and error.errno == errno.ENOSPC and not error.filename:
             discard_stdout()
-        raise typer.Exit(ExitCode.ERROR) from None
+        raise Exit(ExitCode.ERROR) from None
 
 
 def exit_if_disabled() -> None:
     """End the command as unchecked if the environment turns Leakline off."""
     if variable := disabled():
         say(f"Leakline is turned off by {variable}")
-        raise typer.Exit(ExitCode.UNCHECKED)
+        raise Exit(ExitCode.UNCHECKED)
 
 
 def say(*lines: str) -> None:
     """Tell the user on stderr. If that is closed too, the exit code still tells."""
     with suppress(OSError):
-        typer.echo("leakline: " + "\n  ".join(map(printable, lines)), err=True)
+        click.echo("leakline: " + "\n  ".join(map(printable, lines)), err=True)
 
 
 def discard_stdout() -> None:

@@ -1,8 +1,6 @@
 """`leakline forget`."""
 
-from typing import Annotated
-
-import typer
+import click
 
 from leakline.cli import options
 from leakline.cli.failures import say
@@ -10,16 +8,18 @@ from leakline.cli.stored import open_state
 from leakline.report.phrases import counted
 
 
-def forget(
-    context: typer.Context,
-    principal: Annotated[str, typer.Argument(metavar="PRINCIPAL", help="Whom to erase.")],
-    state: options.State = None,
-    config: options.Config = None,
-) -> None:
-    """Erase a principal's facts and findings from a state, for good."""
+@click.command()
+@click.argument("principal")
+@options.state
+@options.config
+def forget(principal: str, **_: object) -> None:
+    """Erase a principal's facts and findings from a state, for good.
+
+    PRINCIPAL: Whom to erase.
+    """
     from leakline.pipeline import erasure
 
-    settings = options.settings_from(context)
+    settings = options.settings_from()
     with open_state(settings) as database:
         gone = erasure.forget(database, settings, principal)
     if gone.facts or gone.findings:

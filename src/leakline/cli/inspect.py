@@ -1,6 +1,7 @@
 """`leakline inspect`."""
 
-import typer
+import click
+from click.exceptions import Exit
 
 from leakline.cli import options
 from leakline.cli.failures import ExitCode, exit_if_disabled, say
@@ -8,22 +9,24 @@ from leakline.cli.output import opened
 from leakline.report.phrases import gap_sentence
 
 
-def inspect(
-    context: typer.Context,
-    inputs: options.Inputs,
-    since: options.Since = None,
-    until: options.Until = None,
-    boundary: options.Boundary = None,
-    config: options.Config = None,
-) -> None:
-    """Show how your traces are read, and what would close each gap. Prints no content."""
+@click.command()
+@options.inputs
+@options.since
+@options.until
+@options.boundary
+@options.config
+def inspect(inputs: tuple[str, ...], **_: object) -> None:
+    """Show how your traces are read, and what would close each gap. Prints no content.
+
+    INPUT: Trace files, folders or backend URLs, or - for stdin.
+    """
     from leakline.api.sources import TraceInputs
     from leakline.inspection.sampling import sample_of
     from leakline.inspection.text import inspection_lines
     from leakline.report.text import write_lines
 
     exit_if_disabled()
-    settings = options.settings_from(context)
+    settings = options.settings_from()
     sample = sample_of(TraceInputs(inputs, settings).streams())
     if sample.spans:
         with opened(None) as out:
@@ -33,5 +36,5 @@ def inspect(
             say(f"{gap_sentence(gap)}; {gap.remedy}")
         say("the input holds no spans")
     if any(gap.error for gap in sample.gaps):
-        raise typer.Exit(ExitCode.ERROR)
-    raise typer.Exit(ExitCode.CLEAN if sample.spans else ExitCode.UNCHECKED)
+        raise Exit(ExitCode.ERROR)
+    raise Exit(ExitCode.CLEAN if sample.spans else ExitCode.UNCHECKED)

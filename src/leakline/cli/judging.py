@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from typing import NoReturn
 
-import typer
+import click
 
 from leakline.cli.failures import say
 from leakline.cli.options import settings_from
@@ -18,14 +18,13 @@ from leakline.model.report import Report
 
 
 def judge_and_finish(
-    context: typer.Context,
     inputs: Sequence[str | None],
     run: Callable[[Settings, Callable[[int], None] | None], Report],
 ) -> NoReturn:
     """Call `run` with the settings and a progress callback. It reads `inputs`."""
     from leakline.api.calls import switched_off
 
-    flags = context.params
+    flags = click.get_current_context().params
     format, output = flags["format"], flags["output"]
     check_output(output, [*inputs, settings_file(flags["config"])])
     # Before the settings are read, so that the switch works even where they are broken.
@@ -33,7 +32,7 @@ def judge_and_finish(
         say(off.coverage.gaps[0].message)
         finish(off, format, output)
 
-    settings = settings_from(context)
+    settings = settings_from()
     check_output(output, [*settings.rules, settings.state.dir])
     # A probed function is the user's code, and what it prints must stay out of the report.
     with progress_bar() as progress, redirect_stdout(sys.stderr):

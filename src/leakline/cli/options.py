@@ -1,9 +1,11 @@
-"""The flags that commands share, and the settings that they stand for."""
+"""The flags that commands share, and the settings that they stand for.
 
-from typing import Annotated, TypeAlias
+A command names the parameters that it uses itself. `settings_from` reads the rest.
+"""
 
-import typer
-from typer import Option
+from typing import get_args
+
+import click
 
 from leakline.config import settings
 from leakline.config.loading import load_settings
@@ -40,100 +42,121 @@ SETTING_OF = {
 }
 """The setting that a command's parameter overrides, by the parameter's name."""
 
-Inputs: TypeAlias = Annotated[
-    list[str],
-    typer.Argument(metavar="INPUT", help="Trace files, folders or backend URLs, or - for stdin."),
-]
-# A flag that stands for a setting defaults to None, so that the setting's other sources apply.
-Format: TypeAlias = Annotated[writers.Format, Option(help="How to write the report.")]
-Output: TypeAlias = Annotated[
-    str | None, Option(metavar="FILE", help="Write to this file, which only you can read.")
-]
-Notes: TypeAlias = Annotated[
-    bool, Option("--notes", help="Also show what is suspicious but has an innocent reading.")
-]
-Config: TypeAlias = Annotated[
-    str | None, Option(metavar="FILE", help="Read settings from here, not ./leakline.toml.")
-]
-State: TypeAlias = Annotated[
-    str | None, Option(metavar="DIR", help="Where owners and findings are kept between runs.")
-]
-MinCoverage: TypeAlias = Annotated[
-    float | None, Option(metavar="SHARE", help="Exit 3 if less than this was judged (0 to 1).")
-]
-MinComplete: TypeAlias = Annotated[
-    float | None,
-    Option(metavar="SHARE", help="Exit 3 if less than this was judged in full (0 to 1)."),
-]
-Boundary: TypeAlias = Annotated[
-    settings.Boundary | None, Option(help="Who must be kept apart. By default, users.")
-]
-SharedScope: TypeAlias = Annotated[
-    list[str] | None,
-    Option(metavar="NAME", help="A scope, owner or session that anyone may read. Repeatable."),
-]
-ServicePrincipal: TypeAlias = Annotated[
-    list[str] | None, Option(metavar="ID", help="A job that acts for many users. Repeatable.")
-]
-Rules: TypeAlias = Annotated[
-    list[str] | None, Option(metavar="PATH", help="An ATR rule file or folder. Repeatable.")
-]
-Strict: TypeAlias = Annotated[
-    bool | None, Option(help="Count every change of session id inside a delegation chain.")
-]
-Content: TypeAlias = Annotated[
-    bool | None, Option(help="Follow whose text is whose, as well as ids. On by default.")
-]
-SimilarityThreshold: TypeAlias = Annotated[
-    float | None, Option(metavar="X", help="How alike a near copy must be (0 to 1).")
-]
-Semantic: TypeAlias = Annotated[
-    bool | None, Option(help="Also find reworded text, with a local embedding model.")
-]
-SemanticModel: TypeAlias = Annotated[
-    str | None, Option(metavar="MODEL", help="A model hub name or folder. Implies --semantic.")
-]
-Since: TypeAlias = Annotated[
-    str | None, Option(metavar="TIME", help="Read a backend from this age or time: 7d, 2026-03-01.")
-]
-Until: TypeAlias = Annotated[
-    str | None, Option(metavar="TIME", help="Read a backend up to this age or time.")
-]
-Engine: TypeAlias = Annotated[
-    settings.Engine | None, Option(help="Where the work is done. By default, on this machine.")
-]
-Master: TypeAlias = Annotated[
-    str | None, Option(metavar="URL", help="Spark's master. Implies --engine spark.")
-]
-Store: TypeAlias = Annotated[
-    list[str] | None,
-    Option("--store", metavar="STORE", help="A store that says whose each row is. Repeatable."),
-]
-Table: TypeAlias = Annotated[
-    str | None, Option(metavar="NAME", help="The store's table, collection or graph.")
-]
-Query: TypeAlias = Annotated[
-    str | None, Option(metavar="SQL", help="A query that selects the store's rows.")
-]
-Column: TypeAlias = Annotated[
-    list[str] | None,
-    Option(metavar="FIELD=NAME", help="The store's own name for a field. Repeatable."),
-]
-Namespace: TypeAlias = Annotated[
-    str | None,
-    Option(
-        metavar="PATTERN", help="Where a namespace or collection names the owner: a/{principal}."
-    ),
-]
-Revision: TypeAlias = Annotated[
-    str | None,
-    Option(metavar="TOKEN", help="The revision that you saw. Refuse if it has changed since."),
-]
+inputs = click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
+# A flag that stands for a setting has no default, so that the setting's other sources apply.
+format = click.option(
+    "--format",
+    type=click.Choice(writers.FORMATS),
+    default="text",
+    show_default=True,
+    help="How to write the report.",
+)
+output = click.option(
+    "--output", metavar="FILE", help="Write to this file, which only you can read."
+)
+notes = click.option(
+    "--notes", is_flag=True, help="Also show what is suspicious but has an innocent reading."
+)
+config = click.option(
+    "--config", metavar="FILE", help="Read settings from here, not ./leakline.toml."
+)
+state = click.option(
+    "--state", metavar="DIR", help="Where owners and findings are kept between runs."
+)
+min_coverage = click.option(
+    "--min-coverage",
+    type=float,
+    metavar="SHARE",
+    help="Exit 3 if less than this was judged (0 to 1).",
+)
+min_complete = click.option(
+    "--min-complete",
+    type=float,
+    metavar="SHARE",
+    help="Exit 3 if less than this was judged in full (0 to 1).",
+)
+boundary = click.option(
+    "--boundary",
+    type=click.Choice(get_args(settings.Boundary)),
+    help="Who must be kept apart. By default, users.",
+)
+shared_scope = click.option(
+    "--shared-scope",
+    multiple=True,
+    metavar="NAME",
+    help="A scope, owner or session that anyone may read. Repeatable.",
+)
+service_principal = click.option(
+    "--service-principal",
+    multiple=True,
+    metavar="ID",
+    help="A job that acts for many users. Repeatable.",
+)
+rules = click.option(
+    "--rules", multiple=True, metavar="PATH", help="An ATR rule file or folder. Repeatable."
+)
+strict = click.option(
+    "--strict/--no-strict",
+    default=None,
+    help="Count every change of session id inside a delegation chain.",
+)
+content = click.option(
+    "--content/--no-content",
+    default=None,
+    help="Follow whose text is whose, as well as ids. On by default.",
+)
+similarity_threshold = click.option(
+    "--similarity-threshold",
+    type=float,
+    metavar="X",
+    help="How alike a near copy must be (0 to 1).",
+)
+semantic = click.option(
+    "--semantic/--no-semantic",
+    default=None,
+    help="Also find reworded text, with a local embedding model.",
+)
+semantic_model = click.option(
+    "--semantic-model", metavar="MODEL", help="A model hub name or folder. Implies --semantic."
+)
+since = click.option(
+    "--since", metavar="TIME", help="Read a backend from this age or time: 7d, 2026-03-01."
+)
+until = click.option("--until", metavar="TIME", help="Read a backend up to this age or time.")
+engine = click.option(
+    "--engine",
+    type=click.Choice(get_args(settings.Engine)),
+    help="Where the work is done. By default, on this machine.",
+)
+master = click.option("--master", metavar="URL", help="Spark's master. Implies --engine spark.")
+store = click.option(
+    "--store",
+    multiple=True,
+    metavar="STORE",
+    help="A store that says whose each row is. Repeatable.",
+)
+table = click.option("--table", metavar="NAME", help="The store's table, collection or graph.")
+query = click.option("--query", metavar="SQL", help="A query that selects the store's rows.")
+column = click.option(
+    "--column",
+    multiple=True,
+    metavar="FIELD=NAME",
+    help="The store's own name for a field. Repeatable.",
+)
+namespace = click.option(
+    "--namespace",
+    metavar="PATTERN",
+    help="Where a namespace or collection names the owner: a/{principal}.",
+)
+revision = click.option(
+    "--revision", metavar="TOKEN", help="The revision that you saw. Refuse if it has changed since."
+)
 
 
-def settings_from(context: typer.Context, **more: object) -> settings.Settings:
+def settings_from(**more: object) -> settings.Settings:
     """The settings under the running command's flags. `more` holds further overrides."""
-    flags = {name: value for name, value in context.params.items() if value not in (None, (), [])}
+    given = click.get_current_context().params
+    flags = {name: value for name, value in given.items() if value not in (None, ())}
     if "column" in flags:
         flags["column"] = dict(map(_field_and_name, flags["column"]))
     if "semantic_model" in flags:

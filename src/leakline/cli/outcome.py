@@ -2,7 +2,7 @@
 
 from typing import NoReturn
 
-import typer
+from click.exceptions import Exit
 
 from leakline.cli.failures import ExitCode, say
 from leakline.cli.output import is_stdout, opened
@@ -36,7 +36,7 @@ def finish(
         reason = f": {gap_sentence(coverage.main_gap)}" if coverage.main_gap else ""
         judged = percent(coverage.complete)
         say(f"{judged} was judged in full, below the minimum of {least:.1%}{reason}")
-    raise typer.Exit(exit_code(report, settings.min_coverage, settings.min_complete))
+    raise Exit(exit_code(report, settings.min_coverage, settings.min_complete))
 
 
 def exit_code(report: Report, min_coverage: float = 0.0, min_complete: float = 0.0) -> ExitCode:

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal
 
-import typer
+import click
 
 from leakline.cli import options
 from leakline.cli.failures import say
@@ -17,30 +17,32 @@ from leakline.report.phrases import counted, printable
 if TYPE_CHECKING:
     from leakline.alerts.quarantine import Forensics, PreservedSpan, Quarantine
 
-app = typer.Typer(
-    help="Sessions that had an exposure, and their preserved traces. Nothing is blocked.",
-    no_args_is_help=True,
+_session = click.argument("session")
+_format = click.option(
+    "--format",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    show_default=True,
+    help="How to write it.",
 )
-
-Session: TypeAlias = Annotated[
-    str, typer.Argument(metavar="SESSION", help="As `quarantine list` shows it.")
-]
-Format: TypeAlias = Annotated[Literal["text", "json"], typer.Option(help="How to write it.")]
 
 _DEEPEST_INDENT = 20
 
 
-@app.command("list")
-def list_quarantines(
-    context: typer.Context,
-    format: Format = "text",
-    state: options.State = None,
-    config: options.Config = None,
-) -> None:
+@click.group("quarantine")
+def quarantine_group() -> None:
+    """Sessions that had an exposure, and their preserved traces. Nothing is blocked."""
+
+
+@quarantine_group.command("list")
+@_format
+@options.state
+@options.config
+def list_quarantines(format: Literal["text", "json"], **_: object) -> None:
     """Show every quarantine, newest first."""
     from leakline.alerts.stored_view import StoredView
 
-    settings = options.settings_from(context)
+    settings = options.settings_from()
     with open_state(settings) as database:
         listed = StoredView(database, settings).quarantines()
     still_open = sum(each.released is None for each in listed)
@@ -50,41 +52,38 @@ def list_quarantines(
     _show(format, listed, [*map(_line, listed), summary])
 
 
-@app.command()
-def show(
-    context: typer.Context,
-    session: Session,
-    format: Format = "text",
-    state: options.State = None,
-    config: options.Config = None,
-) -> None:
-    """Show a session's span graphs, and the items and tools that the drifted spans touched."""
+@quarantine_group.command()
+@_session
+@_format
+@options.state
+@options.config
+def show(session: str, format: Literal["text", "json"], **_: object) -> None:
+    """Show a session's span graphs, and the items and tools that the drifted spans touched.
+
+    SESSION: As `quarantine list` shows it.
+    """
     from leakline.alerts import quarantine
 
-    with open_state(options.settings_from(context)) as database:
+    with open_state(options.settings_from()) as database:
         forensics = quarantine.forensics(database, session)
     _show(format, forensics, _described(forensics))
 
 
-@app.command()
-def release(
-    context: typer.Context,
-    session: Annotated[
-        str,
-        typer.Argument(metavar="SESSION", help="A session, or with --incident an incident's id."),
-    ],
-    incident: Annotated[
-        bool, typer.Option("--incident", help="Release every session of an incident.")
-    ] = False,
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why, for the record.")] = "",
-    revision: options.Revision = None,
-    state: options.State = None,
-    config: options.Config = None,
-) -> None:
-    """Release a session, or all those of an incident, until there is a new exposure."""
+@quarantine_group.command()
+@click.argument("session")
+@click.option("--incident", is_flag=True, help="Release every session of an incident.")
+@click.option("--reason", default="", metavar="TEXT", help="Why, for the record.")
+@options.revision
+@options.state
+@options.config
+def release(session: str, incident: bool, reason: str, revision: str | None, **_: object) -> None:
+    """Release a session, or all those of an incident, until there is a new exposure.
+
+    SESSION: A session, or with --incident an incident's id.
+    """
     from leakline.alerts.triage import Triage
 
-    settings = options.settings_from(context)
+    settings = options.settings_from()
     with open_state(settings) as database:
         triage = Triage(database, settings)
         if not incident:

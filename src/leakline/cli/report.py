@@ -1,8 +1,7 @@
 """`leakline report`."""
 
-from typing import Annotated
-
-import typer
+import click
+from click.exceptions import Exit
 
 from leakline.cli import options
 from leakline.cli.failures import say
@@ -17,25 +16,27 @@ from leakline.report.breach import leaked, write_breach_csv, write_notice_csv
 from leakline.report.phrases import counted
 
 
+@click.command()
+@click.option("--principal", metavar="ID", help="Only what this principal lost or was shown.")
+@click.option("--incident", metavar="ID", help="List everyone whom an incident affected, as CSV.")
+@click.option(
+    "--format",
+    type=click.Choice(writers.FORMATS),
+    help="How to write the report. By default text, or CSV for --principal.",
+)
+@options.output
+@options.notes
+@options.min_complete
+@options.state
+@options.config
 def report(
-    context: typer.Context,
-    principal: Annotated[
-        str | None,
-        typer.Option(metavar="ID", help="Only what this principal lost or was shown."),
-    ] = None,
-    incident: Annotated[
-        str | None,
-        typer.Option(metavar="ID", help="List everyone whom an incident affected, as CSV."),
-    ] = None,
-    format: Annotated[
-        writers.Format | None,
-        typer.Option(help="How to write the report. By default text, or CSV for --principal."),
-    ] = None,
-    output: options.Output = None,
-    notes: options.Notes = False,
-    min_complete: options.MinComplete = None,
-    state: options.State = None,
-    config: options.Config = None,
+    principal: str | None,
+    incident: str | None,
+    format: writers.Format | None,
+    output: str | None,
+    notes: bool,
+    config: str | None,
+    **_: object,
 ) -> None:
     """Show the findings that a state directory holds."""
     from leakline.alerts.stored_view import StoredView
@@ -44,7 +45,7 @@ def report(
     from leakline.pipeline.data_loss import with_losses
     from leakline.storage.log import unjudged
 
-    settings = options.settings_from(context)
+    settings = options.settings_from()
     if incident is not None and (format or principal is not None):
         raise LeaklineError(
             "--incident writes CSV for everyone; leave out --format and --principal"
@@ -57,7 +58,7 @@ def report(
         chosen = find_incident(stored, incident)
         with opened(output) as out:
             write_notice_csv(stored, chosen, out)
-        raise typer.Exit(exit_code(stored, min_complete=settings.min_complete))
+        raise Exit(exit_code(stored, min_complete=settings.min_complete))
     if principal is not None:
         principal = Directory(settings).principal(principal) or principal
         stored = stored.about(principal)
@@ -68,4 +69,4 @@ def report(
     count = len(leaked(stored))
     hint = "" if count else "; ids are case-sensitive"
     say(f"the state holds {counted(count, 'finding')} about {principal}{hint}")
-    raise typer.Exit(exit_code(stored, min_complete=settings.min_complete))
+    raise Exit(exit_code(stored, min_complete=settings.min_complete))

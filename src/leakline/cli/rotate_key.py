@@ -1,9 +1,8 @@
 """`leakline rotate-key`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from leakline.cli import options
 from leakline.cli.failures import say
@@ -11,19 +10,17 @@ from leakline.cli.stored import open_state
 from leakline.model.errors import LeaklineError
 
 
-def rotate_key(
-    context: typer.Context,
-    new_key_file: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", help="Holds the new key. By default a random one is made."),
-    ] = None,
-    state: options.State = None,
-    config: options.Config = None,
-) -> None:
+@click.command("rotate-key")
+@click.option(
+    "--new-key-file", metavar="FILE", help="Holds the new key. By default a random one is made."
+)
+@options.state
+@options.config
+def rotate_key(new_key_file: str | None, **_: object) -> None:
     """Encrypt a state under a new key."""
     from leakline.storage import rotation
 
-    settings = options.settings_from(context)
+    settings = options.settings_from()
     if settings.state.key and new_key_file is None:
         raise LeaklineError("the key is set outside the state, so give the new one: --new-key-file")
     secret = None if new_key_file is None else _read_key(new_key_file)

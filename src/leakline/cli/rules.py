@@ -1,9 +1,9 @@
 """`leakline rules`."""
 
 from collections.abc import Iterable
-from typing import Annotated, TypeAlias
 
-import typer
+import click
+from click.exceptions import Exit
 
 from leakline.cli import options
 from leakline.cli.failures import ExitCode
@@ -11,24 +11,26 @@ from leakline.cli.output import opened
 from leakline.model.coverage import Gap
 from leakline.report.phrases import counted, gap_sentence, printable
 
-app = typer.Typer(help="List and test ATR trace rules.", no_args_is_help=True)
-
-Paths: TypeAlias = Annotated[
-    list[str] | None, typer.Argument(metavar="[PATH]...", help="The same as --rules.")
-]
+_paths = click.argument("paths", nargs=-1, metavar="[PATH]...")
 
 
-@app.command("list")
-def list_rules(
-    context: typer.Context,
-    paths: Paths = None,
-    rules: options.Rules = None,
-    config: options.Config = None,
-) -> None:
-    """Show the rules that a scan would run, and those that it would skip."""
+@click.group("rules")
+def rules_group() -> None:
+    """List and test ATR trace rules."""
+
+
+@rules_group.command("list")
+@_paths
+@options.rules
+@options.config
+def list_rules(paths: tuple[str, ...], rules: tuple[str, ...], **_: object) -> None:
+    """Show the rules that a scan would run, and those that it would skip.
+
+    PATH: The same as --rules.
+    """
     from leakline.rules.loading import builtin_rules, load_rules
 
-    loaded = load_rules(_chosen(context, paths, rules))
+    loaded = load_rules(_chosen(paths, rules))
     lines = [
         f"{rule.info.id}  {rule.info.severity:<8}  {rule.info.status:<12}  {rule.info.title}  "
         f"({'built in' if rule in builtin_rules() else rule.source})"
@@ -37,18 +39,19 @@ def list_rules(
     _show(lines, loaded.skipped, f"{counted(len(lines), 'rule')} loaded")
 
 
-@app.command("test")
-def run_cases(
-    context: typer.Context,
-    paths: Paths = None,
-    rules: options.Rules = None,
-    config: options.Config = None,
-) -> None:
-    """Run the test cases inside these rules or, given none, inside the built-in rule."""
+@rules_group.command("test")
+@_paths
+@options.rules
+@options.config
+def run_cases(paths: tuple[str, ...], rules: tuple[str, ...], **_: object) -> None:
+    """Run the test cases inside these rules or, given none, inside the built-in rule.
+
+    PATH: The same as --rules.
+    """
     from leakline.rules.cases import failures
     from leakline.rules.loading import builtin_rules, read_rules
 
-    chosen = _chosen(context, paths, rules)
+    chosen = _chosen(paths, rules)
     tested, skipped = read_rules(chosen) if chosen else (builtin_rules(), [])
     lines, total, failed = [], 0, 0
     for rule in tested:
@@ -60,14 +63,12 @@ def run_cases(
         lines += [f"      {rule.source}:{line}: {problem}" for line, problem in problems]
     _show(lines, skipped, _passed(failed, total))
     if failed or not total:
-        raise typer.Exit(ExitCode.FINDINGS if failed else ExitCode.UNCHECKED)
+        raise Exit(ExitCode.FINDINGS if failed else ExitCode.UNCHECKED)
 
 
-def _chosen(
-    context: typer.Context, paths: list[str] | None, rules: list[str] | None
-) -> tuple[str, ...]:
-    named = [*(paths or ()), *(rules or ())]
-    return options.settings_from(context, rules=named or None).rules
+def _chosen(paths: tuple[str, ...], rules: tuple[str, ...]) -> tuple[str, ...]:
+    named = [*paths, *rules]
+    return options.settings_from(rules=named or None).rules
 
 
 def _passed(failed: int, total: int) -> str:

@@ -3,10 +3,8 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated
 
-import typer
-from typer import Option
+import click
 
 from leakline.cli import options
 from leakline.cli.failures import discard_stdout, exit_if_disabled, say
@@ -14,47 +12,47 @@ from leakline.model.findings import Finding
 from leakline.report.phrases import printable
 
 
-def serve(
-    context: typer.Context,
-    host: Annotated[
-        str | None,
-        Option(metavar="ADDRESS", help="By default 127.0.0.1. Beyond loopback, a token is needed."),
-    ] = None,
-    port: Annotated[
-        int | None, Option(metavar="N", help="For OTLP over HTTP and the page. By default 4318.")
-    ] = None,
-    grpc_port: Annotated[
-        int | None, Option(metavar="N", help="Also receive OTLP over gRPC, usually on 4317.")
-    ] = None,
-    poll: Annotated[
-        list[str] | None,
-        Option(metavar="URL", help="Also fetch new traces from this backend. Repeatable."),
-    ] = None,
-    since: options.Since = None,
-    boundary: options.Boundary = None,
-    shared_scope: options.SharedScope = None,
-    service_principal: options.ServicePrincipal = None,
-    rules: options.Rules = None,
-    strict: options.Strict = None,
-    content: options.Content = None,
-    similarity_threshold: options.SimilarityThreshold = None,
-    semantic: options.Semantic = None,
-    semantic_model: options.SemanticModel = None,
-    store: options.Store = None,
-    table: options.Table = None,
-    query: options.Query = None,
-    column: options.Column = None,
-    namespace: options.Namespace = None,
-    state: options.State = None,
-    config: options.Config = None,
-) -> None:
+@click.command()
+@click.option(
+    "--host", metavar="ADDRESS", help="By default 127.0.0.1. Beyond loopback, a token is needed."
+)
+@click.option(
+    "--port", type=int, metavar="N", help="For OTLP over HTTP and the page. By default 4318."
+)
+@click.option(
+    "--grpc-port", type=int, metavar="N", help="Also receive OTLP over gRPC, usually on 4317."
+)
+@click.option(
+    "--poll",
+    multiple=True,
+    metavar="URL",
+    help="Also fetch new traces from this backend. Repeatable.",
+)
+@options.since
+@options.boundary
+@options.shared_scope
+@options.service_principal
+@options.rules
+@options.strict
+@options.content
+@options.similarity_threshold
+@options.semantic
+@options.semantic_model
+@options.store
+@options.table
+@options.query
+@options.column
+@options.namespace
+@options.state
+@options.config
+def serve(poll: tuple[str, ...], store: tuple[str, ...], **_: object) -> None:
     """Receive traces over OTLP, judge them as they come, and show the findings."""
     exit_if_disabled()
-    settings = options.settings_from(context)
+    settings = options.settings_from()
     from leakline.server.running import run_server
 
     with _logging_to_stderr():
-        run_server(settings, store or [], _print_finding, poll or [])
+        run_server(settings, store, _print_finding, poll)
 
 
 @contextmanager
@@ -79,6 +77,6 @@ class _Say(logging.Handler):
 def _print_finding(finding: Finding) -> None:
     signals = ", ".join(finding.signals)
     try:
-        typer.echo(printable(f"{finding.severity}  {finding.message}  {signals}  {finding.id}"))
+        click.echo(printable(f"{finding.severity}  {finding.message}  {signals}  {finding.id}"))
     except OSError:  # the page and the alerts still have it
         discard_stdout()

@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 import leakline
 from leakline.cli.app import app

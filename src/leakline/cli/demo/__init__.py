@@ -2,9 +2,9 @@
 
 from contextlib import chdir
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import TextIO
 
-import typer
+import click
 from msgspec import structs
 
 from leakline.cli.output import check_output, is_stdout, opened
@@ -42,11 +42,15 @@ $ leakline audit {_STORE} --reads {_READS}
 """
 
 
-def demo(
-    output: Annotated[
-        str, typer.Option(metavar="FILE", help="Where to write the HTML report.")
-    ] = "leakline-demo.html",
-) -> None:
+@click.command()
+@click.option(
+    "--output",
+    default="leakline-demo.html",
+    show_default=True,
+    metavar="FILE",
+    help="Where to write the HTML report.",
+)
+def demo(output: str) -> None:
     """See four bugs found and explained, offline."""
     from leakline.api import run_audit, run_scan
 

@@ -4,7 +4,7 @@ import json
 
 import httpx
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from leakline.cli.app import app as cli
 from leakline.config.settings import StoreSettings
