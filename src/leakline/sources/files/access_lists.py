@@ -44,7 +44,7 @@ _GRANTS = frozenset({"read", "readers", "view", "viewers", "write", "writers", "
 """Keys of an object that hold further lists. Whoever may write may read."""
 _ENTRY_NAMES = ("id", "principalid", "principal", "name", "value")
 _ENTRY_KINDS = ("type", "principaltype", "kind")
-_PLAIN_NAME = re.compile(r"[^\[\]{}\"\x00-\x1f]{1,320}")
+_PLAIN_NAME = re.compile(r"[^\[\]{}\"\x00-\x1f\ud800-\udfff]{1,320}")
 _POSTGRES_ARRAY = re.compile(r'\{(("[^"]*"|[^"{}:,]+(:[^"{}:,\s]+)?)(,(?!\})|(?=\})))*\}')
 _SEPARATOR = re.compile(r"[,;\n]|\|(?![0-9a-f]{12})")
 """A bar separates names, except within an Auth0 id such as "auth0|5f7c8ec7c33c6c004bbafe82"."""
@@ -132,18 +132,22 @@ def _object_entries(value: dict[Any, Any], kind: str, depth: int) -> Iterator[st
         yield EVERYONE
     elif (name := _first(fields, (*_ENTRY_NAMES, "email", "emailaddress"))) is not None:
         entries = _entries([name], _kind_in(stated) or kind, depth)
-        yield from (DENY + entry if denied and ":" in entry else entry for entry in entries)
+        yield from map(_denial, entries) if denied else entries
     else:
         for key, item in fields.items():
             if key in ("public", "ispublic") and isinstance(item, bool):
                 yield from [EVERYONE] * item
             elif key.startswith(("deny", "denied")):
-                entries = _entries(item, _kind_in(key) or kind, depth)
-                yield from (DENY + entry if ":" in entry else UNREADABLE for entry in entries)
+                yield from map(_denial, _entries(item, _kind_in(key) or kind, depth))
             elif key in _GRANTS or _kind_in(key):
                 yield from _entries(item, _kind_in(key) or kind, depth)
             else:
                 yield UNREADABLE
+
+
+def _denial(entry: str) -> str:
+    """The entry as a denial. Denying everyone has no clear meaning beside other entries."""
+    return DENY + entry if ":" in entry else UNREADABLE
 
 
 def _entry(text: str, kind: str) -> Iterator[str]:

@@ -1,16 +1,22 @@
 """Seeded damage to real exports. Whatever comes of it is spans, gaps or one clear refusal."""
 
 import json
-import os
 import random
 import zlib
 
 import msgspec
 import pytest
+from google.protobuf.json_format import MessageToDict
 
 from leakline.model.errors import LeaklineError
 from leakline.sources.files.values import LATEST
-from leakline.sources.traces.formats.otlp import spans_from_json, spans_from_protobuf
+from leakline.sources.traces.formats.otlp import (
+    logs_from_protobuf,
+    spans_from_json,
+    spans_from_protobuf,
+)
+from tests.fuzzing import ROUNDS, with_an_odd_value, with_damaged_bytes
+from tests.sources.traces import logged
 from tests.sources.traces.formats import (
     test_atr,
     test_console,
@@ -21,27 +27,12 @@ from tests.sources.traces.formats import (
 )
 from tests.sources.traces.formats.story import CHILD, EXPORTS, ROOT, TRACE
 
-ROUNDS = int(os.environ.get("LEAKLINE_TEST_FUZZ_ROUNDS", "60"))
-PIECES = [b'"', b"{", b"}", b"[", b"]", b",", b"\n", b"\\", b"\0", b"\xff", b"\\ud800", b"9" * 30]
-ODD = [
-    None,
-    True,
-    -1,
-    2**64,
-    1e300,
-    "",
-    "\ud800",
-    "{",
-    "[1]",
-    "1e99",
-    [],
-    [None],
-    [[]],
-    {},
-    {"": {}},
-]
-
 PROTOBUF = test_otlp.request(test_otlp.TYPED).SerializeToString()
+_, LOGS = logged.requests()
+for record in LOGS.resource_logs[0].scope_logs[0].log_records:  # the SDK's are new in each run
+    record.trace_id, record.span_id = bytes.fromhex(TRACE), bytes.fromhex(ROOT)
+    record.time_unix_nano = record.observed_time_unix_nano = 1_772_323_200 * 10**9
+LOGS.resource_logs[0].ClearField("resource")
 DOCUMENTS = {
     "atr": {"spans": [test_atr.FIRST, test_atr.SECOND | {"start_time": 1}]},
     "clickhouse": json.loads((EXPORTS / "clickhouse-map.json").read_bytes())["data"],
@@ -66,6 +57,7 @@ DOCUMENTS = {
     "page": {"page": 1, "total": 2, "content": test_platforms.recorded("opik")[0]["spans"][:1]},
     "weave": test_platforms.recorded("weave")[-2:],
     "otlp": json.loads(test_otlp.LINES[0]),
+    "otlp logs": MessageToDict(LOGS),
     "phoenix": {
         "context": {"trace_id": TRACE, "span_id": ROOT},
         "span_kind": "LLM",
@@ -79,27 +71,11 @@ FILES = {
     **{path.name: path.read_bytes() for path in sorted(EXPORTS.glob("clickhouse-map.*"))},
     "mlflow.csv": test_platforms.as_csv(test_platforms.mlflow_rows()[:1]).encode(),
     "protobuf": PROTOBUF,
+    "protobuf logs": LOGS.SerializeToString(),
     "framed": (len(PROTOBUF).to_bytes(4) + PROTOBUF) * 2,
     "gzip": zlib.compress(PROTOBUF, wbits=31),
     "pretty": json.dumps(DOCUMENTS["otlp"], indent=1).encode(),
 }
-
-
-def with_damaged_bytes(data, chance):
-    for _ in range(chance.randint(1, 3)):
-        at = chance.randrange(len(data) + 1)
-        piece = chance.choice([b"", chance.choice(PIECES), chance.randbytes(1)])
-        data = data[:at] + piece + data[at + chance.choice([0, 1, 1, 1, 30, len(data)]) :]
-    return data
-
-
-def with_an_odd_value(value, chance):
-    if not value or not isinstance(value, dict | list | tuple) or chance.random() < 0.1:
-        return chance.choice(ODD)
-    copy = dict(value) if isinstance(value, dict) else list(value)
-    key = chance.choice(list(copy) if isinstance(copy, dict) else range(len(copy)))
-    copy[key] = with_an_odd_value(copy[key], chance)
-    return copy
 
 
 def assert_sound(read, content):
@@ -130,7 +106,13 @@ def test_values_of_the_wrong_type(read, name):
 
 
 @pytest.mark.parametrize(
-    ("decode", "name"), [(spans_from_json, "otlp"), (spans_from_protobuf, "protobuf")]
+    ("decode", "name"),
+    [
+        (spans_from_json, "otlp"),
+        (spans_from_protobuf, "protobuf"),
+        (spans_from_json, "otlp logs"),
+        (logs_from_protobuf, "protobuf logs"),
+    ],
 )
 def test_damaged_requests(decode, name):
     chance, refused = random.Random(name), 0

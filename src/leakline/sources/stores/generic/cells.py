@@ -11,13 +11,14 @@ from uuid import UUID
 
 from leakline.model.coverage import Gap
 from leakline.model.time import SECOND
-from leakline.sources.files.values import NULLS, as_id, parse_time
+from leakline.sources.files.values import NULLS, as_id, parse_time, plain
 
 _LITERAL_LENGTH = 100_000
 _FALSE = NULLS | {"0", "0.0", "f", "false", "n", "no"}
 _ID_KEYS = ("id", "_id", "$oid", "$uuid", "$numberLong")
 """Where a nested record, or MongoDB's extended JSON, keeps its id."""
 _ROUNDED = re.compile(r"[1-9]([.,][0-9]{1,14})?E\+[0-9]{2}")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _UUID_BYTES = 16
 _EARLIEST = 946_684_800 * SECOND
 """The start of the year 2000."""
@@ -171,11 +172,12 @@ def _parsed(value: object) -> object:
     if not isinstance(value, str) or not value.lstrip().startswith(("{", "[")):
         return value
     try:
-        return json.loads(value)
-    except (ValueError, RecursionError):
-        pass
-    try:
-        literal = ast.literal_eval(value.strip()) if len(value) < _LITERAL_LENGTH else None
+        try:
+            parsed = json.loads(value)
+        except ValueError:
+            parsed = ast.literal_eval(value.strip()) if len(value) < _LITERAL_LENGTH else None
+        if _SURROGATE.search(value):  # a lone one could not be stored or reported
+            parsed = plain(parsed)
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return value
-    return literal if isinstance(literal, dict | list) else value
+    return parsed if isinstance(parsed, dict | list) else value

@@ -96,7 +96,7 @@ class Filters:
         if not self.is_key(found["key"]):
             return found[0]
         quote = literal[0] if literal[0] in "'\"" else ""
-        old = literal[1:-1].replace("''", "'").replace('\\"', '"') if quote else literal
+        old = _unquoted(literal)
         if (new := change(old)) == old:
             return found[0]
         if not quote and new.isdecimal():
@@ -121,6 +121,18 @@ def is_transparent(node: object) -> bool:
 
 def sql_literal(value: str | int) -> str:
     return str(value) if isinstance(value, int) else "'" + value.replace("'", "''") + "'"
+
+
+def _unquoted(literal: str) -> str:
+    """The value of a number, an SQL string in single quotes or a JSON string in double quotes."""
+    if literal[0] == "'":
+        return literal[1:-1].replace("''", "'")
+    if literal[0] != '"':
+        return literal
+    try:
+        return str(json.loads(literal, strict=False))
+    except ValueError:  # an escape that JSON lacks
+        return literal[1:-1]
 
 
 def _like(old: str | int, new: str) -> str | int:
