@@ -53,7 +53,7 @@ def test_a_log_must_say_what_was_served(log):
     with pytest.raises(LeaklineError, match="no column holds item_id"):
         read(log, "user,latency\nbob,3\n")
     [gap] = read(log, "")
-    assert gap.kind == "no_reads"
+    assert (gap.kind, gap.incomplete) == ("no_reads", True)
 
 
 def test_the_store_and_not_the_log_says_whose_an_item_is(log, tmp_path):

@@ -57,7 +57,8 @@ def reads_in(opened: Input, settings: StoreSettings) -> Iterator[Served | Gap]:
         columns.require("principal_id", "tenant_id", "session_id")
         columns.require("item_id", "content")
     else:
-        yield Gap("no_reads", "The read log holds no reads", "check the file", source=source)
+        message = "The read log holds no reads"
+        yield Gap("no_reads", message, "check the file", source=source, incomplete=True)
 
 
 def _served(item: object, content: object) -> list[tuple[object, object]]:
