@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 class Ledger(ABC):
     """Also implements `text.lookups.TextLookups`, which documents the questions about text."""
 
+    survives_fork = False
+
     @abstractmethod
     def table(self, table: Table[Value]) -> Lookup[tuple[Value, ...]]:
         """The values of `table` by key."""
@@ -75,6 +77,8 @@ class Ledger(ABC):
 class MemoryLedger(Ledger):
     """The history of one batch of facts. A table or an index is built when it is first used."""
 
+    survives_fork = True
+
     def __init__(self, facts: Facts, directory: Directory) -> None:
         self._facts = facts
         self._directory = directory
@@ -119,9 +123,9 @@ class MemoryLedger(Ledger):
 
     @cached_property
     def _texts_by_code(self) -> dict[int, Text]:
-        from leakline.text.postings import text_code
+        from leakline.text.postings import by_code
 
-        return {text_code(digest): text for digest, text in self._facts.texts.items()}
+        return by_code(self._facts.texts)
 
     @cached_property
     def _arrivals(self) -> "NDArray[np.int64]":

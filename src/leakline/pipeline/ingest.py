@@ -202,7 +202,7 @@ class Ingestor:
             own = gathered(chain(each_fact(traced.facts), each_fact(context)))
             others = (batch.traced.facts for batch in units.batches(dependents, texts=False))
             for facts in chain([own], others):
-                counts.update(coverage.count(facts, units.ledger(), units.directory))
+                counts.update(coverage.count(facts, units.ledger_for(facts), units.directory))
         return counts
 
 

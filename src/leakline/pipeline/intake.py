@@ -23,7 +23,7 @@ PROGRESS_EVERY = 200
 """Records between reports of progress: less than one page of a backend."""
 LONGEST_TEXT = 1 << 21
 """Characters of one text that are fingerprinted."""
-_BATCH = 1 << 17
+_BATCH = 1 << 16
 """Characters fingerprinted at once: enough to pay for NumPy's calls, and within the cache."""
 _REMEMBERED = 1 << 22
 """Characters of recent texts whose digests are kept, since every prompt repeats the history."""

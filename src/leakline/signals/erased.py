@@ -106,7 +106,7 @@ TABLES = (BY_ID, BY_TEXT, BY_OWNER, COPIES, RETURNS)
 
 def detect(reads: Sequence[Read], ledger: Ledger, grace_seconds: float) -> Iterator[Hit | Watch]:
     deletions = _Deletions(reads, ledger, round(grace_seconds * SECOND))
-    for read in reads:
+    for read in filter(deletions.may_concern, reads):
         for hit in deletions.hits(read, read.principal) if read.principal else ():
             yield hit
             yield Watch(hit.exposure)  # a copy of the text, or the item's return, may clear it
@@ -139,6 +139,12 @@ class _Deletions:
         for read in self._reads:
             traces[read.trace_id].append(read)
         return traces
+
+    def may_concern(self, read: Read) -> bool:
+        """A quick test, which most reads fail."""
+        return bool(
+            read.item_id or self._by_owner.get(read.principal) or self._by_text.get(read.text)
+        )
 
     def hits(self, read: Read, reader: str) -> Iterator[Hit]:
         if read.item_id and (named := self._by_id.get(read.item_id)):

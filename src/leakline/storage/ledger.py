@@ -20,7 +20,7 @@ from leakline.storage.packing import pack_each, unpack, unpack_each
 from leakline.storage.parts import Entries, PartWriter
 from leakline.storage.store import Store
 from leakline.text.indexing import LIMITS, IndexName, earliest
-from leakline.text.postings import Found, text_code
+from leakline.text.postings import Found, by_code, text_code, text_codes
 from leakline.text.times import held_since, served_at
 
 Recall: TypeAlias = Callable[[Collection[Digest]], Mapping[Digest, str]]
@@ -90,14 +90,15 @@ def write_index(
 
     for table in tables:
         built = batch.built(table)
-        keys = (key for key, values in built.items() for _ in values)
-        write(table, keys, (value for values in built.values() for value in values))
+        keys = np.repeat(hasher.names(built), [*map(len, built.values())])
+        writer.add_records(section_of(table), keys, pack_each(chain(*built.values())))
     principals = batch.built(PRINCIPALS)
     firsts = (min(caller.time for caller in callers) for callers in principals.values())
     writer.add_pairs(ARRIVALS, hasher.names(principals), as_keys(firsts))
     if not texts:
         return
-    write(TEXTS, map(text_code, texts), (structs.replace(t, plain="") for t in texts.values()))
+    bare = [structs.replace(text, plain="") for text in texts.values()]
+    write(TEXTS, text_codes(texts).tolist(), bare)
     indexes = batch.text_indexes
     write(ORIGINS, indexes.origins, indexes.origins.values())
     for name, found in indexes.postings.items():
@@ -155,7 +156,7 @@ class StoredLedger(Ledger):
     def __init__(self, store: Store, plain: Recall, at_hand: Mapping[Digest, Text]) -> None:
         self._store = store
         self._plain = plain
-        self._texts = {text_code(digest): text for digest, text in at_hand.items()}
+        self._texts = by_code(at_hand)
         self._tables: dict[str, _StoredTable[Any]] = {}
 
     def table(self, table: Table[Value]) -> Lookup[tuple[Value, ...]]:

@@ -42,6 +42,12 @@ def numbered(keys: Keys) -> tuple[Keys, Indices]:
     return ordered.compress(starts), places
 
 
+def first_places(keys: Keys) -> Indices:
+    """Where each distinct key first is, in the order of the keys' values."""
+    ordered, order = sorted_with_order(keys)
+    return order.compress(run_starts(ordered))
+
+
 def ranges(first: Indices, count: Indices) -> Indices:
     """`count` consecutive numbers from each `first`, end to end."""
     rows: Indices = np.repeat(first - (np.cumsum(count) - count), count)

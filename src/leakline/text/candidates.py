@@ -18,7 +18,7 @@ from leakline.text.boundaries import ANY_SEGMENT, VALUE
 from leakline.text.indexing import LIMITS
 from leakline.text.letters import Indices, Keys, Mask
 from leakline.text.lookups import TextLookups
-from leakline.text.postings import EVERYONE, Entries, Entry, Found, listed, origin_codes, text_code
+from leakline.text.postings import EVERYONE, Entries, Entry, Found, listed, text_codes
 from leakline.text.queries import Query
 from leakline.text.segments import Columns
 from leakline.text.times import NEVER, Clock
@@ -31,6 +31,8 @@ _WORDS_PER_VOTE = 6
 _VOTES = {"read": 3, "prompt": 3, "history": 3, "typed": 3, "row": 3, "result": 4}
 _VOTES_ELSEWHERE = 6
 """By slot, the votes that are always enough, unless only a near copy of the whole would count."""
+_COMMON_AMONG = 4
+"""A pair is common if one in so many principals holds it, within limits."""
 _VOTE_GAP = 10
 """Votes more words apart than this are for different passages."""
 
@@ -62,7 +64,7 @@ class CandidateBatch:
         self.columns = columns = Columns([query.text for query in queries])
         self.who = np.array([query.who for query in queries], np.uint64)
         self.authored = np.array([query.exposures[0].authored for query in queries], bool)
-        self.codes = np.array([text_code(query.text.digest) for query in queries], np.uint64)
+        self.codes = text_codes([query.text.digest for query in queries])
         self.slots = [query.exposures[0].slot for query in queries]
         self.lengths = np.diff(columns.bounds)
         self.priors = np.array([score.PRIORS[slot] for slot in self.slots])
@@ -226,7 +228,7 @@ class CandidateBatch:
 
     def common_pairs(self, numbers: Indices) -> Mask:
         texts = self.columns.word_texts[self.columns.pairs.start[numbers]]
-        rank = np.array([*map(common_from, self.population.tolist())], np.intp)[texts] - 1
+        rank = np.clip(self.population // _COMMON_AMONG, score.MANY, LIMITS["held"])[texts] - 1
         return np.asarray(self.held_pairs[numbers].time_at_rank(rank) <= self.deadlines[texts])
 
     def _passages(self) -> Iterator[tuple[int, tuple[Entry, int, int]]]:
@@ -235,32 +237,35 @@ class CandidateBatch:
         voting = np.flatnonzero(self.held_pairs.count > self.authored[texts])
         voting = voting[~self.common_pairs(voting)]
         voting = voting[~self.readers_own[pairs.start[voting]]]
-        positions, entries = self.held_pairs[voting].every()
-        voters = voting[positions]
-        valid = np.flatnonzero(self.may_be_origin(entries, pairs.start[voters]))
-        voters, entries = voters[valid], entries.take(valid)
-
-        order, leads, votes = _clusters(origin_codes(entries), pairs.start[voters], texts[voters])
-        first, last, entries = (
-            voters[order[leads]],
-            voters[order[leads + votes - 1]],
-            entries.take(order[leads]),
-        )
-        length = self.lengths[texts[first]]
-        in_a_read = np.array([_VOTES.get(slot, _VOTES_ELSEWHERE) for slot in self.slots])[
-            texts[first]
-        ]
-        near_copy = np.maximum(np.minimum(length, entries["words"]) // _WORDS_PER_VOTE, 2)
-        whole_only = self.authored[texts[first]] | (entries["source"] == postings.RECORD)
+        positions, ranks = self.held_pairs[voting].every_rank()
+        # Sorted by origin, and then by place.
+        packed = ranks.astype(np.int64) << 32 | voting.take(positions)
+        packed.sort()
+        in_a_read = np.array([_VOTES.get(slot, _VOTES_ELSEWHERE) for slot in self.slots])
         is_listed = in_a_read < _VOTES_ELSEWHERE
-        needed = np.where(is_listed, np.minimum(near_copy, in_a_read), in_a_read)
+        is_short = is_listed & (self.lengths < 2 * _WORDS_PER_VOTE)
+        # Most votes stand alone, which only a short text can make do with.
+        _, votes = _clusters(packed, pairs.start, texts)
+        voters = packed & 0xFFFFFFFF
+        packed = packed.compress(np.repeat(votes > 1, votes) | is_short[texts].take(voters))
+        entries = self.held_pairs.entries.take(packed >> 32)
+        valid = np.flatnonzero(self.may_be_origin(entries, pairs.start[packed & 0xFFFFFFFF]))
+        leads, votes = _clusters(packed[valid], pairs.start, texts)
+        voters, entries = packed[valid] & 0xFFFFFFFF, entries.take(valid[leads])
+        first, last = voters[leads], voters[leads + votes - 1]
+
+        query = texts[first]
+        length, in_a_read = self.lengths[query], in_a_read[query]
+        near_copy = np.maximum(np.minimum(length, entries["words"]) // _WORDS_PER_VOTE, 2)
+        whole_only = self.authored[query] | (entries["source"] == postings.RECORD)
+        needed = np.where(is_listed[query], np.minimum(near_copy, in_a_read), in_a_read)
         enough = votes >= np.where(whole_only, near_copy, needed)
-        enough |= is_listed & (length < 2 * _WORDS_PER_VOTE)
+        enough |= is_short[query]
         chosen = np.flatnonzero(enough)[np.argsort(-votes[enough], kind="stable")]
         yield from (
             (query, (entry, start, end))
             for query, entry, start, end in zip(
-                texts[first[chosen]].tolist(),
+                query[chosen].tolist(),
                 listed(entries.take(chosen)),
                 pairs.start[first[chosen]].tolist(),
                 pairs.end[last[chosen]].tolist(),
@@ -284,8 +289,8 @@ class CandidateBatch:
 
 
 def common_from(population: int) -> int:
-    """How many holders make a pair common: a quarter of everyone, within limits."""
-    return min(max(population // 4, score.MANY), LIMITS["held"])
+    """How many holders make a pair common."""
+    return min(max(population // _COMMON_AMONG, score.MANY), LIMITS["held"])
 
 
 def circulated(entries: Entries, seen: Found, clock: Clock) -> Mask:
@@ -301,15 +306,14 @@ def circulated(entries: Entries, seen: Found, clock: Clock) -> Mask:
     return np.asarray(np.where(is_echo, shown, clock.latest_of(shown)) < entries["time"])
 
 
-def _clusters(
-    origins: Keys, places: Indices, texts: Indices
-) -> tuple[Indices, Indices, NDArray[np.intp]]:
-    """Sorts votes into runs for one origin in one place: their order, run starts and lengths."""
-    order = np.argsort(origins)
-    packed = np.cumsum(run_starts(origins[order])) << 32 | order
-    packed.sort()  # the votes come in order of place
-    order = packed & 0xFFFFFFFF
-    starts = run_starts(packed >> 32) | run_starts(texts[order])
-    starts[1:] |= np.diff(places[order]) > _VOTE_GAP
+def _clusters(votes: NDArray[np.int64], places: Indices, texts: Indices) -> tuple[Indices, Indices]:
+    """The start and length of each run of votes for one origin in one place.
+
+    A vote has its origin in the upper 32 bits and the number of its pair in the lower. `places`
+    and `texts` say where each pair is.
+    """
+    pairs = votes & 0xFFFFFFFF
+    starts = run_starts(votes >> 32) | run_starts(texts.take(pairs))
+    starts[1:] |= np.diff(places.take(pairs)) > _VOTE_GAP
     leads = np.flatnonzero(starts)
-    return order, leads, np.diff(leads, append=len(order))
+    return leads, np.diff(leads, append=len(votes))

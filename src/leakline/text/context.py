@@ -55,13 +55,16 @@ class Library:
 
     def fetch(self, entries: Iterable[Entry]) -> None:
         wanted = {entry.origin: entry.text for entry in entries}
-        self._texts |= self._lookups.texts({*wanted.values()} - self._texts.keys())
-        self.holdings |= self._lookups.origins(wanted.keys() - self.holdings.keys())
+        self._fetch_texts(wanted.values())
+        self.holdings |= self._lookups.origins({*wanted}.difference(self.holdings))
+
+    def _fetch_texts(self, codes: Iterable[int]) -> None:
+        self._texts |= self._lookups.texts({*codes}.difference(self._texts))
 
     def fetch_inputs(self, outputs: Iterable[Entry]) -> None:
         """`outputs` must have been fetched."""
         codes = {code for e in outputs if self.has(e) for code in self.holdings[e.origin].inputs}
-        self._texts |= self._lookups.texts(codes - self._texts.keys())
+        self._fetch_texts(codes)
 
     def inputs_behind(self, output: Entry) -> list[Words]:
         """The texts that the request behind an output was given."""
@@ -86,12 +89,10 @@ class Library:
                 yield self.words(code)
 
     def fetch_portfolios(self, principals: Iterable[int]) -> None:
-        who = np.array([*{*principals} - self._portfolios.keys()], np.uint64)
+        who = np.array([*{*principals}.difference(self._portfolios)], np.uint64)
         found = self._lookups.find("portfolios", mixed(who))
         self._portfolios |= {code: found.of(n) for n, code in enumerate(who.tolist())}
-        self._texts |= self._lookups.texts(
-            {*found.every()[1]["text"].tolist()} - self._texts.keys()
-        )
+        self._fetch_texts(found.every()[1]["text"].tolist())
 
     def portfolio(self, who: int, by: int, *, without: int) -> Portfolio:
         """`who` must have been fetched. The text `without` is the one that is being judged."""

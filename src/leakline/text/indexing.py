@@ -22,7 +22,7 @@ from leakline.text.postings import (
     Entries,
     Postings,
     principal_code,
-    text_code,
+    text_codes,
 )
 from leakline.text.segments import Columns, mixed
 from leakline.text.times import held_since, listed_since, served_at
@@ -44,7 +44,7 @@ LIMITS: dict[IndexName, int] = {
 
 _MOST_INPUTS = 32
 _LINE_MARK = re.compile(b"[%s]" % re.escape(bytes(m for m in range(256) if m & (LINE | VALUE))))
-_BATCH = 1 << 12
+_BATCH = 1 << 10
 """Texts cut into keys at once. Their columns take several times the memory of the keys."""
 _SOURCES: dict[Basis, int] = {
     "row": postings.STORED,
@@ -79,32 +79,38 @@ def index_texts(
 ) -> TextIndexes:
     """Reads come as whole traces, in order. Facts whose text is not in `texts` are left out."""
     origins: dict[int, Holding] = {}
-    held, seen = _FirstEntries(texts), _FirstEntries(texts)
+    codes: dict[Digest | None, int] = dict(zip(texts, text_codes(texts).tolist(), strict=True))
+    coded = dict(zip(codes.values(), texts.values(), strict=True))
+    held, seen = _FirstEntries(coded), _FirstEntries(coded)
+
+    def add_origin(origin: int, holding: Holding) -> None:
+        origins[origin] = earliest(origins[origin], holding) if origin in origins else holding
+
     for holding in holdings:
-        if holding.text is None or holding.text not in texts:
+        if (code := codes.get(holding.text)) is None:
             continue
         who, time = holder_code(holding, directory), held_since(holding)
         if who == NOBODY:  # a row without an owner is in circulation, like a text that was served
-            seen.add(who, holding.text, time, postings.SERVED)
+            seen.add(who, code, time, postings.SERVED)
             continue
-        held.add(who, holding.text, time, _source(holding, texts[holding.text]))
-        code = who ^ text_code(holding.text)
-        origins[code] = earliest(origins[code], holding) if code in origins else holding
+        is_filled = holding.basis == "typed" and has_several_lines(coded[code])
+        held.add(who, code, time, postings.FILLED if is_filled else _SOURCES[holding.basis])
+        add_origin(who ^ code, holding)
     given = defaultdict[tuple[str | None, str | None], list[int]](list)
     for read in reads:
-        if read.principal is None or read.text is None or read.text not in texts:
+        if read.principal is None or (code := codes.get(read.text)) is None:
             continue
         inputs = given[read.trace_id, read.principal] if read.trace_id else []
-        inputs += [text_code(read.text)] * (read.slot != "answer")
+        if read.slot != "answer":
+            inputs.append(code)
         if read.slot == "typed":
             continue
         who, basis = principal_code(read.principal), _PRESUMED.get(read.slot)
-        if read.named_owner or read.item_id or directory.is_service(read.principal):
+        if basis and (read.named_owner or read.item_id or directory.is_service(read.principal)):
             basis = None
         source = _SOURCES[basis] if basis else postings.SERVED
-        if seen.add(who, read.text, served_at(read), source) and basis:
-            code, holding = who ^ text_code(read.text), _presumed(read, basis, inputs)
-            origins[code] = earliest(origins[code], holding) if code in origins else holding
+        if seen.add(who, code, served_at(read), source) and basis:
+            add_origin(who ^ code, _presumed(read, basis, inputs))
     ours, shown = _held_indexes(held), _seen_indexes(seen)
     portfolios = Postings.merge([ours["portfolios"], shown["portfolios"]])
     return TextIndexes(ours | shown | {"portfolios": portfolios}, origins)
@@ -139,12 +145,6 @@ def has_several_lines(text: Text) -> bool:
     return _LINE_MARK.search(text.marks, 1) is not None
 
 
-def _source(holding: Holding, text: Text) -> int:
-    if holding.basis == "typed" and has_several_lines(text):
-        return postings.FILLED
-    return _SOURCES[holding.basis]
-
-
 def _precedence(holding: Holding) -> tuple[bool, int, int, str, str, str]:
     source = _SOURCES[holding.basis]
     ids = holding.item_id or "", holding.trace_id or "", holding.span_id or ""
@@ -171,28 +171,26 @@ def _presumed(read: Read, basis: Basis, inputs: list[int]) -> Holding:
 class _FirstEntries:
     """The earliest time at which each principal had each text, and how they came by it."""
 
-    def __init__(self, texts: Mapping[Digest, Text]) -> None:
+    def __init__(self, texts: Mapping[int, Text]) -> None:
         self._texts = texts
-        self.firsts: dict[tuple[Digest, int], tuple[int, int]] = {}
+        self._firsts: dict[int, tuple[int, int, int, int, int]] = {}
+        """By origin code, the fields of an `ENTRY`."""
 
-    def add(self, who: int, digest: Digest, time: int, source: int) -> bool:
+    def add(self, who: int, code: int, time: int, source: int) -> bool:
         """Whether nothing came before it."""
-        when = time, -source
-        if self.firsts.setdefault((digest, who), when) < when:
+        first = self._firsts.get(who ^ code)
+        if first and (first[0], -first[-1]) < (time, -source):
             return False
-        self.firsts[digest, who] = when
+        self._firsts[who ^ code] = time, who, code, 0, source
         return True
 
     def table(self) -> tuple[Entries, Iterator[tuple[Columns, "_Users"]]]:
         """The entries, and their distinct texts a batch at a time."""
-        numbers: dict[Digest, int] = {}
-        entries = np.empty(len(self.firsts), ENTRY)
-        of_text = np.array([numbers.setdefault(d, len(numbers)) for d, _ in self.firsts], np.intp)
-        texts = [self._texts[digest] for digest in numbers]
-        when = np.array([*self.firsts.values()], np.int64).reshape(-1, 2)
-        entries["time"], entries["source"] = when[:, 0], -when[:, 1]
-        entries["who"] = np.array([who for _, who in self.firsts], np.uint64)
-        entries["text"] = np.frombuffer(b"".join([d[:8] for d in numbers]), ">u8")[of_text]
+        entries = np.array([*self._firsts.values()], ENTRY)
+        numbers: dict[int, int] = {}
+        codes = entries["text"].tolist()
+        of_text = np.array([numbers.setdefault(code, len(numbers)) for code in codes], np.intp)
+        texts = [*map(self._texts.__getitem__, numbers)]
         sizes = np.array([len(text.words) for text in texts], np.intp)
         entries["words"] = sizes[of_text] // WORD.itemsize
         order = np.lexsort((entries["who"], entries["time"], of_text))

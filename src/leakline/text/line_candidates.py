@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from leakline.model.findings import Slot
 from leakline.text import postings, score
-from leakline.text.arrays import run_starts
+from leakline.text.arrays import first_places, run_starts
 from leakline.text.boundaries import LINE, VALUE
 from leakline.text.candidates import CandidateBatch
 from leakline.text.letters import Indices
@@ -155,7 +155,7 @@ def _rare_terms(
         (vocabulary.common_from[positions] > deadlines) & ~batch.readers_own[places]
     )
     line_of = np.searchsorted(starts, places[rare], "right") - 1
-    _, distinct = np.unique(line_of << 32 | positions[rare], return_index=True)
+    distinct = np.sort(first_places(mixed((line_of << 32 | positions[rare]).view(np.uint64))))
     line_of, rare = line_of[distinct], rare[distinct]
     known = vocabulary.known_from[positions[rare]] <= deadlines[rare]
     population = batch.population[columns.word_texts[starts]] + score.UNSEEN_PRINCIPALS

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 class TextLookups(Protocol):
     """The answers include the facts that are being judged."""
 
+    survives_fork: bool
+    """Whether a forked process may ask too."""
+
     def find(self, name: "IndexName", keys: "Keys") -> "Found":
         """What an index has for each of these keys."""
 

@@ -1,13 +1,18 @@
 """Accounts for the text of some rows and reads, and returns what is left unexplained."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+from msgspec import Struct
 
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
 from leakline.model.facts import Holding, Read
+from leakline.processes import forked_map, usable_processes
 from leakline.text import pieces, postings, score
+from leakline.text.arrays import run_starts
 from leakline.text.candidates import CandidateBatch
 from leakline.text.circulation import with_public_origins
 from leakline.text.context import Library
@@ -16,13 +21,23 @@ from leakline.text.embeddings import embedder
 from leakline.text.fingerprints import WORD
 from leakline.text.lookups import TextLookups
 from leakline.text.meaning import Meaning
-from leakline.text.postings import Entry, text_code
+from leakline.text.postings import Entry, text_code, text_codes
 from leakline.text.queries import Exposure, Query, read_queries, row_queries
 from leakline.text.score import Match
 from leakline.text.times import Clock
 from leakline.text.weighing import Weigher
 
 _BATCH_WORDS = 1 << 18
+_SHARED_BATCH_WORDS = 1 << 16
+"""Smaller batches spread evenly over processes."""
+
+
+class _Matched(Struct):
+    """What some queries gave."""
+
+    matches: list[Match] = []
+    suspects: list[Exposure] = []
+    pieces: "list[pieces.Piece]" = []
 
 
 class Matcher:
@@ -36,26 +51,26 @@ class Matcher:
         self._lookups, self._settings = lookups, settings
         self._clock = Clock(settings.clock_tolerance)
         self.meaning = Meaning(embedder(settings.semantic_model)) if settings.semantic else None
-        facts: Iterable[Holding | Read] = chain(rows, reads)
-        texts = lookups.texts({text_code(fact.text) for fact in facts if fact.text})
-        self.library = Library(texts, reads, lookups)
-        self.matches: list[Match] = []
+        digests = {*(row.text for row in rows), *(read.text for read in reads)}
+        found = lookups.texts(text_codes([*filter(None, digests)]).tolist())
+        texts = {text.digest: text for text in found.values()}
+        self.library = Library(found, reads, lookups)
+        queries = [*row_queries(rows, texts), *read_queries(reads, texts, lookups, self._clock)]
+        matched, directory = self._match_all(queries), Directory(settings)
+        short = (query for query in queries if query.text.edges)
+        scraps = [each for query in short for each in query.exposures if may_hold_a_cut(each)]
+        matches = [
+            *matched.matches,
+            *cut_matches(scraps, lookups, directory),
+            *pieces.assemble(matched.pieces, directory),
+        ]
+        self.library.fetch(e for m in matches for e in (m.origin, m.quoted, *m.holders) if e)
+        self.matches = [match for match in matches if self.library.has(match.origin)]
         """The best account of each stretch of text, whatever its score."""
-        self.suspects: list[Exposure] = []
+        self.suspects = matched.suspects
         """Those that passed the screen, and so may be judged otherwise once more is known."""
-        self._pieces: list[pieces.Piece] = []
-        scraps: list[Exposure] = []
-        queries = chain(row_queries(rows, texts), read_queries(reads, texts, lookups, self._clock))
-        for batch in _batches(queries):
-            self._match(CandidateBatch(batch, lookups, self._clock))
-            self.library.release()
-            scraps += (each for query in batch for each in query.exposures if may_hold_a_cut(each))
-        directory = Directory(settings)
-        cuts = [*cut_matches(scraps, lookups, directory)]
-        self.library.fetch(match.origin for match in cuts)
-        self.matches += (match for match in cuts if self.library.has(match.origin))
-        self.matches += pieces.assemble(self._pieces, directory)
-        self.with_pieces = [*scraps, *(piece.match.exposure for piece in self._pieces)]
+        self.with_pieces = [*scraps, *(piece.match.exposure for piece in matched.pieces)]
+        """Those that may add up with others of the same reader."""
         for match in with_public_origins(self.matches, self.library, lookups, self._clock):
             match.odds["public"] = -math.inf
 
@@ -67,7 +82,22 @@ class Matcher:
             match.start, match.end
         )
 
-    def _match(self, batch: CandidateBatch) -> None:
+    def _match_all(self, queries: list[Query]) -> _Matched:
+        batches, processes = [*_batches(queries, _BATCH_WORDS)], 1
+        # The embedding model has threads of its own, which a fork would break.
+        if len(batches) > 1 and self._lookups.survives_fork and not self.meaning:
+            processes = usable_processes(self._settings.workers)
+        if processes > 1:
+            batches = [*_batches(queries, _SHARED_BATCH_WORDS)]
+        total = _Matched()
+        for more in forked_map(lambda n: self._match(batches[n]), range(len(batches)), processes):
+            total.matches += more.matches
+            total.suspects += more.suspects
+            total.pieces += more.pieces
+        return total
+
+    def _match(self, queries: list[Query]) -> _Matched:
+        batch, matched = CandidateBatch(queries, self._lookups, self._clock), _Matched()
         weigher = Weigher(batch, self.library, self._lookups, self.meaning)
         # What is nothing for a reader who holds nothing is nothing for a system prompt's many.
         popular = [query for query in weigher.queries if len(batch.queries[query].exposures) > 2]
@@ -90,11 +120,13 @@ class Matcher:
             e for each in outcomes for m in each.matches for e in (m.origin, *m.holders)
         )
         for (_, exposure), outcome in zip(exposures, outcomes, strict=True):
-            self.suspects += [exposure] * outcome.is_suspect
-            self._pieces += outcome.pieces
-            self.matches += self._strongest(
+            matched.suspects += [exposure] * outcome.is_suspect
+            matched.pieces += outcome.pieces
+            matched.matches += self._strongest(
                 [m for m in outcome.matches if self.library.has(m.origin)]
             )
+        self.library.release()
+        return matched
 
     def _strongest(self, matches: list[Match]) -> list[Match]:
         """A leaked text shares phrases with others by chance. Each stretch has one origin."""
@@ -131,14 +163,7 @@ def _strongest_first(match: Match) -> tuple[bool, bool, float, int, int, int]:
     return is_weak, not is_verbatim, -chance, match.origin.time, match.origin.origin, match.start
 
 
-def _batches(queries: Iterable[Query]) -> Iterator[list[Query]]:
-    batch: list[Query] = []
-    size = 0
-    for query in queries:
-        batch.append(query)
-        size += len(query.text.words) // WORD.itemsize
-        if size > _BATCH_WORDS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+def _batches(queries: list[Query], words: int) -> Iterator[list[Query]]:
+    sizes = np.array([len(query.text.words) for query in queries]) // WORD.itemsize
+    starts = np.flatnonzero(run_starts((sizes.cumsum() - sizes) // words)).tolist()
+    return (queries[start:end] for start, end in pairwise([*starts, len(queries)]))

@@ -5,7 +5,7 @@ no more than a rare one.
 """
 
 import struct
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from hashlib import blake2b
 from itertools import starmap
@@ -15,6 +15,7 @@ import numpy as np
 from msgspec import Struct, structs
 from numpy.typing import NDArray
 
+from leakline.model.facts import Digest, Text
 from leakline.text.arrays import (
     find_runs,
     numbered,
@@ -66,6 +67,10 @@ def text_code(digest: bytes) -> int:
 def text_codes(digests: Collection[bytes]) -> Keys:
     """`text_code` for many digests."""
     return np.array([*digests], "S8").view(">u8").astype(np.uint64)
+
+
+def by_code(texts: Mapping[Digest, Text]) -> dict[int, Text]:
+    return dict(zip(text_codes(texts).tolist(), texts.values(), strict=True))
 
 
 def origin_codes(entries: Entries) -> Keys:

@@ -1,16 +1,17 @@
 """The texts that need accounting for: those before a principal who is not known to hold them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import compress
 
 import numpy as np
 from msgspec import Struct
 
-from leakline.model.facts import Holding, Read, Text
+from leakline.model.facts import Digest, Holding, Read, Text
 from leakline.model.findings import Slot
 from leakline.text import postings
 from leakline.text.indexing import has_several_lines, own_keys
 from leakline.text.lookups import TextLookups
-from leakline.text.postings import NOBODY, principal_code, text_code
+from leakline.text.postings import NOBODY, principal_code, text_codes
 from leakline.text.times import Clock, held_since, served_at
 
 
@@ -31,40 +32,37 @@ class Query(Struct, gc=False):
 
     text: Text
     as_of: int
+    who: int
+    """The reader, or NOBODY if there are several."""
     exposures: list[Exposure]
 
-    @property
-    def who(self) -> int:
-        """The reader, or NOBODY if there are several."""
-        first = self.exposures[0].who
-        return first if all(each.who == first for each in self.exposures) else NOBODY
 
-
-def row_queries(rows: Iterable[Holding], texts: Mapping[int, Text]) -> Iterator[Query]:
+def row_queries(rows: Iterable[Holding], texts: Mapping[Digest, Text]) -> Iterator[Query]:
     for row in rows:
-        if row.text and (text := texts.get(text_code(row.text))):
+        if row.text and (text := texts.get(row.text)):
             who, time = principal_code(row.principal) if row.principal else NOBODY, held_since(row)
-            yield Query(text, time, [Exposure(row, text, who, "row", time, True)])
+            yield Query(text, time, who, [Exposure(row, text, who, "row", time, True)])
 
 
 def read_queries(
-    reads: Iterable[Read], texts: Mapping[int, Text], lookups: TextLookups, clock: Clock
+    reads: Iterable[Read], texts: Mapping[Digest, Text], lookups: TextLookups, clock: Clock
 ) -> list[Query]:
     """A text that two principals have been shown is looked up once, as of the second showing.
 
     Whoever comes to hold it after that cannot be its origin, so later showings add nothing.
     """
     shown = [
-        (read, text)
+        read
         for read in reads
-        if read.principal and read.text and (text := texts.get(text_code(read.text)))
-        if read.slot != "typed" or has_several_lines(text)
+        if read.principal and read.text in texts
+        if read.slot != "typed" or has_several_lines(texts[read.text])
     ]
-    codes = np.array([text_code(text.digest) for _, text in shown], np.uint64)
-    who = np.array([principal_code(read.principal or "") for read, _ in shown], np.uint64)
-    times = np.array([served_at(read) for read, _ in shown], np.int64)
-    authored = np.array([_is_authored(read) for read, _ in shown], bool)
-    is_past = np.array([read.slot == "past_output" for read, _ in shown], bool)
+    codes = text_codes([read.text or b"" for read in shown])
+    who = np.array([principal_code(read.principal) for read in shown], np.uint64)
+    times = np.array([*map(served_at, shown)], np.int64)
+    # That a record names its reader is only the word of the path that served it.
+    authored = np.array([r.slot == "typed" or r.named_owner == r.principal for r in shown], bool)
+    is_past = np.array([read.slot == "past_output" for read in shown], bool)
 
     keys = own_keys(codes, who)
     own = lookups.find("own", keys).at_rank(0)
@@ -73,27 +71,23 @@ def read_queries(
     seen = lookups.find("seen", codes)
     first, second = seen.at_rank(0), seen.at_rank(1)
     # An earlier output in a history was judged where the reader first got it.
-    positions, entries = seen.every()
-    theirs = (entries["who"] == who[positions]) & (entries["time"] < times[positions])
-    made_for_them = is_past & (np.bincount(positions, theirs, len(who)) > 0)
-    unexplained = np.where(authored, ~(held & is_typed), ~(held | made_for_them))
+    past = np.flatnonzero(is_past)
+    positions, entries = seen[past].every()
+    past = past[positions]
+    unexplained = ~np.where(authored, held & is_typed, held)
+    unexplained[past[(entries["who"] == who[past]) & (entries["time"] < times[past])]] = False
     as_of = np.minimum(times, np.where(first["who"] == who, first["time"], second["time"]))
 
     queries: dict[tuple[int, int, int, Slot], Query] = {}
     columns = (each[unexplained].tolist() for each in (codes, who, times, authored, as_of))
-    for (read, text), code, reader, time, is_own, when in zip(
-        _chosen(shown, unexplained.tolist()), *columns, strict=True
+    for read, code, reader, time, is_own, when in zip(
+        compress(shown, unexplained.tolist()), *columns, strict=True
     ):
-        when = time if is_own else when
-        query = queries.setdefault((code, when, reader * is_own, read.slot), Query(text, when, []))
-        query.exposures.append(Exposure(read, text, reader, read.slot, time, is_own))
+        text, when = texts[read.text or b""], time if is_own else when
+        exposure = Exposure(read, text, reader, read.slot, time, is_own)
+        if query := queries.get(key := (code, when, reader * is_own, read.slot)):
+            query.exposures.append(exposure)
+            query.who = reader if reader == query.who else NOBODY
+        else:
+            queries[key] = Query(text, when, reader, [exposure])
     return [*queries.values()]
-
-
-def _is_authored(read: Read) -> bool:
-    """That a record names its reader is only the word of the path that served it."""
-    return read.slot == "typed" or read.named_owner == read.principal
-
-
-def _chosen(shown: Sequence[tuple[Read, Text]], mask: list[bool]) -> Iterator[tuple[Read, Text]]:
-    return (each for each, chosen in zip(shown, mask, strict=True) if chosen)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from leakline.text.arrays import ranges
+from leakline.text.arrays import distinct, first_places, numbered, ranges
 from leakline.text.indexing import LIMITS
 from leakline.text.letters import Indices, Keys
 from leakline.text.lookups import TextLookups
@@ -14,7 +14,7 @@ from leakline.text.segments import mixed
 
 class Vocabulary:
     def __init__(self, stems: Keys, lookups: TextLookups) -> None:
-        self.stems, self.positions = np.unique(stems, return_inverse=True)
+        self.stems, self.positions = numbered(stems)
         self.held = lookups.find("terms", self.stems)
         self.output = lookups.find("answer_terms", self.stems)
         last = LIMITS["terms"] - 1
@@ -27,16 +27,17 @@ class Vocabulary:
     def users_of(self, positions: Indices) -> tuple[Indices, Indices, Entries]:
         """One entry for each principal who has had each of some terms: the term's number, and
         the entry's row in a table. The table, which lists a repeated term once, comes last."""
-        terms, numbers = np.unique(positions, return_inverse=True)
+        terms = distinct(positions)
+        numbers = np.searchsorted(terms, positions)
         held_terms, held = self.held[terms].every()
         output_terms, output = self.output[terms].every()
         of_term, table = np.append(held_terms, output_terms), joined([held, output])
         keys = mixed(of_term.astype(np.uint64)) + table["who"]
-        distinct = np.unique(keys, return_index=True)[1]
-        distinct = distinct[np.argsort(of_term[distinct], kind="stable")]
-        count = np.bincount(of_term[distinct], minlength=len(terms))
+        rows = first_places(keys)
+        rows = np.sort(of_term[rows] << 32 | rows) & 0xFFFFFFFF
+        count = np.bincount(of_term[rows], minlength=len(terms))
         first, count = (np.cumsum(count) - count)[numbers], count[numbers]
-        return np.repeat(np.arange(len(count)), count), ranges(first, count), table.take(distinct)
+        return np.repeat(np.arange(len(count)), count), ranges(first, count), table.take(rows)
 
     def holders(self, stem: int) -> dict[int, Entry]:
         """The first principals to hold the term, by their codes."""

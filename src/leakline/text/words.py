@@ -9,6 +9,7 @@ import numpy as np
 from leakline.model.facts import Text
 from leakline.text.boundaries import LINE, NAME, VALUE
 from leakline.text.fingerprints import WORD
+from leakline.text.letters import Indices
 from leakline.text.segments import is_term, stem_keys
 
 _FIELD_SHARE = 0.25
@@ -18,11 +19,15 @@ class Words:
     def __init__(self, text: Text) -> None:
         self.text = text
         self._records = np.frombuffer(text.words, WORD)
-        self.hashes: list[int] = self._records["hash"].tolist()
-        self.marks = text.marks or bytes(len(self.hashes))
+        self.marks = text.marks or bytes(len(self._records))
 
     def __len__(self) -> int:
-        return len(self.hashes)
+        return len(self.marks)
+
+    @cached_property
+    def hashes(self) -> list[int]:
+        hashes: list[int] = self._records["hash"].tolist()
+        return hashes
 
     @cached_property
     def is_term(self) -> list[bool]:
@@ -32,14 +37,19 @@ class Words:
     @cached_property
     def stems(self) -> dict[int, int]:
         """By the place of each term, the key of its stem."""
-        hashes = self._records["hash"]
-        places = is_term(hashes).nonzero()[0]
-        keys = stem_keys(hashes, self.text.stems or bytes(4 * len(self)), places)
-        return dict(zip(places.tolist(), keys.tolist(), strict=True))
+        places, keys = self._terms
+        return dict(zip(places.tolist(), keys, strict=True))
 
     @cached_property
     def stem_set(self) -> frozenset[int]:
-        return frozenset(self.stems.values())
+        return frozenset(self._terms[1])
+
+    @cached_property
+    def _terms(self) -> tuple[Indices, list[int]]:
+        """The places of the terms, and the keys of their stems."""
+        hashes = self._records["hash"].copy()  # which aligns them
+        places = is_term(hashes).nonzero()[0]
+        return places, stem_keys(hashes, self.text.stems or bytes(4 * len(self)), places).tolist()
 
     @cached_property
     def stem_pairs(self) -> frozenset[tuple[int, int]]:
