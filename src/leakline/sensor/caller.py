@@ -77,7 +77,10 @@ class CallerResolver:
         """
         module = sys.modules.get("opentelemetry.context")
         context = module and module.get_current()
-        span = _current_span(context)
+        trace = context and sys.modules.get("opentelemetry.trace")
+        span = trace.get_current_span(context) if trace else None
+        if langchain := sys.modules.get("openinference.instrumentation.langchain"):
+            span = _innermost(span, langchain)
         if (blocks := _open_blocks.get()) and (declared := blocks[-1]._identity):
             if self._boundary == "session" and not declared.session:
                 return Identity(session=declared.user), span
@@ -108,13 +111,9 @@ class CallerResolver:
             self._collect(metadata, ids)
 
 
-def _current_span(context: Any) -> Any:
-    """The OpenTelemetry span that the calling code runs under, or None."""
-    trace = context and sys.modules.get("opentelemetry.trace")
-    span = trace.get_current_span(context) if trace else None
-    # OpenInference keeps LangChain's spans beside the context rather than in it.
-    langchain = sys.modules.get("openinference.instrumentation.langchain")
-    if langchain and _runnable_config() and (step := langchain.get_current_span()):
+def _innermost(span: Any, langchain: Any) -> Any:
+    """OpenInference keeps LangChain's spans beside the context rather than in it."""
+    if _runnable_config() and (step := langchain.get_current_span()):
         return span if getattr(span, "start_time", 0) > getattr(step, "start_time", 0) else step
     return span
 

@@ -1,6 +1,6 @@
 """One observed call, from its start to its last result. All of this runs on the host's threads."""
 
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from time import time_ns
@@ -11,12 +11,12 @@ from msgspec import Struct
 from leakline.model.facts import Identity
 from leakline.model.observations import Row
 from leakline.sensor import gaps
-from leakline.sensor.caller import CallerResolver
 from leakline.sensor.event_queue import EventQueue
 from leakline.sensor.owners import OwnerTracker
 from leakline.sensor.translation import ObservedCall
-from leakline.sources.stores.engine import Call, Result
+from leakline.sources.stores.engine import Call, LazyResults, Result
 
+READS, WRITES = 1, 2
 _RECORD_BYTES = 200
 """What a result or row takes beyond its content."""
 
@@ -43,33 +43,11 @@ class WatchedMethod(Struct, frozen=True):
     """The names of its positional parameters."""
     owners: OwnerTracker
     """Of the client that it belongs to."""
-    callers: CallerResolver
     queue: EventQueue
     current: "ContextVar[ActiveCall | None]"
     """The innermost call that this sensor is observing."""
-
-    def begin(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> "ActiveCall | None":
-        """None if this call is not to be observed. Never raises."""
-        outer = self.current.get()
-        if outer is not None:
-            if not outer.running:  # a task that outlived the call that started it
-                outer = None
-            elif self._is_part_of(outer.method):
-                return None
-        if is_unobserved() or not self.queue.open:
-            return None
-        try:
-            caller, span = self.callers.current()
-        except Exception as error:
-            self.queue.put(gaps.unreadable(self.via, error))
-            return None
-        return ActiveCall(self, args, kwargs, caller, span, time_ns(), outer)
-
-    def _is_part_of(self, outer: "WatchedMethod") -> bool:
-        """A client's outer method tells what its caller got. Inner ones may see candidates."""
-        ours, theirs = self.call, outer.call
-        alike = (ours.reads and theirs.reads) or (ours.writes and theirs.writes)
-        return outer.owners is self.owners and bool(alike)
+    effects: int
+    """`READS`, `WRITES` or both."""
 
 
 class ActiveCall(Struct, eq=False):
@@ -103,27 +81,30 @@ class ActiveCall(Struct, eq=False):
 
     def record(self, result: object) -> None:
         """Copy out ids and texts now, since the host may change the result next. Never raises."""
-        method, call = self.method, self.method.call
-        results: Sequence[Result] = ()
+        method = self.method
+        call, args, arguments = method.call, self.args, self.kwargs
+        results: Iterable[Result] = ()
         rows: Sequence[Row] = ()
+        size = 0
         try:
-            arguments = self.kwargs
-            if len(args := self.args) == 1 and method.parameters:  # the usual case, without zip
+            if len(args) == 1 and method.parameters:  # the usual case, without zip
                 arguments = {method.parameters[0]: args[0], **arguments}
             elif args:  # there may be more or fewer than parameters
                 arguments = dict(zip(method.parameters, args), **arguments)  # noqa: B905
             if call.reads:
-                results = [*call.reads(arguments, result)]
+                results = call.reads(arguments, result)
             if call.writes:
                 rows = [*call.writes(arguments, result)]
+                size = sum([_RECORD_BYTES + row.content.__sizeof__() for row in rows])
             if self.outer or self.counted:
-                results = self._uncounted(results)
-            claimed = call.claimed(arguments) if results and not self.caller else None
-            size = _RECORD_BYTES * (len(results) + len(rows))
-            for each in results:
-                size += each.content.__sizeof__()
-            for row in rows:
-                size += row.content.__sizeof__()
+                results = self._uncounted([*results])
+            if type(results) is LazyResults and self.caller:
+                size += results.size
+            else:
+                results = [*results]
+                for each in results:
+                    size += _RECORD_BYTES + each.content.__sizeof__()
+            claimed = call.claimed(arguments) if self.caller is None and results else None
         except Exception as error:
             method.queue.put(gaps.unreadable(method.via, error))
             return

@@ -1,6 +1,7 @@
 """The queue between the application's threads and the worker."""
 
 import threading
+from collections import deque
 from collections.abc import Callable
 
 MAX_BYTES = 32 << 20
@@ -19,29 +20,29 @@ class EventQueue:
         """Start afresh, as a forked child must. `on_first` is called at the next entry."""
         # Re-entrant, because a signal handler or a finaliser may end a span at any point.
         self._lock = threading.RLock()
-        self._entries: list[object] = []
+        self._entries = deque[object]()
         self._bytes = 0
         self._dropped = 0
-        self._on_first = on_first
+        self._on_first: Callable[[], object] | None = on_first
 
     def put(self, entry: object, size: int = 0) -> None:
-        size += _ENTRY_BYTES
-        with self._lock:
-            if not self.open:
-                return
-            if self._bytes + size > MAX_BYTES:
+        """Mostly takes no lock. A race can only miscount the bytes, until the next `take`."""
+        if not self.open:
+            return
+        if (total := self._bytes + size + _ENTRY_BYTES) <= MAX_BYTES:
+            self._bytes = total
+            self._entries.append(entry)
+        else:
+            with self._lock:
                 self._dropped += 1
-            else:
-                self._bytes += size
-                self._entries.append(entry)
-            if (on_first := self._on_first) is None:
-                return
-            self._on_first = None
-        on_first()
+        if self._on_first:
+            with self._lock:
+                on_first, self._on_first = self._on_first, None
+            if on_first:
+                on_first()
 
     def take(self) -> tuple[list[object], int]:
         """The entries, and the number that were dropped, since the last call."""
         with self._lock:
-            entries, self._entries = self._entries, []
             dropped, self._dropped, self._bytes = self._dropped, 0, 0
-        return entries, dropped
+            return [self._entries.popleft() for _ in range(len(self._entries))], dropped

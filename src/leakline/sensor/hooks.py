@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 from contextvars import ContextVar
 from functools import reduce, wraps
 from pkgutil import resolve_name
+from time import time_ns
 from types import FunctionType
 from typing import Any
 
@@ -13,7 +14,7 @@ from wrapt import FunctionWrapper
 
 from leakline.sensor import gaps
 from leakline.sensor.caller import CallerResolver
-from leakline.sensor.calls import ActiveCall, WatchedMethod, is_unobserved
+from leakline.sensor.calls import READS, WRITES, ActiveCall, WatchedMethod, is_unobserved
 from leakline.sensor.event_queue import EventQueue
 from leakline.sensor.owners import OwnerTracker
 from leakline.sensor.proxies import Transparent
@@ -24,6 +25,8 @@ _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_O
 _OWN_NAMES = "__leakline_names__"
 """On a subclass made for one object: the attributes that it had before any hook."""
 _SUSPENDS = inspect.CO_COROUTINE | inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
+_FINISHED = frozenset({list, dict, str, tuple, type(None)})
+"""Common types of result, which need no following."""
 
 
 class _Hook(Transparent, FunctionWrapper):  # type: ignore[misc]
@@ -45,7 +48,7 @@ class Hooks:
     def around(
         self, function: Callable[..., Any], call: Call, via: str, owners: OwnerTracker
     ) -> Any:
-        return _proxy(function, self._method(function, call, via, owners))
+        return _Hook(function, self._observer(self._method(function, call, via, owners)))
 
     def install(self, client: object, calls: Sequence[Call], owners: OwnerTracker) -> None:
         """Hooks go on the client itself: mem0's writes show only in its calls to its own parts."""
@@ -69,7 +72,9 @@ class Hooks:
         function = getattr(holder, name)
         if call.returns is None:
             method = self._method(function, call, via, owners)
-            return (_override if _is_plain_method(holder, name) else _proxy)(function, method)
+            if _is_plain_method(holder, name):  # a proxy would make another at each look-up
+                return wraps(function)(self._observer(method, function))
+            return _Hook(function, self._observer(method))
 
         async def once_awaited(pending: Awaitable[object]) -> object:
             return self._hook_returned(await pending, call, via, owners)
@@ -98,10 +103,52 @@ class Hooks:
     def _method(
         self, function: Callable[..., Any], call: Call, via: str, owners: OwnerTracker
     ) -> WatchedMethod:
+        effects = READS * bool(call.reads) | WRITES * bool(call.writes)
         parameters = _parameters(function)
-        return WatchedMethod(
-            call, via, parameters, owners, self._callers, self._queue, self._current
-        )
+        return WatchedMethod(call, via, parameters, owners, self._queue, self._current, effects)
+
+    def _observer(
+        self, method: WatchedMethod, unbound: Callable[..., Any] | None = None
+    ) -> Callable[..., Any]:
+        """A method to put in place of `unbound`, or without that a wrapper for wrapt.
+
+        It is one function because the host's thread waits for it, and calls are most of its cost.
+        """
+        queue, current, find_caller = self._queue, self._current, self._callers.current
+        owners, effects = method.owners, method.effects
+
+        def observe(*args: Any, **kwargs: Any) -> Any:
+            if (function := unbound) is None:
+                function, _, args, kwargs = args
+            if (outer := current.get()) is not None:
+                if not outer.running:  # a task that outlived the call that started it
+                    outer = None
+                elif outer.method.owners is owners and outer.method.effects & effects:
+                    # A client's outer method tells what its caller got. This may see candidates.
+                    return function(*args, **kwargs)
+            call = None
+            try:
+                if queue.open and not is_unobserved():
+                    caller, span = find_caller()
+                    call = ActiveCall(
+                        method, args[1:], kwargs, caller, span, time_ns(), outer, True
+                    )
+            except Exception as error:
+                queue.put(gaps.unreadable(method.via, error))
+            if call is None:
+                return function(*args, **kwargs)
+            token = current.set(call)
+            try:
+                result = function(*args, **kwargs)
+            finally:
+                call.running = False
+                current.reset(token)
+            if type(result) not in _FINISHED:
+                return follow(result, call)
+            call.record(result)
+            return result
+
+        return observe
 
     def _own_class(self, holder: object) -> type:
         """An object that should take no attribute gets a subclass of its own that does."""
@@ -115,29 +162,6 @@ class Hooks:
             object.__setattr__(holder, "__class__", subclass)
             self._undo.callback(_restore_class, holder, kind)
         return type(holder)
-
-
-def _proxy(function: Callable[..., Any], method: WatchedMethod) -> Any:
-    def observe(wrapped: Callable[..., Any], _: object, args: Any, kwargs: Any) -> Any:
-        step = method.begin(args, kwargs)
-        if step is None:
-            return wrapped(*args, **kwargs)
-        return follow(step.run(wrapped, args, kwargs), step)
-
-    return _Hook(function, observe)
-
-
-def _override(function: Callable[..., Any], method: WatchedMethod) -> Any:
-    """On a class, a proxy would make a second proxy each time that it is looked up."""
-
-    @wraps(function)
-    def observe(*args: Any, **kwargs: Any) -> Any:
-        step = method.begin(args[1:], kwargs)
-        if step is None:
-            return function(*args, **kwargs)
-        return follow(step.run(function, args, kwargs), step)
-
-    return observe
 
 
 def _is_model(holder: object) -> bool:

@@ -37,12 +37,13 @@ class MemorySpans:
 
 
 def _attributes(seen: ObservedCall) -> dict[str, str | int]:
-    ids = [result.item_id for result in seen.results if result.item_id][:_IDS_LISTED]
+    results = [*seen.results]
+    ids = [result.item_id for result in results if result.item_id][:_IDS_LISTED]
     attributes = {
         "gen_ai.operation.name": "upsert_memory" if seen.rows else "search_memory",
         "user.id": seen.caller and seen.caller.user,
         "tenant.id": seen.caller and seen.caller.tenant,
-        "leakline.served": len(seen.results),
+        "leakline.served": len(results),
         "leakline.written": len(seen.rows),
     }
     if not seen.rows:  # on a span that writes, they would be taken for what it wrote

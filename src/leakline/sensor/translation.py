@@ -1,7 +1,7 @@
 """Translates what a hook saw into observations, on the worker's thread."""
 
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from secrets import token_hex
 from typing import Any
@@ -33,7 +33,7 @@ class ObservedCall(Struct, frozen=True, gc=False):
     """Whom the call's own filter names, where there is no `caller`."""
     start: int
     end: int
-    results: Sequence[Result]
+    results: Iterable[Result]
     rows: Sequence[Row]
     span: Any
     """The OpenTelemetry span that the call was made under."""

@@ -35,6 +35,19 @@ class Result(Struct, frozen=True, gc=False):
     content: str | None = None
 
 
+class LazyResults(Struct, frozen=True, gc=False):
+    """Results that the sensor's own thread makes, from a copy that was quicker to take."""
+
+    make: Callable[[Any], Iterable[Result]]
+    copy: object
+    """Nothing in it may change."""
+    size: int
+    """About how many bytes it keeps alive."""
+
+    def __iter__(self) -> Iterator[Result]:
+        return iter(self.make(self.copy))
+
+
 class Retrieval(Struct, frozen=True, kw_only=True):
     """The search that the prober calls. Its functions must raise on failure, not return `[]`."""
 

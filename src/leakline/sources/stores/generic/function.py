@@ -51,6 +51,8 @@ def results_of(returned: Any, collections: tuple[type[Any], ...] = (Iterable,)) 
         return []
     if type(returned) is list:
         return [_result(item) for item in returned if item is not None]
+    if type(returned) is str:
+        return [_result(returned)]
     if type(returned) is dict and (columns := _columns(returned)) is not None:
         return columns
     if isinstance(returned, str | bytes) or _first(returned, CONTENTS) is not None:

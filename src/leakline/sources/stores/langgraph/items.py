@@ -10,7 +10,10 @@ from leakline.config.namespaces import Layout, Namespace, Ownership, has_templat
 from leakline.model.coverage import Gap
 from leakline.model.facts import Fault
 from leakline.model.observations import Observation, Row
-from leakline.sources.stores.engine import Result
+from leakline.sources.stores.engine import LazyResults, Result
+
+_text_bytes = str.__sizeof__
+"""Raises `TypeError` for anything but a string."""
 
 
 class Item(Struct, frozen=True, gc=False):
@@ -30,21 +33,28 @@ class Item(Struct, frozen=True, gc=False):
 
 def to_results(items: Iterable[Any]) -> list[Result]:
     """The SDK's items, as a search or a get returned them."""
-    results = []
-    namespace, prefix = (), ""
-    for served in items:
-        try:  # the short way for plain strings, as the sensor does this inside the host's calls
-            if served.namespace != namespace:
-                namespace, prefix = served.namespace, "/".join((*served.namespace, ""))
-            value = text = served.value
-            if type(value) is dict and len(value) == 1:
-                (text,) = value.values()
-            is_plain = text is not value and type(text) is str
-            results.append(Result(prefix + served.key, text if is_plain else _text(value)))
-        except TypeError:
-            item = Item.of(served.namespace, served.key, served.value)
-            results.append(Result(item.id, item.content))
-    return results
+    found = (Item.of(served.namespace, served.key, served.value) for served in items)
+    return [Result(item.id, item.content) for item in found]
+
+
+def lazy_results(items: Sequence[Any]) -> Iterable[Result]:
+    """The same, but quicker inside a host's call where each value is one string, as most are."""
+    fields: list[Any] = []
+    size = 0
+    try:
+        for served in items:
+            (text,) = served.value.values()
+            size += _text_bytes(text)
+            fields += served.namespace, served.key, text
+    except (AttributeError, TypeError, ValueError):
+        return to_results(items)
+    return LazyResults(_from_fields, fields, size)
+
+
+def _from_fields(fields: list[Any]) -> Iterator[Result]:
+    for namespace, key, text in zip(fields[::3], fields[1::3], fields[2::3], strict=True):
+        item = Item.of(namespace, key, text)
+        yield Result(item.id, item.content)
 
 
 def to_row(source: str, item: Item, owner: Ownership | None, *, written: bool = False) -> Row:

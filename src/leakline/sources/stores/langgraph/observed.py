@@ -1,6 +1,6 @@
 """The calls of a LangGraph store that the sensor observes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from msgspec import structs
@@ -10,7 +10,7 @@ from leakline.config.settings import StoreSettings
 from leakline.model.observations import Row
 from leakline.sources.stores.engine import Arguments, Call, Result
 from leakline.sources.stores.langgraph.clients import is_a, source
-from leakline.sources.stores.langgraph.items import Item, to_results, to_row
+from leakline.sources.stores.langgraph.items import Item, lazy_results, to_row
 
 
 def calls(client: object, settings: StoreSettings) -> list[Call]:
@@ -34,8 +34,10 @@ def calls(client: object, settings: StoreSettings) -> list[Call]:
         return [row for put in puts for row in written(put, None)]
 
     plain = [
-        Call(path="search", claimed=claimed, reads=lambda _, items: to_results(items)),
-        Call(path="get", claimed=claimed, reads=lambda _, item: to_results([item] if item else ())),
+        Call(path="search", claimed=claimed, reads=lambda _, items: lazy_results(items)),
+        Call(
+            path="get", claimed=claimed, reads=lambda _, item: lazy_results([item] if item else ())
+        ),
         Call(path="put", claimed=claimed, writes=written),
         Call(path="delete", claimed=claimed, writes=written),
     ]
@@ -58,11 +60,9 @@ def _operations(arguments: Arguments) -> list[Arguments]:
     return [each._asdict() for each in operations] if isinstance(operations, Sequence) else []
 
 
-def _served(replies: Sequence[Any]) -> list[Result]:
+def _served(replies: Sequence[Any]) -> Iterable[Result]:
     """The items in a batch's replies. A reply is an item, a list of them, namespaces or None."""
-    return to_results(
-        thing
-        for reply in replies
-        for thing in (reply if isinstance(reply, list) else [reply])
-        if hasattr(thing, "value")
+    things = (
+        thing for reply in replies for thing in (reply if isinstance(reply, list) else [reply])
     )
+    return lazy_results([thing for thing in things if hasattr(thing, "value")])
