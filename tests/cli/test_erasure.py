@@ -107,7 +107,7 @@ def test_a_record_verifies_however_it_is_saved_again(record):
     fields = json.loads(record.read_text())
     record.write_text(json.dumps(fields, sort_keys=True, indent=8), encoding="utf-16")
     result = leakline("verify", record)
-    assert (result.exit_code, "Data of alice's remains" in result.stdout) == (0, True)
+    assert (result.exit_code, "Some of alice's data remains" in result.stdout) == (0, True)
     assert Path("config/leakline/signing-key.pem").stat().st_mode & 0o077 == 0
 
 

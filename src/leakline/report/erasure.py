@@ -18,7 +18,7 @@ _REMNANTS: dict[RemnantKind, tuple[str, str]] = {
 _UNITS = {"store": "row", "traces": "span", "state": "earlier item"}
 _VERDICTS = {
     "gone": "Nothing of {}'s remains in what was searched.",
-    "remains": "Data of {}'s remains.",
+    "remains": "Some of {}'s data remains.",
     "unknown": "Cannot tell whether {} is gone.",
 }
 _IDS_SHOWN = 3

@@ -35,10 +35,11 @@ class EventQueue:
         else:
             with self._lock:
                 self._dropped += 1
-        if self._on_first:
+        if self._on_first is not None:
             with self._lock:
-                on_first, self._on_first = self._on_first, None
-            if on_first:
+                on_first: Callable[[], object] | None = self._on_first
+                self._on_first = None
+            if on_first is not None:
                 on_first()
 
     def take(self) -> tuple[list[object], int]:

@@ -130,9 +130,8 @@ class Hooks:
             try:
                 if queue.open and not is_unobserved():
                     caller, span = find_caller()
-                    call = ActiveCall(
-                        method, args[1:], kwargs, caller, span, time_ns(), outer, True
-                    )
+                    given = args[1:] if unbound else args
+                    call = ActiveCall(method, given, kwargs, caller, span, time_ns(), outer, True)
             except Exception as error:
                 queue.put(gaps.unreadable(method.via, error))
             if call is None:

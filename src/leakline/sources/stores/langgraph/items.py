@@ -10,10 +10,7 @@ from leakline.config.namespaces import Layout, Namespace, Ownership, has_templat
 from leakline.model.coverage import Gap
 from leakline.model.facts import Fault
 from leakline.model.observations import Observation, Row
-from leakline.sources.stores.engine import LazyResults, Result
-
-_text_bytes = str.__sizeof__
-"""Raises `TypeError` for anything but a string."""
+from leakline.sources.stores.engine import Result
 
 
 class Item(Struct, frozen=True, gc=False):
@@ -35,26 +32,6 @@ def to_results(items: Iterable[Any]) -> list[Result]:
     """The SDK's items, as a search or a get returned them."""
     found = (Item.of(served.namespace, served.key, served.value) for served in items)
     return [Result(item.id, item.content) for item in found]
-
-
-def lazy_results(items: Sequence[Any]) -> Iterable[Result]:
-    """The same, but quicker inside a host's call where each value is one string, as most are."""
-    fields: list[Any] = []
-    size = 0
-    try:
-        for served in items:
-            (text,) = served.value.values()
-            size += _text_bytes(text)
-            fields += served.namespace, served.key, text
-    except (AttributeError, TypeError, ValueError):
-        return to_results(items)
-    return LazyResults(_from_fields, fields, size)
-
-
-def _from_fields(fields: list[Any]) -> Iterator[Result]:
-    for namespace, key, text in zip(fields[::3], fields[1::3], fields[2::3], strict=True):
-        item = Item.of(namespace, key, text)
-        yield Result(item.id, item.content)
 
 
 def to_row(source: str, item: Item, owner: Ownership | None, *, written: bool = False) -> Row:

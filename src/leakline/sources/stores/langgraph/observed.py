@@ -1,6 +1,6 @@
 """The calls of a LangGraph store that the sensor observes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from msgspec import structs
@@ -8,9 +8,12 @@ from msgspec import structs
 from leakline.config.namespaces import Layout
 from leakline.config.settings import StoreSettings
 from leakline.model.observations import Row
-from leakline.sources.stores.engine import Arguments, Call, Result
+from leakline.sources.stores.engine import Arguments, Call, LazyResults, Result
 from leakline.sources.stores.langgraph.clients import is_a, source
-from leakline.sources.stores.langgraph.items import Item, lazy_results, to_row
+from leakline.sources.stores.langgraph.items import Item, to_results, to_row
+
+_text_bytes = str.__sizeof__
+"""Raises `TypeError` for anything but a string."""
 
 
 def calls(client: object, settings: StoreSettings) -> list[Call]:
@@ -34,10 +37,8 @@ def calls(client: object, settings: StoreSettings) -> list[Call]:
         return [row for put in puts for row in written(put, None)]
 
     plain = [
-        Call(path="search", claimed=claimed, reads=lambda _, items: lazy_results(items)),
-        Call(
-            path="get", claimed=claimed, reads=lambda _, item: lazy_results([item] if item else ())
-        ),
+        Call(path="search", claimed=claimed, reads=_served),
+        Call(path="get", claimed=claimed, reads=lambda _, item: _served(_, [item] if item else ())),
         Call(path="put", claimed=claimed, writes=written),
         Call(path="delete", claimed=claimed, writes=written),
     ]
@@ -47,7 +48,7 @@ def calls(client: object, settings: StoreSettings) -> list[Call]:
             Call(
                 path="batch",
                 claimed=batch_claimed,
-                reads=lambda _, replies: _served(replies),
+                reads=_served_in_batch,
                 writes=batch_written,
             )
         )
@@ -60,9 +61,28 @@ def _operations(arguments: Arguments) -> list[Arguments]:
     return [each._asdict() for each in operations] if isinstance(operations, Sequence) else []
 
 
-def _served(replies: Sequence[Any]) -> Iterable[Result]:
+def _served_in_batch(arguments: Arguments, replies: Sequence[Any]) -> Iterable[Result]:
     """The items in a batch's replies. A reply is an item, a list of them, namespaces or None."""
     things = (
         thing for reply in replies for thing in (reply if isinstance(reply, list) else [reply])
     )
-    return lazy_results([thing for thing in things if hasattr(thing, "value")])
+    return _served(arguments, [thing for thing in things if hasattr(thing, "value")])
+
+
+def _served(_: Arguments, items: Sequence[Any]) -> Iterable[Result]:
+    """The host waits for this. Where each value is one string, as most are, it only copies."""
+    fields: list[Any] = []
+    size = 0
+    try:
+        for served in items:
+            (text,) = served.value.values()
+            size += _text_bytes(text)
+            fields += served.namespace, served.key, text
+    except (AttributeError, TypeError, ValueError):
+        return to_results(items)
+    return LazyResults(_from_fields, fields, size)
+
+
+def _from_fields(fields: list[Any]) -> Iterator[Result]:
+    for namespace, key, text in zip(fields[::3], fields[1::3], fields[2::3], strict=True):
+        yield Result(Item.of(namespace, key, None).id, text)
