@@ -85,7 +85,7 @@ class MemoryLedger(Ledger):
         self._tables: dict[str, dict[Hashable, tuple[Any, ...]]] = {}
 
     def table(self, table: Table[Value]) -> Lookup[tuple[Value, ...]]:
-        return cast(Lookup[tuple[Value, ...]], self.built(table))
+        return cast("Lookup[tuple[Value, ...]]", self.built(table))
 
     def built(self, table: Table[Value]) -> dict[Hashable, tuple[Value, ...]]:
         if table.name not in self._tables:

@@ -1,6 +1,7 @@
 """`shared_session`: two principals use one session, thread or conversation."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from leakline.config.directory import Directory
 from leakline.ledger.ledger import Ledger
@@ -10,8 +11,9 @@ from leakline.signals.hit import Hit, place_of
 
 
 def detect(uses: Iterable[SessionUse], ledger: Ledger, directory: Directory) -> Iterator[Hit]:
+    first_use = cache(ledger.first_use)
     for use in uses:
-        first = ledger.first_use(use.session_id) or use
+        first = first_use(use.session_id) or use
         owner, reader = first.principal, use.principal
         if (
             use.anonymous

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TypeAlias
 
 from leakline.model.access import GROUP, ROLE, Readers
 from leakline.model.masks import is_masked_id
@@ -20,13 +20,9 @@ _MOST_RECIPIENTS = 32
 _LONGEST_ADDRESS = 320
 
 
-class Addressing(NamedTuple):
-    roles: Readers = ()
-    recipients: tuple[str, ...] = ()
-    reply_to: str | None = None
-
-
-NO_ADDRESSING = Addressing()
+Addressing: TypeAlias = tuple[Readers, tuple[str, ...], str | None]
+"""The user's roles, the recipients, and the address to reply to."""
+NO_ADDRESSING: Addressing = (), (), None
 
 
 @lru_cache(maxsize=1024)
@@ -50,7 +46,7 @@ def addressing(span: RawSpan, layout: Layout, send_tool: bool) -> Addressing:
         sent += found["destination"]
     if chats and not sent and span.parent_id and _SENDS.search(span.name):
         sent, chats = chats, []
-    return Addressing(
+    return (
         tuple(
             entry
             for meaning, kind in (("roles", ROLE), ("groups", GROUP))

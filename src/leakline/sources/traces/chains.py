@@ -4,8 +4,8 @@ A chain is the subtree under the topmost span that carries an identity, and that
 caller. A span without an id inherits its parent's. Span kinds play no part.
 """
 
-from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable
+from itertools import repeat
 from operator import attrgetter
 
 from msgspec import Struct, structs
@@ -16,6 +16,8 @@ from leakline.model.facts import Identity, IdKind, Span, Standing
 from leakline.sources.traces.interleaving import misfiled_requests
 from leakline.sources.traces.log_records import joined
 
+_span_id = attrgetter("span_id")
+_parent_id = attrgetter("parent_id")
 _start = attrgetter("start")
 _place_in_time = attrgetter("start", "span_id", "identity.stated")
 
@@ -209,21 +211,21 @@ class Chains:
                 step.chain = Chain(step.span, principal, "process", step.span.process.session, None)
 
 
-def _top_down(spans: list[Span]) -> Iterator[tuple[Span, int | None]]:
-    """Each span after its parent, with the position at which that parent was yielded."""
-    ids = {span.span_id for span in spans}
-    children: dict[str | None, list[Span]] = defaultdict(list)
-    for span in spans:
-        children[span.parent_id if span.parent_id in ids else None].append(span)
-    position = 0
+def _top_down(spans: list[Span]) -> list[tuple[Span, int | None]]:
+    """Each span after its parent, with the position of that parent in the result."""
+    ids = set(map(_span_id, spans))
+    children: dict[str | None, list[Span]] = {}
+    for span in reversed(spans):  # so that the first child is the first off the stack
+        children.setdefault(span.parent_id if span.parent_id in ids else None, []).append(span)
+    ordered: list[tuple[Span, int | None]] = []
     # Whatever hangs from no root hangs from a cycle, which is cut above its earliest span.
-    for top in [None] + [span.parent_id for span in spans]:
-        stack: list[tuple[Span, int | None]] = [(s, None) for s in children.pop(top, [])[::-1]]
+    for top in [None, *map(_parent_id, spans)]:
+        stack: list[tuple[Span, int | None]] = [*zip(children.pop(top, ()), repeat(None))]
         while stack:
-            span, above = stack.pop()
-            yield span, above
-            if below := children.pop(span.span_id, None):
-                stack += [(child, position) for child in reversed(below)]
-            position += 1
+            span, _ = entry = stack.pop()
+            if span.span_id in children:
+                stack += zip(children.pop(span.span_id), repeat(len(ordered)))
+            ordered.append(entry)
         if not children:
-            return
+            break
+    return ordered

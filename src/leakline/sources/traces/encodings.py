@@ -31,7 +31,7 @@ _BASE64_STRIDE = 512
 
 def parsed(value: object) -> object:
     """The object or array that `value` spells in JSON or as a Python repr, else `value`."""
-    if not isinstance(value, str):
+    if not isinstance(value, str) or not _PACKED_OPENING.match(value):
         return value
     try:
         if looks_like_repr(value):

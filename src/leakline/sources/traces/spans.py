@@ -28,6 +28,7 @@ _Names: TypeAlias = tuple[str | None, str | None, str | None]
 
 _RESPONSE_ID = re.compile(r'"id": ?"((?:chatcmpl|cmpl|gen|msg|resp)[-_][\w-]{6,128})"')
 """A provider's id inside its raw reply, where no attribute holds it."""
+_ONLY_TEXT = frozenset({str})
 _FALSE = frozenset({"false", "none", "null", "0"})
 _VERSION_KEYS = (
     "service.version",
@@ -61,6 +62,10 @@ class SpanReducer:
         self._known_ids = lru_cache(maxsize=1024, typed=True)(self._ids)
         self._known_names = lru_cache(maxsize=1024)(self._names)
         self._known_identity = lru_cache(maxsize=1024)(self._identity)
+        self._layout = self._dialects.layout
+        self._last_labels: Labels | None = None
+        self._last_values: tuple[Any, ...] = ()
+        self._last_ids: _Ids = _NOBODY, False, None, None
         self._resource: Mapping[str, Any] = {}
         self._process: tuple[Identity, str | None] = _NOBODY, None
         self._version: str | None = None
@@ -71,16 +76,12 @@ class SpanReducer:
 
     def reduce(self, raw: RawSpan) -> Span:
         attributes = raw.attributes
-        layout = self._dialects.layout((*attributes,))
+        layout = self._layout(tuple(attributes))
         ids, names = layout.ids, layout.names
-        try:
-            identity, placeholder, chain, marks = self._known_ids(ids, *ids.pick(attributes))
-            kind, agent, tool = (
-                self._known_names(names, *names.pick(attributes)) if names.keys else _NAMELESS
-            )
-        except TypeError:  # a list or an object among the values
-            identity, placeholder, chain, marks = self._ids(ids, *ids.pick(attributes))
-            kind, agent, tool = self._names(names, *names.pick(attributes))
+        if (values := ids.pick(attributes)) != self._last_values or ids is not self._last_labels:
+            self._read_ids(ids, values)
+        identity, placeholder, chain, marks = self._last_ids
+        kind, agent, tool = self._read_names(names, attributes) if names.keys else _NAMELESS
         kind = raw.kind or kind or layout.implied_kind
         if raw.resource is not self._resource and raw.resource != self._resource:
             self._read_resource(raw.resource)
@@ -127,6 +128,21 @@ class SpanReducer:
             reply_to,
             self._version,
         )
+
+    def _read_ids(self, labels: Labels, values: tuple[Any, ...]) -> None:
+        try:
+            self._last_ids = self._known_ids(labels, *values)
+        except TypeError:  # a list or an object among the values
+            self._last_ids = self._ids(labels, *values)
+        # Only text is safe to compare with the next span's: 1 == True, but they are other ids.
+        is_text = _ONLY_TEXT.issuperset(map(type, values))
+        self._last_labels, self._last_values = labels if is_text else None, values
+
+    def _read_names(self, labels: Labels, attributes: Mapping[str, Any]) -> _Names:
+        try:
+            return self._known_names(labels, *labels.pick(attributes))
+        except TypeError:
+            return self._names(labels, *labels.pick(attributes))
 
     def _fallback(
         self, raw: RawSpan, layout: Layout, kind: str | None, identity: Identity
