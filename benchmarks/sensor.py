@@ -130,7 +130,8 @@ def call_cases(sensor: leakline.Sensor) -> list[Case]:
     ]
 
 
-def main() -> int:
+def measure() -> dict[str, float]:
+    """By case, the microseconds that it adds. The first is the baseline."""
     server = HTTPServer(("127.0.0.1", 0), CountReads)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     url = f"http://127.0.0.1:{server.server_port}"
@@ -146,14 +147,17 @@ def main() -> int:
     # A hook that dropped or misread its calls would look cheap.
     if CountReads.reads != (expected := ROUNDS * CALLS * READS_PER_CALL):
         raise SystemExit(f"the sensor passed on {CountReads.reads:,} of {expected:,} reads")
+    return {case.name: statistics.median(case.added) for case in cases}
 
-    baseline = statistics.median(cases[0].added)
+
+def main() -> int:
+    cases = measure()
+    baseline, *_ = cases.values()
     print(f"{'':42}{'added µs':>9}{'ratio':>7}   (target: at most {TARGET:g})")
-    for case in cases:
-        added = statistics.median(case.added)
+    for name, added in cases.items():
         remark = "   over" if added > TARGET * baseline else ""
-        print(f"{case.name:42}{added:9.1f}{added / baseline:7.2f}{remark}")
-    return any(statistics.median(case.added) > TARGET * baseline for case in cases)
+        print(f"{name:42}{added:9.1f}{added / baseline:7.2f}{remark}")
+    return max(cases.values()) > TARGET * baseline
 
 
 if __name__ == "__main__":

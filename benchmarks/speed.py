@@ -1,10 +1,11 @@
 """The speed and memory of whole commands, as ratios to a baseline in the same run.
 
-    python -m benchmarks.speed [scan|audit|filter|atr]...
+    python -m benchmarks.speed [scan|audit|filter|atr|hook]...
 
-`scan` reads generated conversations, or the file of JSON lines that TRACES names.
-Wall time is the best of three, and memory is that of the largest process. `atr` needs Node.js and
-installs ATR's engine under .cache. Exits 1 if a target is missed.
+`scan` reads generated conversations, and also the file of JSON lines that TRACES names, if any.
+Wall time is the best of three, and means most on idle cores, so the ratio of CPU time is shown too.
+Memory is that of the largest process. `atr` needs Node.js and installs ATR's engine under .cache.
+Exits 1 if a target is missed.
 """
 
 import json
@@ -16,6 +17,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,6 +33,8 @@ LINEAR = 12
 
 class Run(NamedTuple):
     seconds: float
+    cpu_seconds: float
+    """Of the command and its workers together."""
     megabytes: float
     output: bytes
 
@@ -49,40 +53,44 @@ def measure(*command: object) -> Run:
             began = time.perf_counter()
             child = subprocess.Popen(map(str, command), stdout=output, stderr=subprocess.DEVNULL)
             _, status, usage = os.wait4(child.pid, 0)
-            seconds, child.returncode = (
-                time.perf_counter() - began,
-                os.waitstatus_to_exitcode(status),
-            )
+            seconds, cpu_seconds = time.perf_counter() - began, usage.ru_utime + usage.ru_stime
+            child.returncode = os.waitstatus_to_exitcode(status)
             if child.returncode not in (0, 1):
                 sys.exit(f"{command} ended with status {child.returncode}")
             output.seek(0)
-            runs.append(Run(seconds, usage.ru_maxrss / 1024, output.read()))
+            runs.append(Run(seconds, cpu_seconds, usage.ru_maxrss / 1024, output.read()))
     return min(runs)
 
 
 def ratio(name: str, ours: Run, baseline: Run, most: float | None = None) -> Figure:
-    detail = f"{ours.seconds:.1f} s / {baseline.seconds:.1f} s"
+    by_cpu = ours.cpu_seconds / baseline.cpu_seconds
+    detail = f"{ours.seconds:.1f} s / {baseline.seconds:.1f} s, {by_cpu:.1f} by CPU time"
     return Figure(name, ours.seconds / baseline.seconds, most, detail)
 
 
 def scan(work: Path) -> Iterator[Figure]:
-    """The ratios depend on how much of the text is new, so they have no one target."""
-    path = Path(os.environ.get("TRACES") or work / "traces.jsonl")
-    if "TRACES" not in os.environ:
-        traffic.write(path, islice(traffic.conversations(), 25_000))
+    """Generated traces have more new text for their size than recorded ones, so cost more."""
+    generated = traffic.write(work / "traces.jsonl", islice(traffic.conversations(), 25_000))
+    yield from scan_figures("generated", generated, ids=None, content=6)
+    if recorded := os.environ.get("TRACES"):
+        yield from scan_figures("TRACES", Path(recorded), ids=1, content=3)
+
+
+def scan_figures(name: str, path: Path, ids: float | None, content: float) -> Iterator[Figure]:
+    """`ids` and `content` are the targets without content and with it."""
     parse, command = measure(*PARSE, path), (*LEAKLINE, "scan", path, "--format", "json")
-    yield ratio("scan --no-content / json.loads", measure(*command, "--no-content"), parse)
-    yield ratio("scan / json.loads", full := measure(*command), parse)
-    yield Figure("scan, MB", full.megabytes, None, f"of {path.stat().st_size / 1e6:.0f} MB")
+    yield ratio(f"{name}, ids / json.loads", measure(*command, "--no-content"), parse, ids)
+    yield ratio(f"{name}, content / json.loads", full := measure(*command), parse, content)
+    yield Figure(f"{name}, MB", full.megabytes, None, f"of {path.stat().st_size / 1e6:.0f} MB")
 
 
 def audit(work: Path) -> Iterator[Figure]:
     small, large = (traffic.write(work / f"{n}.jsonl", traffic.rows(n)) for n in (10**5, 10**6))
     million = measure(*LEAKLINE, "audit", large, "--format", "json")
-    yield ratio("audit of 1M rows / json.loads", million, measure(*PARSE, large), 15)
+    yield ratio("audit of 1M rows / json.loads", million, measure(*PARSE, large), 10)
     tenth = measure(*LEAKLINE, "audit", small, "--format", "json")
     yield ratio("audit of 1M rows / of 100k", million, tenth, LINEAR)
-    yield Figure("audit of 1M rows, MB", million.megabytes, 2000)
+    yield Figure("audit of 1M rows, MB", million.megabytes, 1000)
 
 
 def broken_filter(work: Path) -> Iterator[Figure]:
@@ -129,11 +137,21 @@ def atr(work: Path) -> Iterator[Figure]:
     yield ratio("a trace of 100k spans / 10k", long_trace(10**5), long_trace(10**4), LINEAR)
 
 
+def hook(_work: Path) -> Iterator[Figure]:
+    from benchmarks import sensor  # it needs LangGraph and the OpenTelemetry SDK
+
+    (_, baseline), *cases = sensor.measure().items()
+    name, worst = max(cases, key=itemgetter(1))
+    detail = f"{worst:.1f} µs / {baseline:.1f} µs: {name}"
+    yield Figure("sensor hook / BatchSpanProcessor", worst / baseline, sensor.TARGET, detail)
+
+
 BENCHMARKS: dict[str, Callable[[Path], Iterator[Figure]]] = {
     "scan": scan,
     "audit": audit,
     "filter": broken_filter,
     "atr": atr,
+    "hook": hook,
 }
 
 
