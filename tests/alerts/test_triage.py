@@ -12,6 +12,7 @@ from leakline.storage.errors import NotFoundError, StaleError
 from tests.storage.make_fixture import SETTINGS
 from tests.storage.world import (
     STORE,
+    decrypted,
     eventually,
     feed,
     opened,
@@ -19,7 +20,6 @@ from tests.storage.world import (
     settings_for,
     trace_id,
     turn,
-    unsealed,
 )
 
 
@@ -143,7 +143,7 @@ def test_forgetting_reaches_the_traces_of_dismissed_findings(state, watch):
     monitor.close()
     with opened(state) as database:
         forget(database, settings_for(state), "bob")
-    assert "bob" not in unsealed(state)
+    assert "bob" not in decrypted(state)
 
 
 def test_a_ruling_from_format_1_has_a_history_and_can_be_undone(state, watch):

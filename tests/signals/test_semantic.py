@@ -17,7 +17,7 @@ from leakline.text.embeddings import Embedder
 from tests.cli.running import leakline as command
 from tests.embedding import model_or_skip
 from tests.front_ends import monitored
-from tests.storage.world import all_bytes, unsealed
+from tests.storage.world import all_bytes, decrypted
 from tests.traffic import (
     MORTGAGE,
     ORCHIDS,
@@ -155,7 +155,7 @@ def test_no_output_log_or_state_holds_the_text(caplog):
     for form in ("text", "json", "jsonl", "sarif", "html", "atr-event"):
         write(report, form, out)
     state = Path("state")
-    kept = repr((report, out.getvalue(), caplog.text, all_bytes(state), unsealed(state)))
+    kept = repr((report, out.getvalue(), caplog.text, all_bytes(state), decrypted(state)))
     assert [word for word in ("naproxen", "Brendan", "operated", "Larkspur") if word in kept] == []
 
 

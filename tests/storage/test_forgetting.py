@@ -12,6 +12,7 @@ from tests.storage.world import (
     JAZZ,
     LEAK,
     all_bytes,
+    decrypted,
     events,
     facts_of,
     feed,
@@ -25,7 +26,6 @@ from tests.storage.world import (
     sql,
     stored,
     turn,
-    unsealed,
 )
 
 EVERYTHING = (
@@ -50,12 +50,12 @@ def test_nothing_names_them_afterwards_even_under_the_key(state, webhook):
     with opened(state) as database:
         for finding in report.findings:
             Triage(database, Settings()).decide(finding.id, "confirmed", "")
-    assert "alice" in unsealed(state)
+    assert "alice" in decrypted(state)
 
     gone = erase(state, "alice")
 
     assert (gone.facts, gone.findings) == (8, 3)
-    assert "alice" not in unsealed(state)
+    assert "alice" not in decrypted(state)
     assert b"alice" not in all_bytes(state)
     assert pairs(stored(state)) == [("carol", "bob"), ("frank", "erin")]
     assert len(events(state, "finding.opened")) == 2
@@ -85,11 +85,11 @@ def test_their_records_go_from_the_traces_of_others(state):
     tool, *rest = turn(1, "bob")
     record = {"output.value": '{"user_id": "alice", "note": "walnuts"}'}
     run(state, structs.replace(tool, attributes=tool.attributes | record), *rest)
-    assert "alice" in unsealed(state)
+    assert "alice" in decrypted(state)
 
     erase(state, "alice")
 
-    assert "alice" not in unsealed(state)
+    assert "alice" not in decrypted(state)
     assert len(records(state, "facts.spans")) == 3
 
 
@@ -109,7 +109,7 @@ def test_a_running_monitor_forgets_too(state, watch):
     feed(monitor, read("erin", "m1", ALLERGY, number=9), read("erin", "m2", number=10))
 
     assert pairs(monitor.report()) == [("bob", "erin"), ("carol", "bob"), ("frank", "erin")]
-    assert "alice" not in unsealed(state)
+    assert "alice" not in decrypted(state)
 
 
 def test_aliases_go_too_but_a_session_with_the_same_id_does_not(state):
@@ -129,5 +129,5 @@ def test_facts_that_are_not_judged_yet_go_too(state, watch):
     monitor = watch()
     monitor.submit(facts_of(*EVERYTHING))
     erase(state, "alice")
-    assert "alice" not in unsealed(state)
+    assert "alice" not in decrypted(state)
     assert pairs(monitor.report()) == [("carol", "bob"), ("frank", "erin")]

@@ -11,6 +11,7 @@ from tests.storage.world import (
     KEY,
     LEAK,
     all_bytes,
+    decrypted,
     facts_of,
     read,
     row,
@@ -18,7 +19,6 @@ from tests.storage.world import (
     run,
     settings_for,
     turn,
-    unsealed,
 )
 
 SECRETS = (
@@ -48,13 +48,13 @@ def test_no_content_is_kept_or_sent_even_under_the_key(state, watch, webhook, ca
     assert len(report.findings) == 3
     assert any(finding.evidence.excerpt for finding in report.findings)
     assert webhook.requests
-    kept = repr((while_open, all_bytes(state), unsealed(state), webhook.bodies, caplog.text))
+    kept = repr((while_open, all_bytes(state), decrypted(state), webhook.bodies, caplog.text))
     assert [piece for piece in PIECES if piece in kept] == []
 
 
 def test_a_run_keeps_no_content(state):
     assert len(run(state, *SECRETS).findings) == 3
-    kept = repr((all_bytes(state), unsealed(state)))
+    kept = repr((all_bytes(state), decrypted(state)))
     assert [piece for piece in PIECES if piece in kept] == []
 
 

@@ -140,7 +140,7 @@ def records(directory, section, value_type=object, **overrides):
     ]
 
 
-def unsealed(directory):
+def decrypted(directory):
     """Everything that someone who has the key could read."""
     sections = {name for part in parts(directory) for name in part.manifest.sections}
     with opened(directory) as database:

@@ -18,14 +18,14 @@ from leakline.model.errors import LeaklineError
 @options.config
 def rotate_key(new_key_file: str | None, **_: object) -> None:
     """Encrypt a state under a new key."""
-    from leakline.storage import rotation
+    from leakline.pipeline import key_rotation
 
     settings = options.settings_from()
     if settings.state.key and new_key_file is None:
         raise LeaklineError("the key is set outside the state, so give the new one: --new-key-file")
     secret = None if new_key_file is None else _read_key(new_key_file)
     with open_state(settings) as database:
-        rotation.rotate_key(database, secret)
+        key_rotation.rotate_key(database, secret)
     if secret:
         say("changed the key; set LEAKLINE_STATE_KEY to it, and restart servers and sensors")
     else:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Hashable, Iterable
+from functools import reduce
 from hashlib import blake2b
 
 import numpy as np
@@ -24,12 +25,18 @@ def new_key() -> bytes:
     return os.urandom(64)
 
 
+def extended_key(key: bytes) -> bytes:
+    """The key of a `KeyHasher` whose hashes are those under `key`, `rehashed`."""
+    return key + os.urandom(32)
+
+
 class KeyHasher:
     """Keyed 64-bit hashes. Without the key, a guessed name or word cannot be checked."""
 
     def __init__(self, key: bytes) -> None:
         self._fingerprint_key = key[:32]
-        self._names = blake2b(key[32:], digest_size=8)  # with BLAKE2, a secret prefix is a key
+        self._names = blake2b(key[32:64], digest_size=8)  # with BLAKE2, a secret prefix is a key
+        self._rotations = [key[start : start + 32] for start in range(64, len(key), 32)]
 
     def names(self, names: Iterable[Hashable]) -> Keys:
         hashes, keyed = bytearray(), self._names.copy
@@ -37,14 +44,14 @@ class KeyHasher:
             state = keyed()
             state.update(packed)
             hashes += state.digest()
-        return np.frombuffer(hashes, "<u8")
+        return reduce(_rehash, self._rotations, np.frombuffer(hashes, "<u8"))
 
     def fingerprints(self, fingerprints: Keys) -> Keys:
-        hashes = np.empty(len(fingerprints), np.uint64)
-        for start in range(0, len(fingerprints), _BLOCKS_AT_ONCE):
-            some = slice(start, start + _BLOCKS_AT_ONCE)
-            hashes[some] = _encrypt_numbers(self._fingerprint_key, fingerprints[some])[:, 0]
-        return hashes
+        return reduce(_rehash, self._rotations, _hash(fingerprints, self._fingerprint_key))
+
+    def rehashed(self, hashes: Keys) -> Keys:
+        """What hashes from before the key was last extended are now."""
+        return _rehash(hashes, self._rotations[-1])
 
 
 class PartCipher:
@@ -77,6 +84,19 @@ class PartCipher:
         starts = position // BLOCK + numbers.astype(np.int64) * blocks
         stream = _encrypt_numbers(self._rows_key, (starts[:, None] + np.arange(blocks)).ravel())
         return rows ^ stream.view(np.uint8).reshape(rows.shape)
+
+
+def _hash(numbers: Keys, key: bytes) -> Keys:
+    hashes = np.empty(len(numbers), np.uint64)
+    for start in range(0, len(numbers), _BLOCKS_AT_ONCE):
+        some = slice(start, start + _BLOCKS_AT_ONCE)
+        hashes[some] = _encrypt_numbers(key, numbers[some])[:, 0]
+    return hashes
+
+
+def _rehash(hashes: Keys, key: bytes) -> Keys:
+    """The last bit is ignored, since the ids that are stored lack it."""
+    return _hash(hashes >> np.uint64(1), key)
 
 
 def _encrypt_numbers(key: bytes, numbers: NDArray[np.integer]) -> Keys:

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -88,6 +88,11 @@ class Database:
     def execute_many(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
         with self.guarded():
             self._connected().executemany(statement, rows)
+
+    def define(self, name: str, function: Callable[[Any], Any]) -> None:
+        """Lets the statements of this transaction call a function of one argument."""
+        with self.guarded():
+            self._connected().create_function(name, 1, function)
 
     def number(self, query: str, *parameters: object) -> int:
         """The first column of the first row, or 0 for none."""

@@ -16,7 +16,7 @@ from leakline.text.postings import ENTRY, FirstPrincipals, Found, Postings, join
 from leakline.text.times import NEVER
 
 HASH_KEY = Records("hash_key", bytes)
-"""The key under which names and fingerprints are hashed. It is random, and outlives a rotation."""
+"""The key under which names and fingerprints are hashed. Each rotation extends it."""
 
 
 class Store(Catalog):
@@ -25,6 +25,12 @@ class Store(Catalog):
         self.hash_key = hash_key or _hash_key(database)
         self.hasher = KeyHasher(self.hash_key)
         self._minima: dict[str, _Minima] = {}
+
+    def refresh(self) -> list[Part]:
+        loaded = super().refresh()
+        if self.database.directory and (key := _hash_key(self.database)) != self.hash_key:
+            self.hash_key, self.hasher = key, KeyHasher(key)
+        return loaded
 
     def having(self, name: str) -> list[Part]:
         """The parts with a section of this name, oldest first."""
@@ -153,8 +159,9 @@ def _joined(found: list[tuple[Keys, Numbers]]) -> tuple[Keys, Keys]:
 
 
 def _hash_key(database: Database) -> bytes:
-    if key := HASH_KEY.get(database, ""):
-        return key
+    with database.reading():  # which takes up a rotated key
+        if key := HASH_KEY.get(database, ""):
+            return key
     with database.writing():
         key = HASH_KEY.get(database, "") or new_key()  # another process may have been quicker
         HASH_KEY.put(database, "", key, expires=False)
