@@ -4,6 +4,7 @@ Forking is unsafe beside other threads, and impossible on Windows. The work then
 calling process, and gives the same results.
 """
 
+import gc
 import os
 import signal
 import threading
@@ -109,7 +110,12 @@ def _inherit(work: Callable[[Any], Any]) -> None:
     global _work
     _work = work
     become_worker()
+    gc.freeze()  # or a collection would write to, and so copy, all of the parent's objects
+    gc.disable()
 
 
 def _call(item: Any) -> Any:
-    return _work(item)
+    try:
+        return _work(item)
+    finally:
+        gc.collect()  # which is quick between items, when few objects are alive

@@ -1,6 +1,7 @@
 """What Leakline keeps of an observation: who, what and when, without the content.
 
-Facts are stored as arrays in field order. Add a field only at the end, with a default.
+Facts are stored as arrays in field order, without the defaults at their end. So add a field only
+at the end, with a default, and never change a default.
 """
 
 from collections.abc import Callable
@@ -65,7 +66,7 @@ def best_standing(standing: Standing, other: Standing | None) -> Standing:
     return min(standing, other or standing, key=_STANDINGS.index)
 
 
-class Fact(Struct, frozen=True, array_like=True, gc=False):
+class Fact(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     pass
 
 
@@ -207,7 +208,6 @@ class Holding(Fact, frozen=True):
     follows: Digest | None = None
     part_of: Digest | None = None
     """These four are as in the `Read` or `Passage` that the holding came from."""
-    """These three are as in the `Read` or `Passage` that the holding came from."""
     inputs: tuple[int, ...] = ()
     """For an output, the codes of the last texts that its request was given."""
 

@@ -13,14 +13,26 @@ capital in the middle of a sentence. MASK: a scrubber removed something before i
 ANY_SEGMENT = SENTENCE | LINE | VALUE
 
 
-def _points(characters: str) -> NDArray[np.intp]:
-    return np.array([ord(character) for character in characters], np.intp)
+_NEWLINE, _STOP, _AFTER_A_STOP, _WIDE_STOP, _QUOTE, _OPENING, _CLOSING = (1 << n for n in range(7))
 
 
-_NEWLINES = _points("\n\r\x85\u2028\u2029")
-_STOPS, _AFTER_A_STOP = _points(".!?\u061f\u0964"), _points(" \t\"')")
-_WIDE_STOPS = _points("\u3002\uff01\uff1f")
-_QUOTES, _OPENING, _CLOSING = _points("\"'"), _points("[{"), _points(",:]}")
+def _sign_table() -> NDArray[np.uint8]:
+    """By code point, which kinds of sign a character is."""
+    table = np.zeros(0x110000, np.uint8)
+    for kind, characters in {
+        _NEWLINE: "\n\r\x85\u2028\u2029",
+        _STOP: ".!?\u061f\u0964",
+        _AFTER_A_STOP: " \t\"')",
+        _WIDE_STOP: "\u3002\uff01\uff1f",
+        _QUOTE: "\"'",
+        _OPENING: "[{",
+        _CLOSING: ",:]}",
+    }.items():
+        table[[*map(ord, characters)]] |= kind
+    return table
+
+
+_SIGNS = _sign_table()
 
 
 def word_marks(letters: Letters, starts: Indices, firsts: Indices) -> NDArray[np.uint8]:
@@ -29,9 +41,10 @@ def word_marks(letters: Letters, starts: Indices, firsts: Indices) -> NDArray[np
     signs = np.flatnonzero((classes < IDEOGRAPH) & (classes != SPACE))
     sign = points[signs]
     before, after = points.take(signs - 1, mode="wrap"), points.take(signs + 1, mode="clip")
-    newline, after_newline = np.isin(sign, _NEWLINES), np.isin(before, _NEWLINES)
-    stop = np.isin(sign, _STOPS) & np.isin(after, _AFTER_A_STOP) | np.isin(sign, _WIDE_STOPS)
-    quote = np.isin(sign, _QUOTES) & (np.isin(before, _OPENING) | np.isin(after, _CLOSING))
+    kind, kind_before, kind_after = _SIGNS.take(sign), _SIGNS.take(before), _SIGNS.take(after)
+    newline, after_newline = kind & _NEWLINE > 0, kind_before & _NEWLINE > 0
+    stop = (kind & _STOP > 0) & (kind_after & _AFTER_A_STOP > 0) | (kind & _WIDE_STOP > 0)
+    quote = (kind & _QUOTE > 0) & (kind_before & _OPENING | kind_after & _CLOSING > 0)
     # A hyphen or an apostrophe between two letters is part of the words.
     around = np.minimum(classes.take(signs - 1, mode="wrap"), classes.take(signs + 1, mode="clip"))
     inner = (around > IDEOGRAPH) & ~newline
@@ -49,5 +62,5 @@ def word_marks(letters: Letters, starts: Indices, firsts: Indices) -> NDArray[np
     marks = marks[:-1]
     marks[firsts] = LINE
     capital = letters.is_capital(starts) & (marks & ANY_SEGMENT == 0)
-    marks[capital | (classes[starts] == DIGIT)] |= NAME
+    marks |= (capital | (classes.take(starts) == DIGIT)) * np.uint8(NAME)
     return marks

@@ -7,6 +7,7 @@ state. How they are then compared (`text.segments`) is free to change.
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +36,9 @@ IDENTIFIER = np.dtype([("key", "<u8"), ("family", "<u4"), ("start", "<u4"), ("si
 EDGE = np.dtype([("key", "<u8"), ("size", "u1")])
 """The first and last token of a short text, which may be halves of an identifier cut in two."""
 
+_Spans: TypeAlias = tuple[Indices, Indices]
+"""Where some stretches of `Letters` start and end."""
+
 _LONGEST_TOKEN = 255
 _LONGEST_PIECE, _SHORTEST_HALF = 80, 4
 _OPENING = 24
@@ -46,11 +50,11 @@ def fingerprint(texts: Sequence[tuple[Digest, str]], *, keep_plain: bool = False
     lengths = np.array([len(text) for _, text in texts], np.intp)
     bounds = np.concatenate([[0], np.cumsum(lengths + 1)])
     letters = Letters(joined)
-    tokens = _tokens(letters)
+    words, tokens = runs(letters.classes >= LETTER), _tokens(letters)
     columns = zip(
         texts,
-        *_words(letters, tokens, bounds),
-        *_identifiers(letters, tokens, joined, bounds),
+        *_words(letters, words, tokens, bounds),
+        *_identifiers(letters, words, tokens, joined, bounds),
         _edges(letters, tokens, bounds, lengths),
         strict=True,
     )
@@ -58,7 +62,7 @@ def fingerprint(texts: Sequence[tuple[Digest, str]], *, keep_plain: bool = False
         Text(
             digest,
             len(text),
-            words,
+            hashes,
             found,
             edges,
             text if keep_plain else text[:_OPENING],
@@ -66,12 +70,15 @@ def fingerprint(texts: Sequence[tuple[Digest, str]], *, keep_plain: bool = False
             stems,
             entropies,
         )
-        for (digest, text), words, marks, stems, found, entropies, edges in columns
+        for (digest, text), hashes, marks, stems, found, entropies, edges in columns
     ]
 
 
-def hashed_words(letters: Letters) -> tuple[NDArray[np.uint32], Indices, Indices]:
-    starts, ends = runs(letters.classes >= LETTER)
+def hashed_words(
+    letters: Letters, spaced: _Spans | None = None
+) -> tuple[NDArray[np.uint32], Indices, Indices]:
+    """`spaced` are the runs of letters and digits, if they are known already."""
+    starts, ends = spaced or runs(letters.classes >= LETTER)
     ideographs = letters.classes == IDEOGRAPH
     if ideographs.any():
         twos = np.flatnonzero(ideographs[:-1] & ideographs[1:])
@@ -85,9 +92,9 @@ def _word_hash(letters: Letters, starts: Indices, ends: Indices) -> NDArray[np.u
     return (hashes ^ hashes >> np.uint64(32)).astype(np.uint32)
 
 
-def _words(letters: Letters, tokens: tuple[Indices, Indices], bounds: Indices) -> list[list[bytes]]:
+def _words(letters: Letters, spaced: _Spans, tokens: _Spans, bounds: Indices) -> list[list[bytes]]:
     """By text, the words, their marks and their stems."""
-    hashes, starts, ends = hashed_words(letters)
+    hashes, starts, ends = hashed_words(letters, spaced)
     words = np.empty(len(hashes), WORD)
     words["hash"] = hashes
     stems = _word_hash(letters, *stem_spans(letters, starts, ends, tokens)) ^ hashes
@@ -96,7 +103,7 @@ def _words(letters: Letters, tokens: tuple[Indices, Indices], bounds: Indices) -
     return [_by_text(each, cuts) for each in (words, marks, stems)]
 
 
-def _tokens(letters: Letters) -> tuple[Indices, Indices]:
+def _tokens(letters: Letters) -> _Spans:
     """Words together with what joins them in an address, a key or a number written in groups."""
     classes = letters.classes
     inside = classes >= LETTER
@@ -108,7 +115,7 @@ def _tokens(letters: Letters) -> tuple[Indices, Indices]:
     return runs(inside)
 
 
-def _grouped_numbers(letters: Letters) -> tuple[Indices, Indices]:
+def _grouped_numbers(letters: Letters) -> _Spans:
     """Long numbers however they are spaced, as in "06 12 84 56 93"."""
     inside = letters.classes == DIGIT
     inside[1:-1] |= (letters.classes[1:-1] == SPACE) & inside[:-2] & inside[2:]
@@ -118,31 +125,31 @@ def _grouped_numbers(letters: Letters) -> tuple[Indices, Indices]:
     return starts[grouped], ends[grouped]
 
 
-def _grouped_codes(letters: Letters, words: tuple[Indices, Indices]) -> tuple[Indices, Indices]:
+def _grouped_codes(letters: Letters, words: _Spans) -> _Spans:
     """Codes written in groups of four capitals or digits, as in "GB29 NWBK 6016 1331 9268 19"."""
     starts, ends = words
-    is_code = (letters.classes[ends - 1] == DIGIT) | letters.is_capital(ends - 1)
+    is_code = (letters.classes.take(ends - 1) == DIGIT) | letters.is_capital(ends - 1)
     sizes = ends - starts
-    spaced = (starts[1:] - ends[:-1] == 1) & (letters.classes[ends[:-1]] == SPACE)
+    spaced = (starts[1:] - ends[:-1] == 1) & (letters.classes.take(ends[:-1]) == SPACE)
     first, last = runs(spaced & is_code[:-1] & is_code[1:] & (sizes[:-1] == 4) & (sizes[1:] <= 4))
     several = last - first > 1
     return starts[first[several]], ends[last[several]]
 
 
 def _identifiers(
-    letters: Letters, tokens: tuple[Indices, Indices], text: str, bounds: Indices
+    letters: Letters, words: _Spans, tokens: _Spans, text: str, bounds: Indices
 ) -> list[list[bytes]]:
     """By text, the identifiers and their entropies."""
-    telling = np.flatnonzero((letters.classes == DIGIT) | (letters.classes == AT))
-    grouped = _grouped_numbers(letters), _grouped_codes(letters, runs(letters.classes >= LETTER))
+    telling = np.flatnonzero(np.append((letters.classes == DIGIT) | (letters.classes == AT), True))
+    grouped = _grouped_numbers(letters), _grouped_codes(letters, words)
     starts, ends = map(np.concatenate, zip(tokens, *grouped, strict=True))
     sizes = letters.size(starts, ends)
-    long = (sizes >= identifiers.SHORTEST) & (sizes <= _LONGEST_TOKEN)
-    starts, ends = starts[long], ends[long]
-    likely = np.searchsorted(telling, starts) < np.searchsorted(telling, ends)
-    likely |= sizes[long] >= identifiers.SHORTEST_OF_LETTERS
+    long = np.flatnonzero((sizes >= identifiers.SHORTEST) & (sizes <= _LONGEST_TOKEN))
+    starts, ends, sizes = starts.take(long), ends.take(long), sizes.take(long)
+    likely = telling.take(np.searchsorted(telling, starts)) < ends
+    likely |= sizes >= identifiers.SHORTEST_OF_LETTERS
     starts, ends = np.divmod(np.unique(starts[likely] << 32 | ends[likely]), 1 << 32)
-    places = zip(letters.offsets[starts].tolist(), letters.offsets[ends - 1].tolist(), strict=True)
+    places = zip(letters.offsets(starts).tolist(), letters.offsets(ends - 1).tolist(), strict=True)
     kinds = [identifiers.classify(text[first : last + 1]) for first, last in places]
     kept = np.array([kind is not None for kind in kinds], bool)
     found = np.empty(kept.sum(), IDENTIFIER)
@@ -157,9 +164,9 @@ def _locate(
     found: NDArray[np.void], letters: Letters, starts: Indices, ends: Indices, bounds: Indices
 ) -> Indices:
     """Fills in each record's start within its text and its size. Returns where texts begin."""
-    offsets = letters.offsets[starts]
+    offsets = letters.offsets(starts)
     cuts = np.searchsorted(offsets, bounds)
-    found["size"] = np.minimum(letters.offsets[ends - 1] + 1 - offsets, _LONGEST_TOKEN)
+    found["size"] = np.minimum(letters.offsets(ends - 1) + 1 - offsets, _LONGEST_TOKEN)
     found["start"] = offsets - np.repeat(bounds[:-1], np.diff(cuts))
     return cuts
 
@@ -171,11 +178,9 @@ def _by_text(found: NDArray[np.generic], cuts: Indices) -> list[bytes]:
     return [packed[start:end] for start, end in pairwise((cuts * found.itemsize).tolist())]
 
 
-def _edges(
-    letters: Letters, tokens: tuple[Indices, Indices], bounds: Indices, lengths: Indices
-) -> list[bytes]:
+def _edges(letters: Letters, tokens: _Spans, bounds: Indices, lengths: Indices) -> list[bytes]:
     starts, ends = tokens
-    cuts = np.searchsorted(letters.offsets[starts], bounds)
+    cuts = np.searchsorted(letters.offsets(starts), bounds)
     short = np.flatnonzero((lengths <= _LONGEST_PIECE) & (np.diff(cuts) > 0))
     chosen = np.stack([cuts[short], cuts[short + 1] - 1], axis=1)
     # A half has a digit, a joiner or a capital inside it, which an ordinary word has not.

@@ -72,10 +72,11 @@ class Letters:
             for point in np.unique(points[classes == UNSEEN]).tolist():
                 _learn(point)
             classes = _CLASSES.take(points)
-        self.offsets: Indices = np.flatnonzero(classes != SKIPPED)
-        """Where in the text each position of these arrays is."""
-        if len(self.offsets) < len(points):
-            points, classes = points[self.offsets], classes[self.offsets]
+        self._offsets = (
+            None if classes.min(initial=LETTER) > SKIPPED else np.flatnonzero(classes > SKIPPED)
+        )
+        if self._offsets is not None:
+            points, classes = points.take(self._offsets), classes.take(self._offsets)
         self.points: Indices = points
         self.classes: NDArray[np.uint8] = classes
         self._sizes: Indices = _running_sums(_SIZES.take(points))
@@ -86,14 +87,19 @@ class Letters:
         self._inverses = _powers(pow(_BASE, -1, _MODULUS), count)
 
     def hash(self, starts: Indices, ends: Indices) -> Keys:
-        return (self._sums[ends] - self._sums[starts]) * self._inverses[self._sizes[starts]]
+        sums = self._sums.take(ends) - self._sums.take(starts)
+        return sums * self._inverses.take(self._sizes.take(starts))
+
+    def offsets(self, places: Indices) -> Indices:
+        """Where in the text these positions of the arrays are."""
+        return places if self._offsets is None else self._offsets.take(places)
 
     def is_capital(self, places: Indices) -> Mask:
-        return _CAPITALS[self.points[places]]
+        return _CAPITALS.take(self.points.take(places))
 
     def size(self, starts: Indices, ends: Indices) -> Indices:
         """How many letters and digits each stretch holds."""
-        return self._sizes[ends] - self._sizes[starts]
+        return self._sizes.take(ends) - self._sizes.take(starts)
 
 
 def _running_sums(values: NDArray[Any]) -> NDArray[Any]:
@@ -106,5 +112,7 @@ def _running_sums(values: NDArray[Any]) -> NDArray[Any]:
 
 def runs(inside: Mask) -> tuple[Indices, Indices]:
     """Where each run of True starts and ends."""
-    edges = np.flatnonzero(np.diff(inside, prepend=False, append=False))
-    return edges[::2], edges[1::2]
+    padded = np.zeros(len(inside) + 2, bool)
+    padded[1:-1] = inside
+    edges = np.flatnonzero(padded[1:] != padded[:-1])
+    return edges[::2].copy(), edges[1::2].copy()

@@ -8,7 +8,7 @@ import struct
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from hashlib import blake2b
-from itertools import starmap
+from itertools import accumulate, pairwise, starmap
 from typing import Self
 
 import numpy as np
@@ -180,6 +180,12 @@ class Found(Struct, frozen=True):
             return []
         first = self.first.item(position)
         return listed(self.entries.take(self.ranks[first : first + count]))
+
+    def of_each(self) -> list[list["Entry"]]:
+        """`of` for every key, at far less cost."""
+        entries = listed(self.entries.take(self.ranks.take(ranges(self.first, self.count))))
+        bounds = pairwise(accumulate(self.count.tolist(), initial=0))
+        return [entries[start:end] for start, end in bounds]
 
 
 class Entry(Struct, frozen=True, gc=False):
