@@ -74,7 +74,9 @@ def read_queries(
     past = np.flatnonzero(is_past)
     positions, entries = seen[past].every()
     past = past[positions]
-    unexplained = ~np.where(authored, held & is_typed, held)
+    # So was an input that the reader gave before, such as the older part of a transcript.
+    is_repeat = (own["source"] == postings.FILLED) & (own["time"] < times)
+    unexplained = ~np.where(authored, held & is_typed | is_repeat, held)
     unexplained[past[(entries["who"] == who[past]) & (entries["time"] < times[past])]] = False
     as_of = np.minimum(times, np.where(first["who"] == who, first["time"], second["time"]))
 

@@ -242,7 +242,10 @@ def _with_newest(inputs: list[Entry], typed: Role) -> list[Entry]:
         if inputs[at][1].role == "history":
             if typed == "input":
                 inputs = [_as(e[1], "prompt") if e[1].role == "input" else e for e in inputs]
-            inputs[at] = _as(inputs[at][1], typed)
+            first, whole = at, inputs[at][1].part_of
+            while whole and first and inputs[first - 1][1].part_of == whole:
+                first -= 1  # to the first section of a transcript
+            inputs[first : at + 1] = [_as(passage, typed) for _, passage in inputs[first : at + 1]]
             break
     return inputs
 

@@ -1,11 +1,11 @@
 """Turns one attribute's value into passages, once: every prompt repeats the history before it."""
 
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from hashlib import sha256
 from typing import Any, TypeAlias, get_args
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from leakline.config.directory import Directory
 from leakline.model.facts import Digest, Passage, Role, Unread
@@ -15,6 +15,7 @@ from leakline.sources.traces.dialects import Message, Messages
 from leakline.sources.traces.encodings import is_cut_text, is_plain, without_media
 from leakline.sources.traces.payloads import Payloads, Place
 from leakline.sources.traces.records import Piece
+from leakline.sources.traces.transcripts import is_transcript, sections
 
 _ROLE_IN_PROMPT: dict[Speaker, Role] = {
     "user": "history",
@@ -24,6 +25,8 @@ _ROLE_IN_PROMPT: dict[Speaker, Role] = {
     "system": "prompt",
 }
 _ANSWERS = ("answer", "past_answer")
+_MAY_GROW = ("input", "history", "prompt")
+"""The roles of a text that may be the whole conversation so far."""
 _SHORTEST_PROSE = 5
 """Anything shorter may be "null" or "None"."""
 _REMEMBERED = 1 << 22
@@ -154,9 +157,26 @@ class Values:
                 # Strands ends an agent's answer with a newline that the model did not write.
                 text = without_media(text.rstrip() if role in _ANSWERS else text)
             is_returned = returned and role not in ("answer", "result")
-            if entry := self._entry(role, field, piece, text, written, is_returned):
+            if (
+                text
+                and role in _MAY_GROW
+                and not (piece.item_id or piece.owner)
+                and is_transcript(text)
+            ):
+                entries += self._sections(role, field, piece, text, is_returned)
+            elif entry := self._entry(role, field, piece, text, written, is_returned):
                 entries.append(entry)
         return Entries(tuple(entries), unread)
+
+    def _sections(
+        self, role: Role, field: str, piece: Piece, text: str, returned: bool
+    ) -> Iterator[Entry]:
+        """The field of a section says at which character it starts, as in "input.value[4096:]"."""
+        whole = _digest_of(piece.whole or text)
+        for start, section in sections(text):
+            name = f"{field}[{start}:]" if start else field
+            if entry := self._entry(role, name, Piece(section), section, False, returned):
+                yield entry[0], structs.replace(entry[1], part_of=whole)
 
     def _entry(
         self, role: Role, field: str, piece: Piece, text: str | None, written: bool, returned: bool
@@ -192,8 +212,13 @@ class Values:
         return Entries(((key, Passage(*key, False, sys.intern(name))),), unread)
 
     def _digest_prose(self, text: str, kept: str) -> _Prose | None:
-        """`kept` is the part of the text that is compared. None if the text is not prose."""
-        if len(text) < _SHORTEST_PROSE or not is_plain(text) or is_mask(text):
+        """`kept` is the part of the text that is compared. None if it is not one piece of prose."""
+        if (
+            len(text) < _SHORTEST_PROSE
+            or not is_plain(text)
+            or is_mask(text)
+            or is_transcript(text)
+        ):
             return None
         kept = without_media(kept)
         digest = self._digest(kept) if self._digest and kept else None
