@@ -16,7 +16,7 @@ from tests.cli.running import leakline as command
 from tests.cluster.world import SIGNALS, signals, written
 from tests.pipeline.mixed import LEAKS, SPANS
 from tests.storage.world import stored
-from tests.traffic import leaks, write_lines, write_spans
+from tests.traffic import ORCHIDS, SURGERY, leaks, row, write_lines, write_spans
 
 pytestmark = [pytest.mark.spark, pytest.mark.usefixtures("scratch")]
 
@@ -66,6 +66,15 @@ def test_parquet_and_a_dataframe(spark):
     assert leaks(report.findings) == leaks(local.findings)
     assert report.coverage == local.coverage
     assert signals(report, leakline.scan(traces)) >= SIGNALS
+
+
+def test_two_stores_that_use_the_same_ids(spark):
+    first = here(write_lines("first.jsonl", [row("1", "alice", SURGERY)]))
+    rows = [row("1", "bob", SURGERY, minute=60), row("2", "carol", ORCHIDS)]
+    stores = [first, here(write_lines("second.jsonl", rows))]
+    report = leakline.audit(stores, engine="spark")
+    assert leaks(report.findings) == [("alice", "bob", "content")]
+    assert report == leakline.audit(stores)
 
 
 def test_the_work_is_done_in_two_other_processes(spark):

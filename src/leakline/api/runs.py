@@ -28,8 +28,7 @@ def run_scan(
     progress: Progress | None = None,
 ) -> Report:
     if spark.is_wanted(settings, *stores, *given):
-        store = spark.only_store(stores)
-        return spark.run([("store", store), *(("traces", each) for each in given)], settings)
+        return spark.run(stores, [("traces", each) for each in given], settings)
     inputs = [str(path) for path in given]
     opened = open_stores(stores, settings.store)
     traces = sources.TraceInputs(inputs, settings, resume=True)
@@ -56,8 +55,7 @@ def run_audit(
     if not stores:
         raise LeaklineError("there is no store to audit: give a path, a URL or an engine's client")
     if spark.is_wanted(settings, *stores, reads):
-        store = spark.only_store(stores)
-        report = spark.run([("store", store), ("reads", reads)], settings, probe)
+        report = spark.run(stores, [("reads", reads)], settings, probe)
     else:
         log = None if reads is None else str(reads)
         opened = open_stores(stores, settings.store)

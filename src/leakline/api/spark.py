@@ -10,6 +10,7 @@ from leakline.config.settings import Settings
 from leakline.model.errors import LeaklineError
 from leakline.model.report import Report
 from leakline.rules.loading import load_rules
+from leakline.sources.stores.several import distinct_targets
 
 if TYPE_CHECKING:
     from leakline.cluster.reading import Kind
@@ -26,15 +27,14 @@ def is_wanted(settings: Settings, *sources: object) -> bool:
     return settings.engine == "spark" or any(map(is_dataframe, sources))
 
 
-def only_store(stores: Sequence[object]) -> object:
-    if len(stores) > 1:
-        raise LeaklineError("several stores work only with the local engine, not on Spark")
-    return stores[0] if stores else None
-
-
 def run(
-    sources: Sequence[tuple["Kind", object]], settings: Settings, probe: object = None
+    stores: Sequence[object],
+    others: Sequence[tuple["Kind", object]],
+    settings: Settings,
+    probe: object = None,
 ) -> Report:
+    sources: list[tuple[Kind, object]] = [("store", each) for each in distinct_targets(stores)]
+    sources += ((kind, source) for kind, source in others if source is not None)
     local_only = {"--semantic": settings.semantic, "--probe": probe}
     local_only |= {"--since": settings.since, "--until": settings.until}
     for flag, given in local_only.items():
@@ -46,5 +46,4 @@ def run(
         raise LeaklineError.missing_extra("spark", "--engine spark")
     from leakline.cluster import spark
 
-    present = [(kind, source) for kind, source in sources if source is not None]
-    return spark.run(present, settings, load_rules(settings.rules))
+    return spark.run(sources, settings, load_rules(settings.rules))

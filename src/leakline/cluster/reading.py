@@ -10,7 +10,7 @@ from msgspec import Struct, field, structs
 from leakline.config.settings import Settings
 from leakline.model.errors import LeaklineError
 from leakline.model.facts import Facts
-from leakline.model.observations import Observation
+from leakline.model.observations import Observation, Row
 from leakline.model.time import FIRST_REAL_TIME
 from leakline.pipeline.intake import Intake
 from leakline.rules.ruleset import RuleSet
@@ -36,6 +36,8 @@ class Block(Struct, frozen=True):
     first_line: int
     number: int
     """Its place among all the blocks."""
+    has_local_ids: bool
+    """The run has several stores, which may use the same ids for different rows."""
 
 
 class Piece(Struct):
@@ -67,7 +69,9 @@ def _observed(block: Block, lines: Iterable[bytes], settings: Settings) -> Itera
         if block.kind == "traces":
             yield from spans_in(opened)
         elif block.kind == "store":
-            yield from rows_in(opened, row_fields(settings.store.columns))
+            for each in rows_in(opened, row_fields(settings.store.columns)):
+                is_local = block.has_local_ids and isinstance(each, Row)
+                yield structs.replace(each, local_id=True) if is_local else each
         else:
             yield from reads_in(opened, settings.store)
     except LeaklineError as error:

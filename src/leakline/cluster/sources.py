@@ -28,10 +28,13 @@ def lines_of(
     lines = reduce(DataFrame.union, frames)
     blocks: dict[BlockId, Block] = {}
     before = Counter[tuple[int, str]]()
+    kinds = [kind for kind, _ in sources]
     for number, file, start, count in sorted(lines.groupBy(lines.columns[:3]).count().collect()):
         kind, source = sources[number]
-        name = _name(file, source) if isinstance(source, str) else f"{kind} DataFrame"
-        blocks[number, file, start] = Block(kind, name, before[number, file] + 1, len(blocks))
+        place = f" ({kinds[: number + 1].count(kind)})" * (kind in kinds[:number])
+        name = _name(file, source) if isinstance(source, str) else f"{kind} DataFrame{place}"
+        first, has_local_ids = before[number, file] + 1, kinds.count("store") > 1
+        blocks[number, file, start] = Block(kind, name, first, len(blocks), has_local_ids)
         before[number, file] += count
     return lines, blocks
 

@@ -5,12 +5,15 @@
 3. Each partition's units are judged against a copy of the whole store: a broadcast join.
 
 The driver then judges the few suspects together, and commits, as a local run does.
+
+The look-ups are not shuffle joins, because each depends on the answer to the one before: a text
+leads to its holders, and they to their other texts. Each such step would be a further shuffle.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 from zlib import crc32
 
 from msgspec import Struct, structs
@@ -19,17 +22,17 @@ from pyspark import RDD, StorageLevel
 from leakline.cluster.reading import Piece
 from leakline.cluster.snapshot import Changes, Distributor, Snapshot
 from leakline.config.settings import Settings
-from leakline.model.facts import Holding
 from leakline.pipeline.evaluation import Judged, judge_batch
 from leakline.pipeline.ingest import Appended, Ingestor, stamped
 from leakline.pipeline.plain import SpilledTexts
 from leakline.pipeline.runs import Run
 from leakline.pipeline.tallies import Tally
-from leakline.pipeline.units import Units, each_fact, gathered, unit_key
+from leakline.pipeline.units import Units, each_fact, gathered, partition_key
 from leakline.rules.ruleset import RuleSet
 from leakline.signals.flow import Copies
 from leakline.storage.packing import pack
 
+Result = TypeVar("Result")
 Routed: TypeAlias = tuple[int, tuple[int, Piece]]
 """The partition that a piece goes to, the one that it is from, and the piece."""
 
@@ -68,24 +71,29 @@ def execute(run: Run, pieces: "RDD[Piece]", count: int) -> None:
     routed = pieces.mapPartitionsWithIndex(partial(_route, count=count))
     whole = routed.partitionBy(count, int).values()
     append = partial(_append, job=job(), now=run.now, is_kept=run.is_kept)
-    stored = whole.mapPartitions(append).persist(StorageLevel.DISK_ONLY)
-    try:
-        stored.count()  # in parallel; the driver then takes one partition at a time
-        for each in stored.toLocalIterator():
-            each.store.apply(units.store)
-            each.plain.apply(run.plain.store)
-            run.note(each.appended)
-            run.add_tally(each.remarks)
-    finally:
-        stored.unpersist()
+    for stored in _streamed(whole.mapPartitions(append)):
+        stored.store.apply(units.store)
+        stored.plain.apply(run.plain.store)
+        run.note(stored.appended)
+        run.add_tally(stored.remarks)
     run.compact()
 
     own = run.own_units()
     slices = [own[len(own) * n // count : len(own) * (n + 1) // count] for n in range(count)]
     judge = partial(_judge, job=job(), copies=run.evaluation.copies())
-    for judged in context.parallelize(slices, count).flatMap(judge).collect():
+    for judged in _streamed(context.parallelize(slices, count).flatMap(judge)):
         run.add_tally(run.evaluation.add(judged))
     run.evaluate_affected()
+
+
+def _streamed(results: "RDD[Result]") -> Iterator[Result]:
+    """Computes all partitions in parallel, and then gives the driver one at a time."""
+    results.persist(StorageLevel.DISK_ONLY)
+    try:
+        results.count()
+        yield from results.toLocalIterator()
+    finally:
+        results.unpersist()
 
 
 def _route(number: int, pieces: Iterable[Piece], count: int) -> Iterator[Routed]:
@@ -97,8 +105,7 @@ def _route(number: int, pieces: Iterable[Piece], count: int) -> Iterator[Routed]
     for piece in pieces:
         facts = defaultdict[int, list[Any]](list, {0: []})
         for fact in each_fact(piece.facts):
-            is_row = isinstance(fact, Holding) and not fact.trace_id  # its versions stay together
-            facts[place(fact.item_id if is_row else unit_key(fact))].append(fact)
+            facts[place(partition_key(fact))].append(fact)
         for target, some in facts.items():
             positions = {key: n for key, n in piece.positions.items() if place(key) == target}
             part = Piece(gathered(some, piece.facts.texts), positions)
@@ -121,6 +128,6 @@ def _append(pieces: Iterable[tuple[int, Piece]], job: Job, now: int, is_kept: bo
     return [Stored(appended, remarks, Changes.of(units.store), Changes.of(plain.store))]
 
 
-def _judge(ids: Iterable[int], job: Job, copies: Copies) -> list[Judged]:
+def _judge(ids: Iterable[int], job: Job, copies: Copies) -> Iterator[Judged]:
     units = job.units()
-    return [judge_batch(units, batch, copies) for batch in units.batches(map(int, ids))]
+    return (judge_batch(units, batch, copies) for batch in units.batches(map(int, ids)))

@@ -24,6 +24,10 @@ def as_targets(given: object) -> list[object]:
     return [] if given is None else [given]
 
 
+def distinct_targets(targets: Iterable[object]) -> list[object]:
+    return [*{each if isinstance(each, str) else id(each): each for each in targets}.values()]
+
+
 def open_stores(targets: Iterable[object], settings: StoreSettings) -> list[Store]:
     """Open each path, URL or client. One that cannot be opened raises before any is read."""
     return [opener() for opener in openers(targets, settings)]
@@ -31,7 +35,7 @@ def open_stores(targets: Iterable[object], settings: StoreSettings) -> list[Stor
 
 def openers(targets: Iterable[object], settings: StoreSettings) -> list[Opener]:
     """For each distinct target, a function that opens it as it is at that moment."""
-    distinct = [*{each if isinstance(each, str) else id(each): each for each in targets}.values()]
+    distinct = distinct_targets(targets)
     positions: dict[str, list[int]] = {}
 
     def open_one(position: int) -> Store:
