@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from sys import intern
 from typing import Any
 
 import msgspec
@@ -49,7 +50,7 @@ def _quick(line: bytes, source: str) -> list[RawSpan] | None:
                 if (p := s.parent_id) is None or (p.islower() and "0x" not in p)
                 else optional_id(p),
                 s.name,
-                s.span_kind or s.kind or None,
+                intern(kind) if (kind := s.span_kind or s.kind) else None,
                 None if s.start_time is None else start_time(s.start_time),
                 None if s.end_time is None else end_time(s.end_time),
                 s.attributes,
