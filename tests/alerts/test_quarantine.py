@@ -32,7 +32,7 @@ def test_the_whole_graph_is_kept_with_what_the_drifted_spans_touched(watch):
 def test_a_release_holds_until_a_new_exposure(state, watch):
     monitor = watch()
     feed(monitor, *LEAK)
-    assert monitor.release("s-bob", "fixed").release_reason == "fixed"
+    assert monitor.triage.release("s-bob", "fixed").release_reason == "fixed"
 
     feed(monitor, *LEAK, read("bob", "m2", number=2))
     watch().report(flush=True)
@@ -47,8 +47,8 @@ def test_a_release_holds_until_a_new_exposure(state, watch):
 def test_a_suppressed_finding_or_a_row_at_rest_quarantines_nothing(watch):
     monitor = watch()
     feed(monitor, *LEAK)
-    monitor.decide(monitor.report().findings[0].id, "intended", "a shared account")
-    monitor.release("s-bob")
+    monitor.triage.decide(monitor.report().findings[0].id, "intended", "a shared account")
+    monitor.triage.release("s-bob")
 
     feed(monitor, read("bob", "m1", number=2), row("m2", "carol", STORE[1].content, session_id="s"))
 
@@ -58,4 +58,4 @@ def test_a_suppressed_finding_or_a_row_at_rest_quarantines_nothing(watch):
 
 def test_an_unknown_session_is_not_found(watch):
     with pytest.raises(NotFoundError, match="'s-9' has no quarantine"):
-        watch().release("s-9")
+        watch().triage.release("s-9")

@@ -81,7 +81,7 @@ def test_undo_goes_back_one_ruling_at_a_time_and_the_history_keeps_all(monitor):
 
 def test_a_finding_that_was_dismissed_by_itself_stays_so(monitor):
     [bob] = (f.id for f in monitor.report().findings if f.exposed_to == "bob")
-    monitor.decide(bob, "intended", "married")
+    monitor.triage.decide(bob, "intended", "married")
     for status in ("confirmed", "fixed"):
         assert rule(monitor, status) == 1
         assert statuses(monitor) == {"bob": "intended", "carol": status}
@@ -123,9 +123,9 @@ def test_a_session_stays_held_until_each_of_its_incidents_is_released(monitor):
 def test_confirming_a_false_alarm_quarantines_what_was_exposed_meanwhile(watch):
     monitor = watch()
     feed(monitor, *turn(1, "bob", runs_as="alice"), *turn(2, "bob", runs_as="alice"))
-    monitor.release("s-bob-1", "dealt with as a real leak")
+    monitor.triage.release("s-bob-1", "dealt with as a real leak")
     rule(monitor, "false")
-    monitor.release("s-bob-2", "a false alarm")
+    monitor.triage.release("s-bob-2", "a false alarm")
     feed(monitor, *turn(3, "bob", runs_as="alice"))
     assert held(monitor) == []
 

@@ -163,7 +163,7 @@ def test_a_restart_keeps_findings_decisions_and_waiting_spans(watch):
     first = watch(found.append)
     *children, root = turn(1, "carol", runs_as="dave")
     feed(first, *LEAK, *children)
-    first.decide(found[0].id, "false", "a test account")
+    first.triage.decide(found[0].id, "false", "a test account")
     first.close()
 
     second = watch(found.append)
@@ -171,10 +171,10 @@ def test_a_restart_keeps_findings_decisions_and_waiting_spans(watch):
 
     assert [finding.signals[0] for finding in found] == ["provenance", "drift"]
     assert [finding.id for finding in second.report().suppressed] == [found[0].id]
-    second.decide(found[0].id, None)
+    second.triage.decide(found[0].id, None)
     assert len(second.report().findings) == 2
     with pytest.raises(NotFoundError):
-        second.decide("0" * 16, "confirmed")
+        second.triage.decide("0" * 16, "confirmed")
     with pytest.raises(StateError, match="closed"):
         first.submit(facts_of(*STORE))
 

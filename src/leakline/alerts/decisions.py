@@ -16,7 +16,7 @@ _DISMISSALS = ("false", "intended")
 
 
 class Ruling(Struct, frozen=True, gc=False):
-    """It outlives its finding, so it keeps the names by which `forget` finds it."""
+    """A finding's decision and history. It outlives the finding, so it has names for `forget`."""
 
     decision: Decision | None
     principals: frozenset[str]
@@ -63,7 +63,7 @@ def last_ruling(history: Sequence[Change]) -> Change | None:
 
 
 def decision_on(finding_id: str, ruling: Ruling | None, settings: Settings) -> Decision | None:
-    """A stored ruling is the later word, so it counts above the settings."""
+    """The stored ruling if there is one, and otherwise the suppression in the settings."""
     if ruling and ruling.decision:
         return ruling.decision
     reason = settings.suppress.get(finding_id)

@@ -111,7 +111,7 @@ def impose(database: Database, exposed: Iterable[tuple[Finding, Place]]) -> None
 
 
 def preserve(database: Database, traces: Mapping[str, Sequence[Span]]) -> None:
-    """Copy traces out of the log's reach, adding to what was preserved of them before."""
+    """Copy traces to where retention leaves them alone, merged with their earlier copies."""
     for trace_id, spans in traces.items():
         kept = GRAPHS.get(database, trace_id) or []
         merged = in_order([*kept, *spans])
@@ -242,7 +242,7 @@ def forensics(database: Database, session: str) -> Forensics:
 
 
 def _session(place: Place) -> str | None:
-    """A row at rest is no session's doing."""
+    """The session to quarantine for an exposure. A stored row has none."""
     return place.session_id or place.trace_id if place.trace_id or place.read_id else None
 
 
@@ -261,7 +261,7 @@ def _save(database: Database, case: Case) -> None:
 
 
 def _settled(case: Case) -> Case:
-    """Before a new exposure: a release cleared all its findings, and stays in its history."""
+    """Prepares a case for a new exposure: if it was released, its findings count as cleared."""
     was = case.quarantine
     if not was.released:
         return case

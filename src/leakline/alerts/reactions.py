@@ -58,5 +58,5 @@ def _spans(traces: Mapping[str, Iterable[Span]], ids: set[str | None]) -> dict[s
 
 
 def _occasion(place: Place) -> object:
-    """Late spans may move an exposure within its trace, which does not make it a new one."""
+    """Identifies an exposure. It leaves out the span, which a late span may change."""
     return place.trace_id or (place.source, place.read_id, place.item_id, place.session_id)

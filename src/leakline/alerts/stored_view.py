@@ -144,5 +144,5 @@ class StoredView:
 
 
 def _minute(time: datetime | None) -> datetime | None:
-    """Whether an incident is still going on changes with time, but not by the second."""
+    """Rounds down, so that the passing of time rebuilds the report only once a minute."""
     return time and time.replace(second=0, microsecond=0)

@@ -151,7 +151,7 @@ def find_incident(report: Report, incident_id: str) -> Incident:
 
 
 def _closes(status: Status | None) -> bool:
-    """A ruling that hides exposures must have seen them all. A growing leak can be confirmed."""
+    """Whether a ruling hides exposures, and so is refused if there are new ones."""
     return status in ("false", "intended", "fixed")
 
 

@@ -56,7 +56,7 @@ def submit(database: Database, facts: Facts) -> int:
 
 
 def _is_retry(database: Database, facts: Facts) -> bool:
-    """Whether these gaps came with these very facts before, and so must not be counted again."""
+    """Whether this submission repeats an earlier one, whose gaps were counted already."""
     if not (facts.gaps and count_facts(facts)):
         return False
     key = sha256(pack(structs.replace(facts, texts={}))).hexdigest()
@@ -66,7 +66,7 @@ def _is_retry(database: Database, facts: Facts) -> bool:
 
 
 def later_than(earliest: int, units: Units) -> int:
-    """From when a unit may have been judged differently, had a text of this time been known."""
+    """The time from which stored units must be judged again, if a text of this time is new."""
     return max(ALWAYS, earliest - int(units.settings.clock_tolerance * SECOND))
 
 
@@ -80,7 +80,7 @@ class Consumer:
         """The findings that this consumer was the first to store. Its owner takes them."""
         self.excerpts: dict[str, str] = {}
 
-    def ripe(self, *, flush: bool = False) -> list[int]:
+    def timed_out(self, *, flush: bool = False) -> list[int]:
         """Waiting traces that have had no new span for the timeout, or with `flush` any."""
         cutoff = NEVER if flush else time.time_ns() - int(self._settings.trace_timeout * SECOND)
         query = "SELECT unit FROM waiting WHERE stored <= ? LIMIT ?"
@@ -88,7 +88,7 @@ class Consumer:
 
     def has_work(self, *, flush: bool = False) -> bool:
         query = "SELECT EXISTS (SELECT 1 FROM batches) OR EXISTS (SELECT 1 FROM due)"
-        return bool(self._database.number(query) or self.ripe(flush=flush))
+        return bool(self._database.number(query) or self.timed_out(flush=flush))
 
     def drain(self, largest_merge: int, *, flush: bool = False, patience: float = math.inf) -> None:
         """Judges all that the log holds now, and catches up for at most `patience` seconds.
@@ -99,14 +99,14 @@ class Consumer:
         while any(batch.id <= last for batch in log.oldest(self._database, 1)):
             self.step()
             maintenance.compact(self._store, self._settings, largest_merge)
-        while self.ripe(flush=flush) or self._due():
+        while self.timed_out(flush=flush) or self._due():
             self.step(flush=flush)
         deadline = time.monotonic() + patience
         while catch_up.pending(self._database) and time.monotonic() < deadline:
             self.catch_up()
 
     def step(self, *, flush: bool = False) -> None:
-        """Appends and judges the oldest batches, and the waiting traces that are ripe."""
+        """Appends and judges the oldest batches, and the waiting traces that have timed out."""
         database, units = self._database, self.units
         batches, is_whole = self._next_batches()
         facts = Facts()
@@ -116,7 +116,7 @@ class Consumer:
         now = batches[-1].stored if batches else log.next_time(database)
         until = max((part.contents.latest for part in self._store.parts), default=ALWAYS)
         ingestor = Ingestor(units, database.counter("position"), counting=True)
-        appended = ingestor.append(facts, now, released := self.ripe(flush=flush))
+        appended = ingestor.append(facts, now, released := self.timed_out(flush=flush))
 
         evaluation, tally = (
             Evaluation(units),
@@ -186,7 +186,7 @@ class Consumer:
         return tallies.as_coverage(tally, principals, units.settings, units.rules)
 
     def _next_batches(self) -> tuple[list[log.Batch], bool]:
-        """Those for one step, and whether the last of them ends a submission."""
+        """The batches for one step, and whether the last of them ends a submission."""
         oldest, size = log.oldest(self._database, _FACTS_AT_ONCE + 1), 0
         partitions = [retention.partition(self._settings, batch.stored) for batch in oldest]
         for count, batch in enumerate(oldest):

@@ -1,4 +1,4 @@
-"""What Leakline itself lost, such as a refused export or a sensor's dropped calls.
+"""Records input that Leakline itself lost, such as a refused export or a sensor's dropped calls.
 
 A loss is kept in the state. It makes the verdict `unchecked` for every reader of that state until
 someone acknowledges it, or it is older than the retention period.

@@ -1,4 +1,4 @@
-"""Erases one principal from the state, down to the bytes in its files.
+"""`leakline forget`: erases one principal from the state, down to the bytes in its files.
 
 Parts are rewritten one at a time, so this needs little memory, and a server goes on judging in
 between. The list of what is to go is kept until the end, so an erasure that was cut short can
@@ -88,7 +88,7 @@ _UNFINISHED = Records("erasures", Targets)
 
 
 def forget(database: Database, settings: Settings, principal: str) -> Forgotten:
-    """Their aliases go too."""
+    """Erases the principal and their aliases, and returns how much was erased."""
     main = Directory(settings).principal(principal) or principal
     names = {principal, main, *settings.identity.aliases.get(main, ())}
     with run_lock(database):
@@ -177,7 +177,7 @@ class _Eraser(Filter):
         return is_traced or not self.targets.names.isdisjoint(named)
 
     def spared(self, value: Any) -> Any:
-        """What is left of a fact, a text or a table's value, if anything."""
+        """A fact, a text or a table's value without the principal, or None if it is theirs."""
         names = self.targets.names
         if isinstance(value, Text):
             return None if value.digest in self.targets.texts else value
@@ -267,7 +267,7 @@ def _unlisted(value: Any, names: set[str]) -> Any:
 
 
 def _erase_rest(database: Database, eraser: _Eraser) -> Forgotten:
-    """All that is in the database itself."""
+    """Erases the principal from the database, once the parts are clean."""
     names = eraser.targets.names
     _erase_log(database, eraser)
     rewrite_outcomes(database, eraser.outcome)

@@ -1,4 +1,4 @@
-"""Finds what remains of one principal among the facts of some stores and traces."""
+"""`leakline erasure`: searches stores and traces for data of a principal who should be gone."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -29,7 +29,7 @@ _SHORTEST_ID = 6
 _SHORTEST_COPY = 60
 """Characters, about ten words. Two people may well save the same shorter sentence."""
 _MOST_HOLDERS = 2
-"""A text that more hold may be the application's, which the signals tell by its dates."""
+"""A text with more holders may be a template, so it is left to the signals, which use dates."""
 
 
 class Search(Struct, frozen=True):
@@ -42,7 +42,7 @@ class Search(Struct, frozen=True):
 
 
 def without_sharing(settings: Settings) -> Settings:
-    """Who may read a copy is beside the point, so only the settings that name ids are kept."""
+    """The settings without any declared sharing, since an allowed copy still has to be erased."""
     none = IdentitySettings()
     sharing = ("service_principals", "shared_scopes", "groups", "staff", "staff_roles")
     identity = structs.replace(settings.identity, **{name: getattr(none, name) for name in sharing})
@@ -128,7 +128,7 @@ class _Person:
         return None if self._names.isdisjoint(listed) else "access_list"
 
     def copies_among(self, rows: list[Holding]) -> Iterator[_Found]:
-        """Others' rows with a long text of theirs. Unlike the signals, it needs no dates."""
+        """Other principals' rows that contain a long text of this one's. It needs no dates."""
         others = [row for row in rows if row.principal not in (None, self._name)]
         everyone = {row.principal for row in others}
         for digest, first in self.texts.items():
@@ -147,7 +147,7 @@ class _Person:
                 yield "possible_copy" if may_be_template else "copy", place_of(row)
 
     def served(self, since: int | None) -> Iterator[_Found]:
-        """Their own items and texts, given back to them. What others were given is a crossing."""
+        """Reads that gave the principal their own data. `_crossings` finds those of others."""
         if since is None:
             return
         items = {each.item_id for each in self._held if each.item_id and (each.time or 0) <= since}

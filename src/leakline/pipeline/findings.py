@@ -1,4 +1,4 @@
-"""Hits become findings: signals about one event merge, and so do the repeats of one fault."""
+"""Merges hits into findings: one for each owner, reader and thing that leaked."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -26,7 +26,7 @@ _LOOK_ALIKE = (
 
 
 def merge(hits: Iterable[Hit]) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
-    """The findings and the notes. A note is left out where a finding says as much."""
+    """Returns the findings and the notes. A note that repeats a finding is left out."""
     events = defaultdict[_Event, list[Hit]](list)
     for hit in hits:
         events[_event(hit)].append(hit)
@@ -70,8 +70,11 @@ def _event(hit: Hit) -> _Event:
 
 
 def _subjects(event: list[Hit]) -> Iterator[tuple[str, Hit]]:
-    """A wrong identity explains all that the event exposed. Otherwise each item stands alone,
-    so that accepting one finding never hides another item's."""
+    """Pairs each hit of one event with the subject of the finding that it belongs to.
+
+    Each item has a finding of its own, so that suppressing one never hides another. The exception
+    is a wrong identity, which is one finding for all that the event exposed.
+    """
     lead = event[0].subject
     if any(hit.subject != lead for hit in event):
         lead = min(event, key=_lead_order).subject
@@ -145,7 +148,7 @@ def _finding(fault: _Fault, hits: list[Hit]) -> Finding:
 
 
 def _path(hits: Sequence[Hit]) -> tuple[Hop, ...]:
-    """The fullest account that any signal gives."""
+    """The longest path that any of the hits has, ending at the exposure."""
     hit = max(hits, key=lambda hit: (bool(hit.path) and hit.served, len(hit.path)))
     if hit.path and (hit.served or hit.exposure.trace_id) and hit.path[-1].place != hit.exposure:
         return (*hit.path, Hop("served", hit.exposed_to, hit.exposure))

@@ -1,4 +1,4 @@
-"""Puts hits in their traces: which call it was, under which agents, in what tree."""
+"""Adds to each hit what its trace says: the span, the agents above it, and the span tree."""
 
 from collections.abc import Container, Iterable, Iterator, Mapping
 from itertools import takewhile

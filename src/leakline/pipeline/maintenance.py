@@ -25,14 +25,14 @@ def merge_parts(store: Store, parts: Sequence[Part], keep: Filter | None = None)
 
 
 def compact(store: Store, settings: StateSettings, most_bytes: int) -> None:
-    """Commits each merge by itself. Call it with the writer lock."""
+    """Merges parts, committing after each merge. Call it with the writer lock."""
     while parts := retention.next_merge(store.parts, settings, most_bytes):
         merge_parts(store, parts)
         store.commit()
 
 
 def compact_uncommitted(store: Store, settings: StateSettings, most_bytes: int) -> None:
-    """Needs no lock, since no other process knows of these parts."""
+    """Merges a run's new parts. It needs no lock, since no other process knows of them."""
     while parts := retention.next_merge(
         [part for part in store.parts if not part.version], settings, most_bytes
     ):
@@ -40,7 +40,7 @@ def compact_uncommitted(store: Store, settings: StateSettings, most_bytes: int) 
 
 
 def expire(store: Store, settings: StateSettings) -> None:
-    """Call it inside `store.committing`."""
+    """Drops the parts and records that are past retention. Call it inside `store.committing`."""
     database, cutoff = store.database, time.time_ns() - retention.period(settings)
     retention.evict(store, settings)
     tallies.expire(database, retention.partition(settings, cutoff))

@@ -1,4 +1,4 @@
-"""Takes a row that a state has, and a whole reading of its store lacks, for deleted."""
+"""Detects deletions: rows that the state has, and that a complete reading of their store lacks."""
 
 import time
 from collections import defaultdict
@@ -12,7 +12,7 @@ from leakline.storage.database import Database
 
 
 class Reading:
-    """The rows that one reading of some stores had. Make it before the reading begins."""
+    """Collects the rows seen in one pass over some stores. Create it before the pass begins."""
 
     def __init__(self, settings: Settings) -> None:
         # A query may select other rows each time, such as those of the last day.

@@ -13,7 +13,7 @@ from leakline.config.settings import Settings
 from leakline.model.callbacks import announce
 from leakline.model.coverage import Gap
 from leakline.model.facts import Facts
-from leakline.model.findings import Finding, Status
+from leakline.model.findings import Finding
 from leakline.model.report import Report
 from leakline.pipeline.consumer import submit
 from leakline.pipeline.data_loss import LossLog
@@ -29,6 +29,8 @@ from leakline.storage.errors import StateError
 from leakline.storage.store import Store
 
 _STEP_SECONDS = 0.2
+_BUSY_SECONDS = 0.02
+"""The pause between steps while facts wait: enough for another process to get the writer lock."""
 _REPORT_PATIENCE_SECONDS = 2.0
 _OPENINGS_BYTES, _WHOLE_TEXTS_BYTES = 8 << 20, 256 << 20
 """Memory for recent texts: their openings for excerpts, or for `--semantic` all of them."""
@@ -135,10 +137,6 @@ class Monitor:
         gaps = (*self.losses.gaps(), *coverage.gaps, *passing, *self._sender.gaps)
         return self.triage.view.report(structs.replace(coverage, gaps=gaps), may_lag=not flush)
 
-    def decide(self, finding_id: str, status: Status | None, reason: str = "") -> None:
-        """Rule on a finding, or with no status undo the ruling. May raise `NotFoundError`."""
-        self.triage.decide(finding_id, status, reason)
-
     def quarantines(self) -> list[Quarantine]:
         """Open and released quarantines, newest first."""
         return self.triage.view.quarantines()
@@ -146,10 +144,6 @@ class Monitor:
     def quarantine(self, session: str) -> Forensics:
         """One quarantine and what was preserved of it. May raise `NotFoundError`."""
         return quarantine.forensics(self._database, session)
-
-    def release(self, session: str, reason: str = "") -> Quarantine:
-        """Release a session until it has a new exposure. May raise `NotFoundError`."""
-        return self.triage.release(session, reason)
 
     def counters(self) -> Counters:
         return Counters(
@@ -183,7 +177,7 @@ class Monitor:
     def _run(self) -> None:
         while not self._closing.is_set():
             self.step()
-            self._closing.wait(_STEP_SECONDS)
+            self._closing.wait(_BUSY_SECONDS if self._scheduler.is_behind else _STEP_SECONDS)
 
     def _advance(self, effort: Effort, patience: float = -1) -> None:
         if not self._judging.acquire(timeout=patience):

@@ -83,7 +83,7 @@ def _vanished(evaluation: Evaluation, pairs: set[Pair], rebuilt: Mapping[str, St
 
 
 def _withdraw(database: Database, ids: set[str], rebuilt: Mapping[str, Stored]) -> None:
-    """Takes back what later facts have explained away, or have made a mere note."""
+    """Deletes the findings that later facts have explained, or have turned into notes."""
     withdrawn = set()
     for key in sorted(ids):
         old = FINDINGS.get(database, key)
@@ -103,7 +103,7 @@ def _withdraw(database: Database, ids: set[str], rebuilt: Mapping[str, Stored]) 
 
 
 def _store(database: Database, new: Stored) -> tuple[Stored, Finding | None]:
-    """Returns it as it is now stored, and as it was before, if it was, and not as a note."""
+    """Saves a finding. Returns it as saved, and its earlier version unless that was a note."""
     key = new.finding.id
     old = FINDINGS.get(database, key)
     inherited = old and (old.inherited if old.rebuilt else old)

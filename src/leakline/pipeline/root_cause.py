@@ -70,9 +70,9 @@ def _mechanism(hit: Hit) -> Mechanism:
 
 
 def _cause_first(hit: Hit) -> tuple[object, ...]:
-    """A wrong identity explains a wrong input, and a wrong input explains a wrong answer.
+    """A sort key that puts causes before their effects.
 
-    Among inputs, the earliest explains the others.
+    A wrong identity comes before a wrong input, and that before a wrong answer. Inputs go by time.
     """
     mechanism, place = _mechanism(hit), hit.exposure
     rank = _NEAREST_THE_CAUSE.index(mechanism)

@@ -1,4 +1,4 @@
-"""Paces a monitor's work on its state: new facts at once, and catching up as time allows."""
+"""Decides what a monitor does next: judge new facts, catch up on older ones, or compact."""
 
 import logging
 import time
@@ -26,7 +26,7 @@ _logger = logging.getLogger("leakline")
 
 _LARGEST_MERGE = 96 << 20
 """A merge of this size holds up judging for about a second, and takes under 50 MB."""
-_TIDY_SECONDS = 60.0
+_EXPIRE_SECONDS = 60.0
 _CLOSING_SECONDS = 2.0
 _REST = 8
 """Catching up rests for this many times as long as its last slice took."""
@@ -46,7 +46,7 @@ class Effort(Enum):
     """All that there is to do, with the traces that still lack their root."""
 
 
-_LOCK_PATIENCE = {Effort.STEP: 0.2, Effort.REPORT: 2.0, Effort.CLOSE: 5.0, Effort.FLUSH: 600.0}
+_LOCK_TIMEOUTS = {Effort.STEP: 0.2, Effort.REPORT: 2.0, Effort.CLOSE: 5.0, Effort.FLUSH: 600.0}
 
 
 class Scheduler:
@@ -57,11 +57,11 @@ class Scheduler:
         self._store, self._database = units.store, units.store.database
         self._settings = units.settings.state
         self._consumer = Consumer(units)
-        self._covered = Coverage()
-        self._trouble: tuple[Gap, ...] = ()
-        self._unlogged: tuple[Gap, ...] = ()
+        self._coverage = Coverage()
+        self._failure: tuple[Gap, ...] = ()
+        self._event_log_failure: tuple[Gap, ...] = ()
         self._revision = -1
-        self._tidy_at = 0.0
+        self._expire_at = 0.0
         self._catch_up_at = time.monotonic() + _LEAST_REST_SECONDS
         self.stored_facts = 0
         self.backlog = 0
@@ -71,6 +71,11 @@ class Scheduler:
     @property
     def excerpts(self) -> dict[str, str]:
         return self._consumer.excerpts
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether facts are waiting, and the last step did not fail."""
+        return bool(self.backlog) and not self._failure
 
     @property
     def coverage(self) -> Coverage:
@@ -85,18 +90,18 @@ class Scheduler:
             "unjudged", "had been received, but not judged yet", "wait", self.backlog, "fact"
         )
         queued = structs.replace(queued, incomplete=True)
-        gaps = (*self._trouble, *self._covered.gaps, *self._unlogged, waiting, queued)
-        return structs.replace(self._covered, gaps=tuple(gap for gap in gaps if gap.count))
+        gaps = (*self._failure, *self._coverage.gaps, *self._event_log_failure, waiting, queued)
+        return structs.replace(self._coverage, gaps=tuple(gap for gap in gaps if gap.count))
 
     def advance(self, effort: Effort) -> list[Finding]:
         """Returns the findings that this process was the first to store. Never raises."""
         with self._guarded():
             if self._has_work(effort):
                 # If another process has the lock, it is doing this very work.
-                with suppress(BusyError), writer_lock(self._database, _LOCK_PATIENCE[effort]):
+                with suppress(BusyError), writer_lock(self._database, _LOCK_TIMEOUTS[effort]):
                     self._work(effort)
-                self._unlogged = events.try_flush(self._database)
-            self._take_stock()
+                self._event_log_failure = events.try_flush(self._database)
+            self._update_figures()
         new, self._consumer.new = self._consumer.new, []
         return new
 
@@ -104,8 +109,8 @@ class Scheduler:
         now = time.monotonic()
         may_catch_up = effort is not Effort.STEP or now >= self._catch_up_at
         return (
-            now >= self._tidy_at
-            or bool(self._trouble or self._unlogged)
+            now >= self._expire_at
+            or bool(self._failure or self._event_log_failure)
             or self._consumer.has_work(flush=effort is Effort.FLUSH)
             or (may_catch_up and catch_up.pending(self._database) is not None)
         )
@@ -125,35 +130,35 @@ class Scheduler:
                 self._consumer.catch_up()
                 rest = max(_LEAST_REST_SECONDS, _REST * (time.thread_time() - started))
                 self._catch_up_at = time.monotonic() + rest
-        self._tidy()
-        self._trouble = ()
+        self._expire_and_compact()
+        self._failure = ()
 
-    def _tidy(self) -> None:
+    def _expire_and_compact(self) -> None:
         store, settings = self._store, self._settings
-        going = retention.over_limits(store.parts, settings)
-        going += retention.expired(store.parts, settings)
-        if (going or time.monotonic() >= self._tidy_at) and self._is_judged(going):
+        dropped = retention.over_limits(store.parts, settings)
+        dropped += retention.expired(store.parts, settings)
+        if (dropped or time.monotonic() >= self._expire_at) and self._is_judged(dropped):
             with store.committing():
                 maintenance.expire(store, settings)
-                if going:
+                if dropped:
                     record_coverage(self._units, self._consumer.coverage())
             maintenance.sweep(store)
-            self._tidy_at = time.monotonic() + _TIDY_SECONDS
+            self._expire_at = time.monotonic() + _EXPIRE_SECONDS
         maintenance.compact(store, settings, _LARGEST_MERGE)
 
-    def _is_judged(self, going: list[Part]) -> bool:
-        """Nothing is dropped before it was judged. A waiting trace in `going` is judged now."""
-        newest = max((part.contents.stored for part in going), default=0)
+    def _is_judged(self, dropped: list[Part]) -> bool:
+        """Whether these parts may be dropped. Any trace in them that waits is judged now."""
+        newest = max((part.contents.stored for part in dropped), default=0)
         while self._database.number("SELECT 1 FROM waiting WHERE stored <= ? LIMIT 1", newest):
             self._consumer.step(flush=True)
         return not self._database.number("SELECT 1 FROM due LIMIT 1")
 
-    def _take_stock(self) -> None:
+    def _update_figures(self) -> None:
         database = self._database
         self.backlog = log.count_facts(database)
         if (revision := database.counter("catalog") + database.counter("steps")) != self._revision:
             self._store.refresh()
-            self._covered, self.stored_facts = self._consumer.coverage(), self._count_stored()
+            self._coverage, self.stored_facts = self._consumer.coverage(), self._count_stored()
             self.waiting_traces = database.number("SELECT count(*) FROM waiting")
             self._revision = revision
 
@@ -164,16 +169,16 @@ class Scheduler:
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
-        """The facts are safe in the log, so a later step makes up for any failure."""
+        """Turns a failure into a gap. The facts stay in the log, so a later step tries again."""
         try:
             yield
         except Exception as error:
             self._store.rollback()
             message = f"Judging failed: {_cause(error)}"
             gap = Gap("judging_failed", message, "it is tried again", error=True)
-            if self._trouble != (gap,):
+            if self._failure != (gap,):
                 _logger.warning("%s", gap.message)
-            self._trouble = (gap,)
+            self._failure = (gap,)
             self.failures += 1
         except BaseException:
             self._store.rollback()

@@ -20,8 +20,7 @@ from leakline.model import access
 from leakline.model.access import Readers
 from leakline.model.facts import Facts, Holding, Read
 from leakline.model.findings import Hop
-from leakline.signals.evidence import evidence
-from leakline.signals.hit import Hit, held, place_of, subject_of
+from leakline.signals.hit import Hit, evidence, held, place_of, subject_of
 from leakline.signals.provenance import as_record, served_history
 from leakline.text.times import listed_since
 

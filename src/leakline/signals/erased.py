@@ -11,8 +11,7 @@ from leakline.ledger.tables import Table
 from leakline.model.facts import Facts, Holding, Read, Text
 from leakline.model.findings import Hop
 from leakline.model.time import SECOND, to_datetime
-from leakline.signals.evidence import evidence
-from leakline.signals.hit import Hit, Watch, held, place_of, subject_of
+from leakline.signals.hit import Hit, Watch, evidence, held, place_of, subject_of
 from leakline.signals.provenance import may_be, served_history
 
 _DAY = 86_400 * SECOND

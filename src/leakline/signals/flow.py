@@ -17,8 +17,7 @@ from leakline.ledger.labels import DERIVED_BY_TEXT, ITEMS
 from leakline.ledger.ledger import Ledger
 from leakline.model.facts import Digest, Holding, Read
 from leakline.model.findings import Hop
-from leakline.signals.evidence import evidence
-from leakline.signals.hit import Hit, held, noun_for, place_of, subject_of
+from leakline.signals.hit import Hit, evidence, held, noun_for, place_of, subject_of
 from leakline.signals.provenance import ADVICE, served_history, served_version
 from leakline.signals.relabel import earlier_owners
 

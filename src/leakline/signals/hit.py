@@ -1,10 +1,11 @@
-"""One signal firing at one place. The engine merges hits into findings."""
+"""One signal firing at one place. `pipeline.findings` merges hits into findings."""
 
 from msgspec import Struct
 
-from leakline.model.facts import Basis, Holding, Read, SessionUse, Span
+from leakline.model.facts import Basis, Holding, Read, SessionUse, Span, Text
 from leakline.model.findings import Action, Drift, Evidence, Hop, Place, RuleInfo, Severity, Signal
 from leakline.model.time import to_datetime
+from leakline.text.masking import opening
 
 _ACTIONS: dict[Basis, Action] = {
     "row": "written",
@@ -103,3 +104,12 @@ def subject_of(holding: Holding) -> str:
 
 def noun_for(holding: Holding) -> str:
     return _NOUNS[holding.basis]
+
+
+def evidence(surfaced: Text | None, origin: Text | None) -> Evidence | None:
+    """The evidence for a whole item that surfaced, for the signals that follow ids."""
+    text = surfaced or origin
+    if text is None:
+        return None
+    excerpt = opening(origin or text)
+    return Evidence(text.digest.hex(), 0, text.length, excerpt and f"{excerpt}…")

@@ -6,8 +6,7 @@ from itertools import chain, pairwise
 from leakline.config.directory import Directory
 from leakline.ledger.ledger import Ledger
 from leakline.model.facts import Holding, Read
-from leakline.signals.evidence import evidence
-from leakline.signals.hit import Hit, held, noun_for, place_of, subject_of
+from leakline.signals.hit import Hit, evidence, held, noun_for, place_of, subject_of
 
 ADVICE = "check the namespace or filter that {step} passes to the store, and any cache key"
 _MOST_NAMESAKES = 8
@@ -61,7 +60,7 @@ def served_history(read: Read, ledger: Ledger) -> list[Holding]:
 
 
 def _foreign_item(read: Read, ledger: Ledger) -> Holding | None:
-    """The store's word on an item counts above the record's own."""
+    """The served item as the store has it, or else as the read describes it."""
     history = served_history(read, ledger)
     if any(version.principal == read.principal for version in history):
         return None  # if it was someone else's first, that is for `flow` to say

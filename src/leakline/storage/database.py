@@ -1,4 +1,4 @@
-"""One SQLite database that threads and processes share, with every failure put into words."""
+"""The state's SQLite database, which threads and processes share. Failures are `StateError`s."""
 
 import os
 import sqlite3
@@ -57,11 +57,11 @@ class Database:
             self._disconnect()
 
     def reading(self) -> AbstractContextManager[None]:
-        """Everything read inside is of one moment."""
+        """A transaction whose reads all see the same snapshot."""
         return self._transaction("BEGIN")
 
     def writing(self) -> AbstractContextManager[None]:
-        """On leaving, everything written inside is on disk, or none of it is."""
+        """A transaction whose writes are all on disk when it ends, or none of them are."""
         return self._transaction("BEGIN IMMEDIATE")
 
     @contextmanager

@@ -32,7 +32,7 @@ def private(path: str, flags: int) -> int:
 
 
 def replace(path: Path, data: bytes) -> None:
-    """The file is the old or the new one whole. Call it only inside a write transaction."""
+    """Replaces a file atomically. Call it only inside a write transaction."""
     draft = path.with_name(f"{path.name}.new")
     try:
         with open(draft, "wb", opener=private) as out:
@@ -46,7 +46,7 @@ def replace(path: Path, data: bytes) -> None:
 
 
 def sync_directory(directory: Path) -> None:
-    """A new name must be on disk before what depends on it."""
+    """Makes the names of a directory's new files survive a crash."""
     if os.name == "posix":
         descriptor = os.open(directory, os.O_RDONLY)
         try:

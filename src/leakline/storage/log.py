@@ -90,7 +90,7 @@ def boundary_of(database: Database) -> str | None:
 
 
 def keep_to(database: Database, boundary: Boundary) -> None:
-    """Facts name principals, so a state of users cannot be continued with tenants."""
+    """Records the state's boundary, or raises if it has another, which its facts depend on."""
     kept = boundary_of(database)
     if kept is None:
         with database.writing():

@@ -1,4 +1,4 @@
-"""What judging each unit gave, kept so that judging it again can replace it.
+"""The stored result of judging each unit, which judging it again replaces.
 
 Only units with hits, and suspects, have an outcome. Findings are rebuilt from them by *pair*: an
 owner and a reader.
