@@ -69,7 +69,7 @@ class Store(Catalog):
             return Postings.empty(limit).find(fingerprints)
         sought, positions = numbered(self.hasher.fingerprints(fingerprints))
         full_by = np.full(len(sought), NEVER)  # when a key is known to have had `limit` principals
-        keys, rows, tables = [], [], []
+        keys, rows, tables = [], [], list[Entries]()
         for part in parts:
             asked = np.flatnonzero(full_by >= part.contents.earliest)
             places, numbers = part.reader.find(name, sought.take(asked))

@@ -54,7 +54,7 @@ def read_queries(
     shown = [
         read
         for read in reads
-        if read.principal and read.text in texts
+        if read.principal and read.text and read.text in texts
         if read.slot != "typed" or has_several_lines(texts[read.text])
     ]
     codes = text_codes([read.text or b"" for read in shown])

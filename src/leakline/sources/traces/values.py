@@ -147,7 +147,7 @@ class Values:
         self, pieces: Iterable[Placed], *, written: bool = False, returned: bool = False
     ) -> Entries:
         """`written` and `returned` are as on a `Passage`."""
-        entries = []
+        entries: list[Entry] = []
         unread: Unread | None = None
         for role, field, piece in pieces:
             text = piece.text if self._digest else None
