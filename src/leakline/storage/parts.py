@@ -232,7 +232,7 @@ class PartReader:
         return entries.take(places)
 
     def entries_of(self, name: str, numbers: Numbers) -> tuple[Entries, NDArray[np.int32]]:
-        """At least these entries, in their stored order, and where each number is among them."""
+        """These entries, once each and in stored order, and where each number is among them."""
         section = self.sections[name]
         assert section.payload
         entry, position = np.dtype(section.fields, align=True), section.payload.position
@@ -242,7 +242,10 @@ class PartReader:
             rows = self._cipher.crypt_rows(position, used, table.take(used, axis=0))
             numbers = np.searchsorted(used, numbers)
         else:
-            rows = self._cipher.crypt_array(position, table)
+            is_used = np.zeros(section.count, bool)
+            is_used[numbers] = True
+            rows = self._cipher.crypt_array(position, table).compress(is_used, axis=0)
+            numbers = (is_used.astype(np.int32).cumsum(dtype=np.int32) - 1).take(numbers)
         release_pages(self.data)
         return rows.reshape(-1).view(entry), numbers.astype(np.int32)
 
