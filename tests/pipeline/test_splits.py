@@ -14,9 +14,9 @@ from leakline.api import sources
 from leakline.config.settings import Settings
 from leakline.pipeline import batching
 from leakline.sources.stores.several import open_stores
-from tests.cluster.world import READS, SIGNALS, STORE, signals
 from tests.front_ends import in_batches, monitored, outline, spooled
 from tests.pipeline.mixed import SPANS
+from tests.pipeline.spark.world import READS, SIGNALS, STORE, signals
 from tests.storage.world import run, stored
 from tests.traffic import SURGERY, chat, leaks, spans, step, tool, turn, write_lines, write_spans
 

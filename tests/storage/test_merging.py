@@ -9,7 +9,7 @@ from leakline.model.facts import Holding
 from leakline.storage import blocks, merging, parts
 from leakline.storage.catalog import Contents
 from leakline.storage.database import Database
-from leakline.storage.ledger import ORIGINS, StoredLedger, hashed_keys, reducers, section_of
+from leakline.storage.lookups import ORIGINS, StoredLookups, hashed_keys, reducers, section_of
 from leakline.storage.packing import pack
 from leakline.storage.store import Store
 from leakline.text.postings import ENTRY, Postings
@@ -74,9 +74,9 @@ def test_a_value_that_is_made_of_several_records_keeps_them(store):
             writer.add_records(
                 section_of(ORIGINS), hashed_keys(store.hasher, ORIGINS, [7]), [pack(holding)]
             )
-    before = StoredLedger(store, dict, {}).origins([7])
+    before = StoredLookups(store, dict, {}).origins([7])
     assert before[7] not in (first, *versions)
 
     merging.merge(store, [*store.parts], reducers([]))
 
-    assert StoredLedger(store, dict, {}).origins([7]) == before
+    assert StoredLookups(store, dict, {}).origins([7]) == before

@@ -13,7 +13,7 @@ from leakline.rules.loading import load_rules
 from leakline.sources.stores.several import distinct_targets
 
 if TYPE_CHECKING:
-    from leakline.cluster.reading import Kind
+    from leakline.pipeline.spark.reading import Kind
 
 _BACKEND = re.compile(r"\w+\+https?://")
 
@@ -44,6 +44,6 @@ def run(
         raise LeaklineError("a trace backend is read only by the local engine; export it for Spark")
     if not find_spec("pyspark"):
         raise LeaklineError.missing_extra("spark", "--engine spark")
-    from leakline.cluster import spark
+    from leakline.pipeline.spark import session
 
-    return spark.run(sources, settings, load_rules(settings.rules))
+    return session.run(sources, settings, load_rules(settings.rules))

@@ -6,8 +6,8 @@ from itertools import chain
 
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
-from leakline.ledger.labels import rows_among
-from leakline.ledger.ledger import Ledger
+from leakline.lookups.labels import rows_among
+from leakline.lookups.lookups import Lookups
 from leakline.model.coverage import Gap
 from leakline.model.facts import Facts, Holding, Read
 from leakline.signals import content, fragments, semantic
@@ -17,11 +17,11 @@ from leakline.text.accounting import Account
 
 
 class Comparison:
-    def __init__(self, facts: Facts, ledger: Ledger, settings: Settings, earlier: Copies) -> None:
+    def __init__(self, facts: Facts, lookups: Lookups, settings: Settings, earlier: Copies) -> None:
         """`earlier` are the copies that were found in other batches."""
         self._earlier = earlier
         self._facts = facts
-        self._ledger = ledger
+        self._lookups = lookups
         self._settings = settings
 
     def detect_content(self) -> Iterator[Hit | Watch | Gap]:
@@ -43,10 +43,10 @@ class Comparison:
 
     @cached_property
     def _exact(self) -> dict[Read, Holding]:
-        return content.exact_reads(self._facts.reads, self._ledger, Directory(self._settings))
+        return content.exact_reads(self._facts.reads, self._lookups, Directory(self._settings))
 
     @cached_property
     def _account(self) -> Account:
         facts, exact = self._facts, self._exact
         reads = [read for read in facts.reads if read not in exact] if exact else facts.reads
-        return Account(rows_among(facts.holdings), reads, self._ledger, self._settings)
+        return Account(rows_among(facts.holdings), reads, self._lookups, self._settings)

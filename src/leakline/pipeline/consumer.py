@@ -182,7 +182,7 @@ class Consumer:
     def coverage(self) -> Coverage:
         units, tally = self.units, tallies.of_state(self._database)
         tally = structs.replace(tally, gaps=(*tally.gaps, *retention.gaps(self._database)))
-        principals = units.ledger().count_principals()
+        principals = units.lookups().count_principals()
         return tallies.as_coverage(tally, principals, units.settings, units.rules)
 
     def _next_batches(self) -> tuple[list[log.Batch], bool]:

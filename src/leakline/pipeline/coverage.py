@@ -10,8 +10,8 @@ from msgspec import structs
 
 from leakline.config.directory import Directory
 from leakline.config.settings import Boundary, Settings
-from leakline.ledger.labels import rows_among
-from leakline.ledger.ledger import Ledger
+from leakline.lookups.labels import rows_among
+from leakline.lookups.lookups import Lookups
 from leakline.model.coverage import Coverage, Gap, Probing, added_up
 from leakline.model.facts import Facts, Holding
 from leakline.pipeline.trace_coverage import IDLE, IGNORED, UNKNOWN
@@ -127,39 +127,39 @@ _CONTENT_OFF = Gap(
 )
 
 
-def count(facts: Facts, ledger: Ledger, directory: Directory) -> Counter[str]:
+def count(facts: Facts, lookups: Lookups, directory: Directory) -> Counter[str]:
     """The rows and reads among `facts`. Those in traces are counted as their traces."""
     rows = [row for row in rows_among(facts.holdings) if not row.trace_id]
     items = len({row.item_id for row in rows})
     if items < len(rows):  # versions of one item, or several owners' items under one id
-        items = len({(_item(row, ledger), row.principal) for row in rows})
-    unowned = {_item(row, ledger) for row in rows if not _has_audience(row, directory)}
+        items = len({(_item(row, lookups), row.principal) for row in rows})
+    unowned = {_item(row, lookups) for row in rows if not _has_audience(row, directory)}
     counts = Counter(items=items, judged_items=items - len(unowned), unowned_rows=len(unowned))
     # A store of checkpoints has no rows, yet each of its threads is judged.
     counts["threads"] = len({use.session_id for use in facts.sessions if not use.trace_id})
     for read in facts.reads:
         if read.trace_id and not read.read_id:
             owner = read.named_owner
-            known = owner is None or ledger.standing(owner) or directory.is_shared(owner)
+            known = owner is None or lookups.standing(owner) or directory.is_shared(owner)
             counts["unknown_owners"] += not known
             continue
         counts["reads"] += 1
-        versions = ledger.items.versions.get(read.item_id or "", ())
+        versions = lookups.items.versions.get(read.item_id or "", ())
         if read.principal is None:
             counts["reads_without_principal"] += 1
-        elif len(versions) > 1 and ledger.items.named(read.item_id).is_ambiguous(read):
+        elif len(versions) > 1 and lookups.items.named(read.item_id).is_ambiguous(read):
             counts["ambiguous_items"] += 1
         elif read.text or any(_has_audience(version, directory) for version in versions):
             counts["judged_reads"] += 1
         else:
             counts["unknown_items"] += 1
-    counts.update(Permissions(facts.reads, ledger, directory).count(rows))
+    counts.update(Permissions(facts.reads, lookups, directory).count(rows))
     return counts
 
 
-def _item(row: Holding, ledger: Ledger) -> tuple[str | None, str | None]:
+def _item(row: Holding, lookups: Lookups) -> tuple[str | None, str | None]:
     """Its id, and its store where another store uses that id too."""
-    is_reused = row.local_id and ledger.items.named(row.item_id).by_store
+    is_reused = row.local_id and lookups.items.named(row.item_id).by_store
     return row.item_id, row.source if is_reused else None
 
 

@@ -1,13 +1,13 @@
-"""The third stage: every detector, run on some facts against the ledger."""
+"""The third stage: runs every signal on some facts."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
-from leakline.ledger.labels import LABEL_TABLES, rows_among
-from leakline.ledger.ledger import Ledger
-from leakline.ledger.tables import Table
+from leakline.lookups.labels import LABEL_TABLES, rows_among
+from leakline.lookups.lookups import Lookups
+from leakline.lookups.tables import Table
 from leakline.model.coverage import Gap
 from leakline.model.errors import LeaklineError
 from leakline.pipeline.tracing import Traced
@@ -42,11 +42,11 @@ TABLES: tuple[Table[Any], ...] = (
 
 
 def detect(
-    traced: Traced, ledger: Ledger, text: "Comparison | None", settings: Settings, rules: RuleSet
+    traced: Traced, lookups: Lookups, text: "Comparison | None", settings: Settings, rules: RuleSet
 ) -> Iterator[Hit | Watch | Gap]:
     """A detector that fails leaves a gap, and the others still run."""
-    permissions = Permissions(traced.facts.reads, ledger, Directory(settings))
-    for name, detector in _detectors(traced, ledger, text, settings, rules, permissions).items():
+    permissions = Permissions(traced.facts.reads, lookups, Directory(settings))
+    for name, detector in _detectors(traced, lookups, text, settings, rules, permissions).items():
         try:
             for found in detector():
                 if not (isinstance(found, Hit) and permissions.excuses(found)):
@@ -64,7 +64,7 @@ def detect(
 
 def _detectors(
     traced: Traced,
-    ledger: Ledger,
+    lookups: Lookups,
     text: "Comparison | None",
     settings: Settings,
     rules: RuleSet,
@@ -73,17 +73,19 @@ def _detectors(
     facts, directory, rule = traced.facts, Directory(settings), rules.infos[DRIFT_RULE]
     rows = rows_among(facts.holdings)
     of_labels: dict[str, Detector] = {
-        "drift": lambda: drift.detect(traced.shifts, ledger, directory, settings, rule),
-        "shared_session": lambda: shared_session.detect(facts.sessions, ledger, directory),
-        "provenance": lambda: provenance.detect(permissions.unlisted_reads, ledger, directory),
-        "access list": lambda: access_lists.detect(permissions.rulings.values(), ledger, directory),
-        "chunk": lambda: access_lists.lost_lists(rows, ledger, directory),
-        "recipient": lambda: recipient.detect(facts.deliveries, ledger, directory),
-        "erased": lambda: erased.detect(facts.reads, ledger, settings.deletion_grace),
-        "relabel": lambda: relabel.detect(rows, ledger, directory),
+        "drift": lambda: drift.detect(traced.shifts, lookups, directory, settings, rule),
+        "shared_session": lambda: shared_session.detect(facts.sessions, lookups, directory),
+        "provenance": lambda: provenance.detect(permissions.unlisted_reads, lookups, directory),
+        "access list": lambda: access_lists.detect(
+            permissions.rulings.values(), lookups, directory
+        ),
+        "chunk": lambda: access_lists.lost_lists(rows, lookups, directory),
+        "recipient": lambda: recipient.detect(facts.deliveries, lookups, directory),
+        "erased": lambda: erased.detect(facts.reads, lookups, settings.deletion_grace),
+        "relabel": lambda: relabel.detect(rows, lookups, directory),
         "store fault": lambda: faults.detect(facts.faults, rows, directory),
         "flow": lambda: flow.detect(
-            rows, facts.reads, text.copies if text else {}, ledger, directory
+            rows, facts.reads, text.copies if text else {}, lookups, directory
         ),
     }
     if text is None:

@@ -38,8 +38,8 @@ from leakline.storage.catalog import Part
 from leakline.storage.ciphers import Keys
 from leakline.storage.database import Database
 from leakline.storage.findings import FINDINGS, TREES
-from leakline.storage.ledger import ORIGINS, TEXTS, section_of
 from leakline.storage.locks import run_lock, writer_lock
+from leakline.storage.lookups import ORIGINS, TEXTS, section_of
 from leakline.storage.merging import Filter
 from leakline.storage.outcomes import Outcome, rewrite_outcomes
 from leakline.storage.packing import pack, unpack

@@ -47,7 +47,7 @@ class Judged(Struct, frozen=True):
 def judge_batch(units: Units, batch: Batch, copies: Copies) -> Judged:
     """`copies` are those that were found in other batches."""
     facts = batch.traced.facts
-    seen = examine(batch.traced, units.ledger_for(facts), units.settings, units.rules, copies)
+    seen = examine(batch.traced, units.lookups_for(facts), units.settings, units.rules, copies)
     traces = {hit.exposure.trace_id for hit in seen.hits if hit.exposure.trace_id}
     trees = batch.traces.trees(traces)
     trees |= trees_of(units, traces - trees.keys())  # a logged read may name a trace

@@ -7,7 +7,7 @@ from leakline.model.facts import Facts, Holding
 from leakline.pipeline.maintenance import RUN_FILES
 from leakline.storage import log
 from leakline.storage.database import Database
-from leakline.storage.ledger import ORIGINS, StoredLedger, section_of
+from leakline.storage.lookups import ORIGINS, StoredLookups, section_of
 from leakline.storage.packing import unpack
 from leakline.storage.store import Store
 from leakline.text.postings import text_code
@@ -32,7 +32,7 @@ def holdings_of(database: Database, settings: Settings, principal: str) -> Facts
         found += _holdings_naming([principal], store, section)
     facts.holdings = [*dict.fromkeys(each for each in found if each.principal == principal)]
     digests = {holding.text for holding in facts.holdings if holding.text}
-    stored = StoredLedger(store, lambda _: {}, {}).texts([*map(text_code, digests)])
+    stored = StoredLookups(store, lambda _: {}, {}).texts([*map(text_code, digests)])
     texts = (*stored.values(), *(text for batch in pending for text in batch.texts.values()))
     facts.texts = {text.digest: text for text in texts if text.digest in digests}
     return facts

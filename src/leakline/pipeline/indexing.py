@@ -5,8 +5,8 @@ from itertools import compress
 from operator import not_
 from typing import Any
 
-from leakline.ledger.labels import PRINCIPALS
-from leakline.ledger.ledger import MemoryLedger
+from leakline.lookups.labels import PRINCIPALS
+from leakline.lookups.lookups import MemoryLookups
 from leakline.model.facts import Digest, Facts, Text
 from leakline.pipeline.detection import TABLES
 from leakline.pipeline.tracing import Traced
@@ -23,7 +23,7 @@ from leakline.pipeline.units import (
     unit_key,
 )
 from leakline.storage.catalog import Contents
-from leakline.storage.ledger import as_keys, write_index
+from leakline.storage.lookups import as_keys, write_index
 from leakline.storage.parts import PartWriter
 from leakline.text.times import ALWAYS, NEVER, held_since, served_at
 
@@ -53,7 +53,7 @@ class Indexer:
     def entries(self, table: Any) -> Iterator[tuple[Hashable, tuple[Any, ...]]]:
         """The keys of `table` that are about to get values, with those values."""
         for group in (self._rows, self._traffic):
-            yield from group.ledger.built(table).items()
+            yield from group.lookups.built(table).items()
 
     def write(self, now: int, positions: Mapping[str, int]) -> None:
         """`positions` are those of the traces that are indexed for the first time."""
@@ -63,14 +63,14 @@ class Indexer:
         if rows.size:
             with store.new_part(Contents("rows", now, *rows.extent)) as writer:
                 self._write_units(writer, rows)
-                write_index(writer, store.hasher, rows.ledger, TABLES, rows.texts)
+                write_index(writer, store.hasher, rows.lookups, TABLES, rows.texts)
         if traffic.size or positions:
             with store.new_part(Contents("traffic", now, *traffic.extent)) as writer:
                 self._write_units(writer, traffic)
                 traces = as_array([self._ids[trace_id] for trace_id in positions])
                 writer.add_pairs(POSITIONS, traces, as_array(positions.values()))
             with store.new_part(Contents("index", now, *traffic.extent)) as writer:
-                write_index(writer, store.hasher, traffic.ledger, TABLES, traffic.texts)
+                write_index(writer, store.hasher, traffic.lookups, TABLES, traffic.texts)
 
     def _write_units(self, writer: PartWriter, group: "_Group") -> None:
         ids, hasher = self._ids, self._units.store.hasher
@@ -96,7 +96,7 @@ class _Group:
         self.raw, self.derived = raw, derived
         digests = {*digests_in(raw), *digests_in(derived)}
         self.texts = derived.texts = {d: texts[d] for d in texts if d in digests}
-        self.ledger = MemoryLedger(derived, units.directory)
+        self.lookups = MemoryLookups(derived, units.directory)
         self.size = count_facts(raw) + count_facts(derived)
 
     @property

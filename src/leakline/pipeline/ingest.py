@@ -7,17 +7,17 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from leakline.ledger.labels import ITEMS
-from leakline.ledger.ledger import MemoryLedger
+from leakline.lookups.labels import ITEMS
+from leakline.lookups.lookups import MemoryLookups
 from leakline.model.facts import Digest, Fact, Facts, Span, Text
 from leakline.pipeline import coverage
-from leakline.pipeline.arrivals import Arrivals
+from leakline.pipeline.deduplication import Arrivals
 from leakline.pipeline.detection import TABLES
 from leakline.pipeline.indexing import Indexer, text_times
 from leakline.pipeline.tracing import Traced
 from leakline.pipeline.units import Batch, Units, count_facts, each_fact, gathered, unit_key
 from leakline.storage.catalog import Part
-from leakline.storage.ledger import delete_index
+from leakline.storage.lookups import delete_index
 from leakline.text.times import NEVER
 
 _REINDEXED_UNITS = 2_000
@@ -125,7 +125,7 @@ class Ingestor:
 
     def retract(self, facts: Facts, among: Collection[Part]) -> None:
         """Takes what some traces said out of the index."""
-        batch = MemoryLedger(facts, self._units.directory)
+        batch = MemoryLookups(facts, self._units.directory)
         delete_index(self._units.store, among, facts, batch, TABLES)
 
     def _change(
@@ -174,12 +174,12 @@ class Ingestor:
         """Call it before the new facts are written."""
         if not self._units.store.parts:
             return set()
-        ledger, changed = self._units.ledger(), defaultdict[str, set[Hashable]](set)
+        lookups, changed = self._units.lookups(), defaultdict[str, set[Hashable]](set)
         for table in (table for table in TABLES if table.needs):
             changed[table.name].update(key for key, _ in table.entries(retracted))
             entries = [*indexer.entries(table)]
-            ledger.prefetch(table, (key for key, _ in entries))
-            stored = ledger.table(table)
+            lookups.prefetch(table, (key for key, _ in entries))
+            stored = lookups.table(table)
             changed[table.name].update(
                 key for key, values in entries if table.is_changed(stored.get(key, ()), values)
             )
@@ -189,11 +189,11 @@ class Ingestor:
         """Stored facts that new ones may only be versions of, and that are counted once."""
         if not self._counting:
             return Facts()
-        ledger = self._units.ledger_for(structs.replace(added, reads=[], callers=[]))
+        lookups = self._units.lookups_for(structs.replace(added, reads=[], callers=[]))
         items = {row.item_id for row in added.holdings if not row.trace_id}
         sessions = {use.session_id for use in added.sessions if not use.trace_id}
-        versions = (row for item_id in items for row in ledger.table(ITEMS).get(item_id, ()))
-        return gathered(chain(versions, filter(None, map(ledger.first_use, sessions))))
+        versions = (row for item_id in items for row in lookups.table(ITEMS).get(item_id, ()))
+        return gathered(chain(versions, filter(None, map(lookups.first_use, sessions))))
 
     def _count(self, traced: Traced, context: Facts, dependents: set[int]) -> Counter[str]:
         counts, units = Counter[str](), self._units
@@ -202,7 +202,7 @@ class Ingestor:
             own = gathered(chain(each_fact(traced.facts), each_fact(context)))
             others = (batch.traced.facts for batch in units.batches(dependents, texts=False))
             for facts in chain([own], others):
-                counts.update(coverage.count(facts, units.ledger_for(facts), units.directory))
+                counts.update(coverage.count(facts, units.lookups_for(facts), units.directory))
         return counts
 
 

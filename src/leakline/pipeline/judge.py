@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
-from leakline.ledger.ledger import Ledger, MemoryLedger
+from leakline.lookups.lookups import Lookups, MemoryLookups
 from leakline.model.coverage import Coverage, Gap
 from leakline.model.facts import Facts
 from leakline.model.findings import Decision, Finding
@@ -46,9 +46,9 @@ def conclude(
     settings: Settings,
     rules: RuleSet,
 ) -> Report:
-    ledger = MemoryLedger(traced.facts, Directory(settings))
-    seen = examine(traced, ledger, settings, rules, {})
-    gaps, principals = [*traced.facts.gaps, *seen.gaps, *rules.skipped], ledger.count_principals()
+    lookups = MemoryLookups(traced.facts, Directory(settings))
+    seen = examine(traced, lookups, settings, rules, {})
+    gaps, principals = [*traced.facts.gaps, *seen.gaps, *rules.skipped], lookups.count_principals()
     covered = coverage.coverage(seen.counts, principals, gaps, traced.facts.probes, settings)
     covered = structs.replace(covered, latest=to_datetime(seen.latest))
     trees = trees_of({hit.exposure.trace_id for hit in seen.hits if hit.exposure.trace_id})
@@ -58,15 +58,15 @@ def conclude(
 
 
 def examine(
-    traced: Traced, ledger: Ledger, settings: Settings, rules: RuleSet, copies: Copies
+    traced: Traced, lookups: Lookups, settings: Settings, rules: RuleSet, copies: Copies
 ) -> Examined:
     """Runs every signal on whole units. `copies` are those that were found among other units."""
     facts, text = traced.facts, None
     if facts.texts or copies or settings.semantic:
         from leakline.pipeline.comparison import Comparison  # NumPy is slow to load
 
-        text = Comparison(facts, ledger, settings, copies)
-    found = [*detect(traced, ledger, text, settings, rules)]
+        text = Comparison(facts, lookups, settings, copies)
+    found = [*detect(traced, lookups, text, settings, rules)]
     gaps = [gap for gap in found if isinstance(gap, Gap)]
     times = chain((caller.time for caller in facts.callers), (r.time or 0 for r in facts.reads))
     return Examined(
@@ -74,7 +74,7 @@ def examine(
         [watch for watch in found if isinstance(watch, Watch)],
         text.new_copies if text and not any(gap.error for gap in gaps) else {},
         gaps,
-        traced.counts + coverage.count(facts, ledger, Directory(settings)),
+        traced.counts + coverage.count(facts, lookups, Directory(settings)),
         max(times, default=0),
     )
 

@@ -11,8 +11,8 @@ from leakline.pipeline.detection import TABLES
 from leakline.storage import retention
 from leakline.storage.catalog import Part
 from leakline.storage.errors import BusyError, StateError
-from leakline.storage.ledger import reducers
 from leakline.storage.locks import run_lock
+from leakline.storage.lookups import reducers
 from leakline.storage.merging import Filter, merge
 from leakline.storage.store import Store
 

@@ -177,7 +177,7 @@ class Run:
         units, (found, notes) = self.units, findings.merge(self._hits())
         shown = locating.shown_traces((*found, *notes))
         tally = tallies.total([self._tally, Tally(gaps=tuple(retention.gaps(self._database)))])
-        principals = units.ledger().count_principals()
+        principals = units.lookups().count_principals()
         covered = tallies.as_coverage(tally, principals, units.settings, units.rules)
         trees = locating.span_trees(shown, trees_of(units, shown))
         return report(found, notes, trees, covered, units.settings, units.rules)

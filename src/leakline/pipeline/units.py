@@ -12,7 +12,7 @@ from msgspec import Struct, structs
 
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
-from leakline.ledger.labels import DERIVED_BY_TEXT, ITEMS
+from leakline.lookups.labels import DERIVED_BY_TEXT, ITEMS
 from leakline.model.facts import Digest, Fact, Facts, Fault, Holding, SessionUse, Text
 from leakline.pipeline.detection import TABLES
 from leakline.pipeline.plain import PlainTexts
@@ -20,7 +20,7 @@ from leakline.pipeline.tracing import Traced, Traces
 from leakline.rules.ruleset import RuleSet
 from leakline.storage.catalog import Part
 from leakline.storage.ciphers import Keys
-from leakline.storage.ledger import StoredLedger, as_keys
+from leakline.storage.lookups import StoredLookups, as_keys
 from leakline.storage.packing import pack_each, unpack_each
 from leakline.storage.parts import PartWriter
 from leakline.storage.store import Store
@@ -136,13 +136,13 @@ class Units:
         self.directory = Directory(settings)
         self.plain = plain
 
-    def ledger(self, at_hand: Mapping[Digest, Text] | None = None) -> StoredLedger:
-        return StoredLedger(self.store, self.plain.recall, at_hand or {})
+    def lookups(self, at_hand: Mapping[Digest, Text] | None = None) -> StoredLookups:
+        return StoredLookups(self.store, self.plain.recall, at_hand or {})
 
-    def ledger_for(self, facts: Facts) -> StoredLedger:
-        ledger = self.ledger(facts.texts)
-        ledger.prefetch_for(facts, TABLES)
-        return ledger
+    def lookups_for(self, facts: Facts) -> StoredLookups:
+        lookups = self.lookups(facts.texts)
+        lookups.prefetch_for(facts, TABLES)
+        return lookups
 
     def ids(self, keys: Iterable[Hashable]) -> list[int]:
         """They have 63 bits, to fit SQLite's integers."""
@@ -210,7 +210,7 @@ class Units:
     def fetch_texts(self, facts: Facts) -> None:
         """Adds to `facts.texts` those that the facts refer to and lack."""
         missing = [text_code(digest) for digest in digests_in(facts) if digest not in facts.texts]
-        facts.texts |= {text.digest: text for text in self.ledger().texts(missing).values()}
+        facts.texts |= {text.digest: text for text in self.lookups().texts(missing).values()}
 
     def restore_plain(self, facts: Facts) -> None:
         for digest, plain in self.plain.recall(facts.texts).items():

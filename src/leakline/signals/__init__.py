@@ -1,1 +1,1 @@
-"""One module per signal. A detector looks at facts beside the ledger and yields hits."""
+"""One module per signal. Each judges facts, looks up others by key, and yields hits."""

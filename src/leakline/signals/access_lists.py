@@ -13,9 +13,9 @@ from typing import Literal, TypeAlias
 from msgspec import Struct, structs
 
 from leakline.config.directory import Directory
-from leakline.ledger.labels import rows_among
-from leakline.ledger.ledger import Ledger
-from leakline.ledger.tables import Table
+from leakline.lookups.labels import rows_among
+from leakline.lookups.lookups import Lookups
+from leakline.lookups.tables import Table
 from leakline.model import access
 from leakline.model.access import Readers
 from leakline.model.facts import Facts, Holding, Read
@@ -82,26 +82,26 @@ class Ruling(Struct, frozen=True):
         return self.outcome in ("barred", "revoked")
 
 
-def ruling(read: Read, ledger: Ledger, directory: Directory) -> Ruling | None:
+def ruling(read: Read, lookups: Lookups, directory: Directory) -> Ruling | None:
     """None where no list applies, which leaves the item to its owner alone."""
-    if read.principal is None or not (read.named_readers or _may_have_list(read, ledger)):
+    if read.principal is None or not (read.named_readers or _may_have_list(read, lookups)):
         return None
-    history = served_history(read, ledger)
+    history = served_history(read, lookups)
     item = history[-1] if history else as_record(read)
-    versions = history if _has_list(history) else _parent(item, ledger)
+    versions = history if _has_list(history) else _parent(item, lookups)
     if not versions and read.named_readers and not (history and item.principal):
         item = structs.replace(item, principal=read.named_owner)
         versions = [as_record(read)]
     if not versions:
         return None
-    return Ruling(read, item, *_judge(read, item, versions, ledger, directory))
+    return Ruling(read, item, *_judge(read, item, versions, lookups, directory))
 
 
-def detect(rulings: Iterable[Ruling], ledger: Ledger, directory: Directory) -> Iterator[Hit]:
-    return (_hit(found, ledger, directory) for found in rulings if found.outcome != "allowed")
+def detect(rulings: Iterable[Ruling], lookups: Lookups, directory: Directory) -> Iterator[Hit]:
+    return (_hit(found, lookups, directory) for found in rulings if found.outcome != "allowed")
 
 
-def lost_lists(rows: Iterable[Holding], ledger: Ledger, directory: Directory) -> Iterator[Hit]:
+def lost_lists(rows: Iterable[Holding], lookups: Lookups, directory: Directory) -> Iterator[Hit]:
     """Chunks that have no list although, in the same store, their document has.
 
     Nobody is named, since nothing has crossed until one of them is served.
@@ -110,10 +110,10 @@ def lost_lists(rows: Iterable[Holding], ledger: Ledger, directory: Directory) ->
         if row.readers or row.deleted or directory.is_shared(row.scope):
             continue
         # An owned row that was derived from another may be a summary, and private to its owner.
-        parents = _parent(row, ledger) if row.document or not row.principal else ()
+        parents = _parent(row, lookups) if row.document or not row.principal else ()
         if not parents or (parent := parents[-1]).source != row.source:
             continue
-        history = ledger.items.named(row.item_id).owned.get(row.principal, [[row]])[-1]
+        history = lookups.items.named(row.item_id).owned.get(row.principal, [[row]])[-1]
         if parent.readers and access.EVERYONE not in parent.readers and not history[-1].readers:
             document = row.document or parent.item_id
             yield Hit(
@@ -130,8 +130,8 @@ def lost_lists(rows: Iterable[Holding], ledger: Ledger, directory: Directory) ->
             )
 
 
-def _may_have_list(read: Read, ledger: Ledger) -> bool:
-    versions = ledger.items.versions.get(read.item_id or "", ())
+def _may_have_list(read: Read, lookups: Lookups) -> bool:
+    versions = lookups.items.versions.get(read.item_id or "", ())
     return any(row.readers or row.document or row.derived_from for row in versions)
 
 
@@ -139,20 +139,20 @@ def _has_list(history: Sequence[Holding]) -> bool:
     return any(version.readers for version in history)
 
 
-def _parent(chunk: Holding, ledger: Ledger) -> Sequence[Holding]:
+def _parent(chunk: Holding, lookups: Lookups) -> Sequence[Holding]:
     """The versions of a chunk's document, or else another chunk of it, if that has a list."""
     sole_source = chunk.derived_from[0] if len(chunk.derived_from) == 1 else None
     if (document := chunk.document or sole_source) is None:
         return ()
-    siblings = ledger.table(LISTED_CHUNKS).get(document, ())
-    for history in (*ledger.items.named(document).histories, siblings):
+    siblings = lookups.table(LISTED_CHUNKS).get(document, ())
+    for history in (*lookups.items.named(document).histories, siblings):
         if _has_list(history) and chunk.principal in (None, history[-1].principal):
             return history
     return ()
 
 
 def _judge(
-    read: Read, item: Holding, versions: Sequence[Holding], ledger: Ledger, directory: Directory
+    read: Read, item: Holding, versions: Sequence[Holding], lookups: Lookups, directory: Directory
 ) -> tuple[Holding, Outcome]:
     """The version whose list stood at the time of the read, and what it says."""
     user, time = read.user or read.principal or "", read.asked or read.time
@@ -176,7 +176,7 @@ def _judge(
             return standing, "list_changed"
         if admits(as_record(read)):
             return standing, "allowed"
-    if doubt := _doubt(standing, user, read, ledger, directory):
+    if doubt := _doubt(standing, user, read, lookups, directory):
         return standing, doubt
     was_listed = any(map(admits, past)) or (read.named_readers and admits(as_record(read)))
     return standing, "revoked" if was_listed else "barred"
@@ -209,21 +209,21 @@ def _is_exempt(read: Read, owner: str | None, scope: str | None, directory: Dire
 
 
 def _doubt(
-    listed: Holding, user: str, read: Read, ledger: Ledger, directory: Directory
+    listed: Holding, user: str, read: Read, lookups: Lookups, directory: Directory
 ) -> Doubt | None:
     readers = listed.readers or ()
     if access.UNREADABLE in readers:
         return "unreadable_list"
     if _admission(listed, read, directory) == "unknown":
         return "unknown_members"
-    if ledger.standing(read.principal or "") == "session":
+    if lookups.standing(read.principal or "") == "session":
         return "unlike_ids"
     # Bare words, none of which is a known user, may well be groups.
     words = [name for name in access.named(readers, access.NAME) if _shape(name) == _OTHER_SHAPE]
     users = {listed.principal, *access.named(readers, access.OWNER)}
     if words and not access.named(read.roles, access.GROUP, access.ROLE):
         known = (
-            name in users or ledger.standing(name) or directory.members(name) for name in words
+            name in users or lookups.standing(name) or directory.members(name) for name in words
         )
         if not any(known):
             return "unknown_members"
@@ -243,7 +243,7 @@ def _shape(name: str) -> int | None:
     return match.lastindex if match else None
 
 
-def _hit(found: Ruling, ledger: Ledger, directory: Directory) -> Hit:
+def _hit(found: Ruling, lookups: Lookups, directory: Directory) -> Hit:
     read, item, listed = found.read, found.item, found.listed
     owner, reader = item.principal or listed.principal, read.principal
     if read.user and owner in (None, reader):  # within one tenant, which only users' names can tell
@@ -272,5 +272,5 @@ def _hit(found: Ruling, ledger: Ledger, directory: Directory) -> Hit:
         exposure=place_of(read),
         path=(held(item),),
         served=True,
-        evidence=evidence(ledger.text(read.text), ledger.text(item.text)),
+        evidence=evidence(lookups.text(read.text), lookups.text(item.text)),
     )

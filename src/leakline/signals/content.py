@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from leakline.config.directory import Directory
-from leakline.ledger.ledger import Ledger
+from leakline.lookups.lookups import Lookups
 from leakline.model.coverage import Gap
 from leakline.model.facts import Holding, Read
 from leakline.signals.crossings import hit_for
@@ -56,7 +56,9 @@ def detect(account: Account) -> Iterator[Hit | Watch | Gap]:
                 yield _MAYBE_TYPED
 
 
-def exact_reads(reads: Iterable[Read], ledger: Ledger, directory: Directory) -> dict[Read, Holding]:
+def exact_reads(
+    reads: Iterable[Read], lookups: Lookups, directory: Directory
+) -> dict[Read, Holding]:
     """The logged reads that give the id and the whole text of another's row, each with that row.
 
     They need no matching, which for a filter that exposes a whole store would take minutes.
@@ -65,14 +67,14 @@ def exact_reads(reads: Iterable[Read], ledger: Ledger, directory: Directory) -> 
     for read in reads:
         if read.trace_id or not (read.item_id and read.text and read.principal):
             continue
-        versions = ledger.items.versions.get(read.item_id, ())
+        versions = lookups.items.versions.get(read.item_id, ())
         owner = versions[0].principal if versions else None
         if (
             owner
             and directory.apart(owner, read.principal, read.roles)
             and all((row.principal, row.text) == (owner, read.text) for row in versions)
             and not any(row.readers or directory.is_shared(row.scope) for row in versions)
-            and ledger.certain(owner, read.principal)
+            and lookups.certain(owner, read.principal)
         ):
             found[read] = min(versions, key=held_since)
     return found

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
-from leakline.ledger.ledger import Ledger
+from leakline.lookups.lookups import Lookups
 from leakline.model.facts import IdKind
 from leakline.model.findings import Drift, Hop, Place, RuleInfo
 from leakline.signals.hit import Hit, place_of, place_of_span
@@ -27,7 +27,7 @@ _PRINCIPAL_KINDS = {
 
 
 class Shift(Struct, frozen=True, gc=False):
-    """A change of id, which may need the ledger to be judged."""
+    """A change of id, which may need other traces to be judged."""
 
     kind: IdKind
     caller: str
@@ -54,17 +54,21 @@ def shifts(tree: Tree) -> Iterator[Shift]:
 
 
 def detect(
-    found: Iterable[Shift], ledger: Ledger, directory: Directory, settings: Settings, rule: RuleInfo
+    found: Iterable[Shift],
+    lookups: Lookups,
+    directory: Directory,
+    settings: Settings,
+    rule: RuleInfo,
 ) -> Iterator[Hit]:
     for shift in found:
         value = shift.drift.observed or ""
         if shift.kind in ("session", "conversation"):
-            yield from _session(shift, value, ledger, directory, settings.strict, rule)
+            yield from _session(shift, value, lookups, directory, settings.strict, rule)
         elif (
             shift.kind in _PRINCIPAL_KINDS[settings.boundary]
             and directory.apart(value, shift.caller)
             # Under another attribute than the caller's, it may be the caller in another scheme.
-            and (shift.drift.expected is not None or ledger.certain(value, shift.caller))
+            and (shift.drift.expected is not None or lookups.certain(value, shift.caller))
         ):
             owner = value if shift.kind == settings.boundary else None
             yield _hit(shift, owner, f"as {value}", rule)
@@ -76,11 +80,11 @@ def synthetic_field(attribute: str) -> dict[str, str]:
 
 
 def _session(
-    shift: Shift, value: str, ledger: Ledger, directory: Directory, strict: bool, rule: RuleInfo
+    shift: Shift, value: str, lookups: Lookups, directory: Directory, strict: bool, rule: RuleInfo
 ) -> Iterator[Hit]:
-    first = ledger.first_use(value)
+    first = lookups.first_use(value)
     caller = shift.caller
-    if shift.anonymous and (own := ledger.first_use(caller)):
+    if shift.anonymous and (own := lookups.first_use(caller)):
         caller = own.principal
     if first and directory.apart(first.principal, caller) and not directory.is_shared(value):
         path = (Hop("recorded", first.principal, place_of(first)),)

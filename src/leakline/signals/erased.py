@@ -6,8 +6,8 @@ from functools import cached_property
 
 from msgspec import Struct, structs
 
-from leakline.ledger.ledger import Ledger
-from leakline.ledger.tables import Table
+from leakline.lookups.lookups import Lookups
+from leakline.lookups.tables import Table
 from leakline.model.facts import Facts, Holding, Read, Text
 from leakline.model.findings import Hop
 from leakline.model.time import SECOND, to_datetime
@@ -103,8 +103,8 @@ RETURNS = Table(
 TABLES = (BY_ID, BY_TEXT, BY_OWNER, COPIES, RETURNS)
 
 
-def detect(reads: Sequence[Read], ledger: Ledger, grace_seconds: float) -> Iterator[Hit | Watch]:
-    deletions = _Deletions(reads, ledger, round(grace_seconds * SECOND))
+def detect(reads: Sequence[Read], lookups: Lookups, grace_seconds: float) -> Iterator[Hit | Watch]:
+    deletions = _Deletions(reads, lookups, round(grace_seconds * SECOND))
     for read in filter(deletions.may_concern, reads):
         for hit in deletions.hits(read, read.principal) if read.principal else ():
             yield hit
@@ -124,13 +124,13 @@ def repeats(whole: Text, part: Text, *, as_segment: bool = False) -> bool:
 
 
 class _Deletions:
-    def __init__(self, reads: Sequence[Read], ledger: Ledger, grace: int) -> None:
+    def __init__(self, reads: Sequence[Read], lookups: Lookups, grace: int) -> None:
         self._reads = reads
-        self._ledger = ledger
+        self._lookups = lookups
         self._grace = grace
-        self._by_id = ledger.table(BY_ID)
-        self._by_text = ledger.table(BY_TEXT)
-        self._by_owner = ledger.table(BY_OWNER)
+        self._by_id = lookups.table(BY_ID)
+        self._by_text = lookups.table(BY_TEXT)
+        self._by_owner = lookups.table(BY_OWNER)
 
     @cached_property
     def _by_trace(self) -> dict[str | None, list[Read]]:
@@ -147,7 +147,7 @@ class _Deletions:
 
     def hits(self, read: Read, reader: str) -> Iterator[Hit]:
         if read.item_id and (named := self._by_id.get(read.item_id)):
-            history = served_history(read, self._ledger)
+            history = served_history(read, self._lookups)
             if about := [row for row in named if self._is_about(read, row, history)]:
                 yield from self._judge(read, about, "{item} after it was deleted")
                 return
@@ -158,7 +158,7 @@ class _Deletions:
 
     def _with_text(self, read: Read) -> Read:
         """A log may give only the id of what was served, such as a summary."""
-        history = served_history(read, self._ledger) if read.item_id and not read.text else []
+        history = served_history(read, self._lookups) if read.item_id and not read.text else []
         return structs.replace(read, text=history[-1].text) if history else read
 
     def _is_about(self, read: Read, deletion: Holding, history: list[Holding]) -> bool:
@@ -171,15 +171,15 @@ class _Deletions:
         same_store = deletion.source in (read.source, *(version.source for version in history))
         same_text = read.text is not None and read.text == deletion.text
         return (same_store or same_text or len(deletion.item_id or "") >= _UNIQUE_ID) and may_be(
-            read, history or [deletion], self._ledger
+            read, history or [deletion], self._lookups
         )
 
     def _sources_deleted(self, read: Read) -> Iterator[list[Holding]]:
         """For each deleted row that the served row is a chunk of or was made from."""
-        versions = self._ledger.items.versions.get(read.item_id, ()) if read.item_id else ()
+        versions = self._lookups.items.versions.get(read.item_id, ()) if read.item_id else ()
         if not any(row.derived_from or row.document for row in versions):
             return
-        for row in served_history(read, self._ledger)[-1:]:
+        for row in served_history(read, self._lookups)[-1:]:
             sources = [
                 [each for each in self._by_id.get(source, ()) if _may_be_source(each, row)]
                 for source in (*row.derived_from, *filter(None, [row.document]))
@@ -205,7 +205,7 @@ class _Deletions:
         yield from items.values()
 
     def _repeats(self, read: Read, deletion: Holding) -> bool:
-        whole, part = self._ledger.text(read.text), self._ledger.text(deletion.text)
+        whole, part = self._lookups.text(read.text), self._lookups.text(deletion.text)
         may_be_public = read.slot == "document" and not read.named_owner
         return bool(whole and part and repeats(whole, part, as_segment=may_be_public))
 
@@ -218,11 +218,11 @@ class _Deletions:
 
     def _is_held(self, read: Read, reader: str, deletion: Holding) -> bool:
         """Whether the text was given again, is in this conversation, or is in a row that stays."""
-        served = served_history(read, self._ledger)[-1:] if read.item_id else []
+        served = served_history(read, self._lookups)[-1:] if read.item_id else []
         for row in served:
             if row.text == deletion.text or _is_replaced(deletion, row) or _is_later(row, deletion):
                 return True
-        copies = self._ledger.table(COPIES)
+        copies = self._lookups.table(COPIES)
         for copy in (
             *copies.get((reader, deletion.text), ()),
             *copies.get(("", deletion.text), ()),
@@ -251,10 +251,10 @@ class _Deletions:
 
     def _is_undone(self, deletion: Holding, time: int | None) -> bool:
         """Whether the item was written again before `time`, or has reappeared in its store."""
-        returns = self._ledger.table(RETURNS).get((deletion.source, deletion.item_id), ())
+        returns = self._lookups.table(RETURNS).get((deletion.source, deletion.item_id), ())
         if any(_time(row) > _time(deletion) for row in returns):
             return True
-        for row in self._ledger.items.versions.get(deletion.item_id or "", ()):
+        for row in self._lookups.items.versions.get(deletion.item_id or "", ()):
             if row.deleted or deletion.principal not in (None, row.principal):
                 continue
             if _is_later(row, deletion) and (time is None or (row.time or 0) <= time):
@@ -265,12 +265,12 @@ class _Deletions:
         return False
 
     def _hit(self, read: Read, deletion: Holding, what: str, *, sure: bool) -> Hit:
-        versions = self._ledger.items.versions.get(deletion.item_id or "", ())
+        versions = self._lookups.items.versions.get(deletion.item_id or "", ())
         stored = [row for row in versions if deletion.principal in (None, row.principal)]
         item = min(
             stored, key=lambda row: (not row.principal, row.deleted, repr(row)), default=deletion
         )
-        owner, text_of = item.principal, self._ledger.text
+        owner, text_of = item.principal, self._lookups.text
         whose = "their own" if owner == read.principal else f"{owner}'s" if owner else "a"
         when = to_datetime(deletion.deleted_at)
         deleted = Hop("deleted", owner, structs.replace(place_of(deletion), time=when))

@@ -13,8 +13,8 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from leakline.config.directory import Directory
-from leakline.ledger.labels import DERIVED_BY_TEXT, ITEMS
-from leakline.ledger.ledger import Ledger
+from leakline.lookups.labels import DERIVED_BY_TEXT, ITEMS
+from leakline.lookups.lookups import Lookups
 from leakline.model.facts import Digest, Holding, Read
 from leakline.model.findings import Hop
 from leakline.signals.hit import Hit, evidence, held, noun_for, place_of, subject_of
@@ -46,10 +46,10 @@ class Graph:
     """For each of some rows that holds data from elsewhere, whose it is and how it got there."""
 
     def __init__(
-        self, rows: Iterable[Holding], copies: Copies, ledger: Ledger, directory: Directory
+        self, rows: Iterable[Holding], copies: Copies, lookups: Lookups, directory: Directory
     ) -> None:
-        self._ledger = ledger
-        self._derived = _lineage(rows, ledger)
+        self._lookups = lookups
+        self._derived = _lineage(rows, lookups)
         self._directory = directory
         self._trails: dict[tuple[str | None, ...], dict[str, Trail]] = {}
         self._made_by_owner = cache(partial(_group_by_owner, self._derived))
@@ -69,7 +69,7 @@ class Graph:
 
     def own_trails(self, row: Holding) -> Iterator[Trail]:
         """The row's data where it was first written."""
-        earlier = list(earlier_owners(row, self._ledger))
+        earlier = list(earlier_owners(row, self._lookups))
         for first in earlier:
             yield Trail(first, (held(first), Hop("relabelled", row.principal, place_of(row))))
         if not earlier:
@@ -77,14 +77,14 @@ class Graph:
 
     def _has_namesakes(self, row: Holding) -> bool:
         """Whether other rows of its own store have its id."""
-        if not self._ledger.items.is_repeated(row.item_id):
+        if not self._lookups.items.is_repeated(row.item_id):
             return False
-        named = self._ledger.items.named(row.item_id)
+        named = self._lookups.items.named(row.item_id)
         return (named.by_store[row.source] if named.by_store else len(named.histories)) > 1
 
     def _store_of(self, row: Holding) -> str | None:
         """Its store, where another has a row with its id."""
-        items = self._ledger.items
+        items = self._lookups.items
         is_reused = items.is_repeated(row.item_id) and items.named(row.item_id).by_store
         return row.source if is_reused else None
 
@@ -104,7 +104,7 @@ class Graph:
 
     def _first_hops(self, copies: Copies) -> Iterator[tuple[Holding, Trail]]:
         for source in self._derived:
-            for history in self._ledger.items.named(source).histories:
+            for history in self._lookups.items.named(source).histories:
                 yield from ((history[-1], trail) for trail in self.own_trails(history[-1]))
         for row, origins in copies.items():
             copied = Hop("copied", row.principal, place_of(row))
@@ -126,18 +126,18 @@ class Graph:
 
 
 def detect(
-    rows: list[Holding], reads: list[Read], copies: Copies, ledger: Ledger, directory: Directory
+    rows: list[Holding], reads: list[Read], copies: Copies, lookups: Lookups, directory: Directory
 ) -> Iterator[Hit]:
-    graph = Graph(chain(rows, _maybe_served(reads, ledger)), copies, ledger, directory)
+    graph = Graph(chain(rows, _maybe_served(reads, lookups)), copies, lookups, directory)
     for row in rows:
         if row.derived_from and row.principal:
             for trail in graph.trails(row).values():
                 if trail.hops[-1].action == "merged":
-                    yield from _hits(trail, row, row.principal, ledger, directory)
+                    yield from _hits(trail, row, row.principal, lookups, directory)
     for read in reads:
         if read.principal is None:
             continue
-        history = served_history(read, ledger) if read.item_id else []
+        history = served_history(read, lookups) if read.item_id else []
         same_text = graph.by_text.get((read.principal, read.text))
         served = served_version(read, history) if history else same_text
         if served is None:
@@ -150,7 +150,7 @@ def detect(
         ):
             trails |= {trail.origin.principal or "": trail for trail in graph.own_trails(served)}
         for trail in trails.values():
-            yield from _hits(trail, read, read.principal, ledger, directory)
+            yield from _hits(trail, read, read.principal, lookups, directory)
 
 
 def _group_by_owner(
@@ -162,17 +162,17 @@ def _group_by_owner(
     return groups
 
 
-def _maybe_served(reads: list[Read], ledger: Ledger) -> Iterator[Holding]:
+def _maybe_served(reads: list[Read], lookups: Lookups) -> Iterator[Holding]:
     """The rows that these reads name, and their readers' derived rows that have the same text."""
     for item_id in {read.item_id for read in reads if read.item_id}:
-        yield from ledger.items.versions.get(item_id, ())
-    derived = ledger.table(DERIVED_BY_TEXT)
+        yield from lookups.items.versions.get(item_id, ())
+    derived = lookups.table(DERIVED_BY_TEXT)
     for read in reads:
         if read.text:
             yield from derived.get((read.principal, read.text), ())
 
 
-def _lineage(rows: Iterable[Holding], ledger: Ledger) -> dict[str, list[Holding]]:
+def _lineage(rows: Iterable[Holding], lookups: Lookups) -> dict[str, list[Holding]]:
     """By item id, those of these rows and of their ancestors that were made from it."""
     derived: dict[str, list[Holding]] = {}
     seen = set[Holding]()
@@ -183,14 +183,14 @@ def _lineage(rows: Iterable[Holding], ledger: Ledger) -> dict[str, list[Holding]
             for source in row.derived_from:
                 derived.setdefault(source, []).append(row)
         ids = {item_id for row in generation for item_id in (row.item_id, *row.derived_from)}
-        ledger.prefetch(ITEMS, ids)
-        versions = (row for item_id in ids for row in ledger.items.versions.get(item_id, ()))
+        lookups.prefetch(ITEMS, ids)
+        versions = (row for item_id in ids for row in lookups.items.versions.get(item_id, ()))
         generation = {row for row in versions if row.derived_from} - seen
     return derived
 
 
 def _hits(
-    trail: Trail, at: Holding | Read, reader: str, ledger: Ledger, directory: Directory
+    trail: Trail, at: Holding | Read, reader: str, lookups: Lookups, directory: Directory
 ) -> Iterator[Hit]:
     origin, owner = trail.origin, trail.origin.principal
     roles, user = (at.roles, at.user) if isinstance(at, Read) else ((), None)
@@ -212,11 +212,11 @@ def _hits(
         message=message,
         advice=ADVICE if direct else _MERGE_ADVICE,
         confidence=0.95,
-        note=not ledger.certain(owner, reader),
+        note=not lookups.certain(owner, reader),
         exposure=place_of(at),
         path=trail.hops,
         served=isinstance(at, Read),
-        evidence=evidence(ledger.text(at.text), ledger.text(origin.text)),
+        evidence=evidence(lookups.text(at.text), lookups.text(origin.text)),
     )
 
 

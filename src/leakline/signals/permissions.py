@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import TypeAlias
 
 from leakline.config.directory import Directory
-from leakline.ledger.ledger import Ledger
+from leakline.lookups.lookups import Lookups
 from leakline.model.access import UNREADABLE
 from leakline.model.coverage import Gap
 from leakline.model.facts import Holding, Read
@@ -29,16 +29,16 @@ _UNREADABLE_ROWS = "unreadable_access_lists"
 
 
 class Permissions:
-    def __init__(self, reads: Sequence[Read], ledger: Ledger, directory: Directory) -> None:
+    def __init__(self, reads: Sequence[Read], lookups: Lookups, directory: Directory) -> None:
         self._reads = reads
-        self._ledger = ledger
+        self._lookups = lookups
         self._directory = directory
 
     @cached_property
     def rulings(self) -> dict[Read, Ruling]:
         """For each read to which an access list applies, what the list says."""
         named = (read for read in self._reads if read.item_id or read.named_readers)
-        found = (access_lists.ruling(read, self._ledger, self._directory) for read in named)
+        found = (access_lists.ruling(read, self._lookups, self._directory) for read in named)
         return {ruling.read: ruling for ruling in found if ruling}
 
     @property
@@ -69,7 +69,7 @@ class Permissions:
         by_id = Read(
             read.source, read.principal, read.time, origin, roles=read.roles, user=read.user
         )
-        found = access_lists.ruling(by_id, self._ledger, self._directory)
+        found = access_lists.ruling(by_id, self._lookups, self._directory)
         return (
             found is not None and found.item.principal == hit.owner and found.outcome == "allowed"
         )
@@ -112,7 +112,7 @@ class Permissions:
         }
 
     def _is_of_another(self, read: Read) -> bool:
-        history = served_history(read, self._ledger) if read.item_id else []
+        history = served_history(read, self._lookups) if read.item_id else []
         owner = (history[-1].principal if history else None) or read.named_owner
         return owner not in (None, read.principal) and not self._directory.is_shared(owner)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 
 from leakline.config.directory import Directory
-from leakline.ledger.ledger import Ledger
+from leakline.lookups.lookups import Lookups
 from leakline.model.facts import Holding, Read
 from leakline.signals.hit import Hit, evidence, held, noun_for, place_of, subject_of
 
@@ -15,17 +15,17 @@ _UNKNOWN_OWNER = (
 )
 
 
-def detect(reads: Iterable[Read], ledger: Ledger, directory: Directory) -> Iterator[Hit]:
+def detect(reads: Iterable[Read], lookups: Lookups, directory: Directory) -> Iterator[Hit]:
     for read in reads:
         if read.principal is None or (read.item_id is None and read.named_owner is None):
             continue
-        item = _foreign_item(read, ledger)
+        item = _foreign_item(read, lookups)
         if item is None or item.principal is None or directory.is_shared(item.scope):
             continue
         owner, reader = item.principal, read.principal
         if not directory.apart(owner, reader, read.roles):
             continue
-        certain = ledger.certain(owner, reader)
+        certain = lookups.certain(owner, reader)
         noun = "document" if item.basis == "record" and item.item_id else noun_for(item)
         yield Hit(
             signal="provenance",
@@ -39,16 +39,16 @@ def detect(reads: Iterable[Read], ledger: Ledger, directory: Directory) -> Itera
             exposure=place_of(read),
             path=(held(item),),
             served=True,
-            evidence=evidence(ledger.text(read.text), ledger.text(item.text)),
+            evidence=evidence(lookups.text(read.text), lookups.text(item.text)),
         )
 
 
-def served_history(read: Read, ledger: Ledger) -> list[Holding]:
-    """The history of the stored item that a read names, or nothing if the ledger lacks it."""
+def served_history(read: Read, lookups: Lookups) -> list[Holding]:
+    """The history of the stored item that a read names, or nothing if it is unknown."""
     # A document in a trace may be from some other index, and have the same id as a row.
-    if not read.trace_id and len(versions := ledger.items.versions.get(read.item_id, ())) < 2:
+    if not read.trace_id and len(versions := lookups.items.versions.get(read.item_id, ())) < 2:
         return [*versions]
-    items = ledger.items.named(read.item_id)
+    items = lookups.items.named(read.item_id)
     if not read.trace_id and len(items.histories) == 1:
         return items.histories[0]
     if items.is_ambiguous(read):
@@ -56,12 +56,12 @@ def served_history(read: Read, ledger: Ledger) -> list[Holding]:
     same_text = [items.by_text[read.text]] if read.text and read.text in items.by_text else []
     others = items.histories[-_MOST_NAMESAKES:]
     likeliest = chain(items.owned.get(read.principal, ()), same_text, reversed(others))
-    return next((item for item in likeliest if may_be(read, item, ledger)), [])
+    return next((item for item in likeliest if may_be(read, item, lookups)), [])
 
 
-def _foreign_item(read: Read, ledger: Ledger) -> Holding | None:
+def _foreign_item(read: Read, lookups: Lookups) -> Holding | None:
     """The served item as the store has it, or else as the read describes it."""
-    history = served_history(read, ledger)
+    history = served_history(read, lookups)
     if any(version.principal == read.principal for version in history):
         return None  # if it was someone else's first, that is for `flow` to say
     if history and history[-1].principal:
@@ -110,9 +110,9 @@ def as_record(read: Read) -> Holding:
     )
 
 
-def may_be(read: Read, history: list[Holding], ledger: Ledger) -> bool:
+def may_be(read: Read, history: list[Holding], lookups: Lookups) -> bool:
     """Whether a read that gives this item's id is of this item, and not of another with the id."""
-    served, stored = ledger.text(read.text), ledger.text(history[-1].text)
+    served, stored = lookups.text(read.text), lookups.text(history[-1].text)
     if served is None or stored is None:
         return read.named_owner in (None, *(version.principal for version in history))
     from leakline.text.segments import terms_of  # a run without content needs no NumPy

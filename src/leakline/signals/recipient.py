@@ -14,8 +14,8 @@ from zlib import crc32
 from msgspec import Struct, structs
 
 from leakline.config.directory import Directory
-from leakline.ledger.ledger import Ledger
-from leakline.ledger.tables import Table
+from leakline.lookups.lookups import Lookups
+from leakline.lookups.tables import Table
 from leakline.model.facts import Delivery, Facts
 from leakline.model.findings import Hop, Place
 from leakline.model.time import SECOND, to_datetime
@@ -70,10 +70,10 @@ class _Owner(Struct, frozen=True):
     """The kind of request whose replies show it."""
 
 
-def detect(deliveries: Sequence[Delivery], ledger: Ledger, directory: Directory) -> Iterator[Hit]:
+def detect(deliveries: Sequence[Delivery], lookups: Lookups, directory: Directory) -> Iterator[Hit]:
     if not deliveries or directory.boundary == "session":  # one address serves many sessions
         return
-    book = _AddressBook(ledger, directory)
+    book = _AddressBook(lookups, directory)
     for delivery in deliveries:
         sender, address = delivery.principal, delivery.address
         # Staff and services write to others all day.
@@ -82,18 +82,18 @@ def detect(deliveries: Sequence[Delivery], ledger: Ledger, directory: Directory)
         owner = book.owner(address)
         if owner is None or not directory.apart(sender, owner.principal):
             continue
-        if not book.is_shared_with(delivery, owner) and not _names(delivery, owner, ledger):
+        if not book.is_shared_with(delivery, owner) and not _names(delivery, owner, lookups):
             yield _hit(
                 delivery, owner, sure=not delivery.chosen and book.is_astray(delivery, owner)
             )
 
 
 class _AddressBook:
-    def __init__(self, ledger: Ledger, directory: Directory) -> None:
-        self._ledger = ledger
+    def __init__(self, lookups: Lookups, directory: Directory) -> None:
+        self._lookups = lookups
         self._directory = directory
-        self._by_address = ledger.table(BY_ADDRESS)
-        self._by_principal = ledger.table(BY_PRINCIPAL)
+        self._by_address = lookups.table(BY_ADDRESS)
+        self._by_principal = lookups.table(BY_PRINCIPAL)
         self.owner = cache(self._find_owner)
 
     def is_shared_with(self, delivery: Delivery, owner: _Owner) -> bool:
@@ -128,7 +128,7 @@ class _AddressBook:
         if named is None or directory.is_shared(address):
             return None
         # A bare number may be a user's id and, by chance, somebody else's chat.
-        is_known = self._ledger.standing(named) == "stated" and not address.isdecimal()
+        is_known = self._lookups.standing(named) == "stated" and not address.isdecimal()
         if is_known or (named != address and directory.boundary == "user"):
             return _Owner(named, "declared")
         sent = [
@@ -165,9 +165,9 @@ def _shows_owner(delivery: Delivery) -> bool:
     return delivery.address == delivery.reply_to or not delivery.chosen
 
 
-def _names(delivery: Delivery, owner: _Owner, ledger: Ledger) -> bool:
+def _names(delivery: Delivery, owner: _Owner, lookups: Lookups) -> bool:
     """Whether the sender's message names the address or its owner, and so may have asked for it."""
-    typed = [text for digest in delivery.typed if (text := ledger.text(digest))]
+    typed = [text for digest in delivery.typed if (text := lookups.text(digest))]
     if not typed:
         return False
     from leakline.text.fingerprints import fingerprint  # a run without content needs no NumPy

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from msgspec import structs
 
 from leakline.config.directory import Directory
-from leakline.ledger.ledger import Ledger
+from leakline.lookups.lookups import Lookups
 from leakline.model.facts import Holding
 from leakline.model.findings import Hop
 from leakline.signals.hit import Hit, held, place_of, subject_of
 
 
-def detect(rows: Iterable[Holding], ledger: Ledger, directory: Directory) -> Iterator[Hit]:
+def detect(rows: Iterable[Holding], lookups: Lookups, directory: Directory) -> Iterator[Hit]:
     for row in rows:
         if (
             row.container_owner
@@ -25,7 +25,7 @@ def detect(rows: Iterable[Holding], ledger: Ledger, directory: Directory) -> Ite
                 f"check whether the row was re-owned, or {row.container} was reused",
                 (Hop("recorded", row.container_owner, place_of(row)),),
             )
-        for first in earlier_owners(row, ledger):
+        for first in earlier_owners(row, lookups):
             owner = first.principal or ""
             if row.principal is None:
                 what = f"was {owner}'s and has lost its owner"
@@ -40,11 +40,11 @@ def detect(rows: Iterable[Holding], ledger: Ledger, directory: Directory) -> Ite
             yield _hit(row, owner, what, advice, path)
 
 
-def earlier_owners(row: Holding, ledger: Ledger) -> Iterator[Holding]:
+def earlier_owners(row: Holding, lookups: Lookups) -> Iterator[Holding]:
     """The row as it was before it got its present label: its first owner's, or its writer's."""
-    yield from ledger.items.first_versions(row)
+    yield from lookups.items.first_versions(row)
     # A writer who is no principal is a job or an operator, and writes for others all day.
-    if row.writer and row.principal not in (None, row.writer) and ledger.standing(row.writer):
+    if row.writer and row.principal not in (None, row.writer) and lookups.standing(row.writer):
         yield structs.replace(row, principal=row.writer)
 
 

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from leakline.config.directory import Directory
-from leakline.ledger.ledger import Ledger
+from leakline.lookups.lookups import Lookups
 from leakline.model.facts import SessionUse
 from leakline.model.findings import Hop
 from leakline.signals.hit import Hit, place_of
 
 
-def detect(uses: Iterable[SessionUse], ledger: Ledger, directory: Directory) -> Iterator[Hit]:
-    first_use = cache(ledger.first_use)
+def detect(uses: Iterable[SessionUse], lookups: Lookups, directory: Directory) -> Iterator[Hit]:
+    first_use = cache(lookups.first_use)
     for use in uses:
         first = first_use(use.session_id) or use
         owner, reader = first.principal, use.principal

@@ -10,9 +10,9 @@ from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any, cast
 
 from leakline.config.directory import Directory
-from leakline.ledger.items import Items
-from leakline.ledger.labels import ITEMS, PRINCIPALS, SESSIONS
-from leakline.ledger.tables import Lookup, Table, Value
+from leakline.lookups.items import Items
+from leakline.lookups.labels import ITEMS, PRINCIPALS, SESSIONS
+from leakline.lookups.tables import Table, TableView, Value
 from leakline.model.facts import Digest, Facts, Holding, SessionUse, Standing, Text, best_standing
 
 if TYPE_CHECKING:
@@ -24,13 +24,13 @@ if TYPE_CHECKING:
     from leakline.text.postings import Found
 
 
-class Ledger(ABC):
+class Lookups(ABC):
     """Also implements `text.lookups.TextLookups`, which documents the questions about text."""
 
     survives_fork = False
 
     @abstractmethod
-    def table(self, table: Table[Value]) -> Lookup[tuple[Value, ...]]:
+    def table(self, table: Table[Value]) -> TableView[tuple[Value, ...]]:
         """The values of `table` by key."""
 
     @abstractmethod
@@ -74,7 +74,7 @@ class Ledger(ABC):
         return standing in ("stated", "process") and standing == self.standing(reader)
 
 
-class MemoryLedger(Ledger):
+class MemoryLookups(Lookups):
     """The history of one batch of facts. A table or an index is built when it is first used."""
 
     survives_fork = True
@@ -84,8 +84,8 @@ class MemoryLedger(Ledger):
         self._directory = directory
         self._tables: dict[str, dict[Hashable, tuple[Any, ...]]] = {}
 
-    def table(self, table: Table[Value]) -> Lookup[tuple[Value, ...]]:
-        return cast("Lookup[tuple[Value, ...]]", self.built(table))
+    def table(self, table: Table[Value]) -> TableView[tuple[Value, ...]]:
+        return cast("TableView[tuple[Value, ...]]", self.built(table))
 
     def built(self, table: Table[Value]) -> dict[Hashable, tuple[Value, ...]]:
         if table.name not in self._tables:

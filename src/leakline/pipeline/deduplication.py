@@ -7,8 +7,8 @@ from typing import Any
 
 from msgspec import structs
 
-from leakline.ledger.items import histories
-from leakline.ledger.labels import ITEMS
+from leakline.lookups.items import histories
+from leakline.lookups.labels import ITEMS
 from leakline.model.facts import Facts, Holding, Span
 from leakline.pipeline.units import KINDS, Units, each_fact, is_traffic, unit_key
 from leakline.storage import retention
@@ -73,8 +73,8 @@ class Arrivals:
         if not stored and len({holding.seen for holding in holdings}) < 2:
             return dict.fromkeys(holdings)
         latest = {_unstamped(holding): holding for holding in sorted(stored, key=_seen)}
-        ledger = self._units.ledger()
-        ledger.prefetch(ITEMS, (holding.item_id for holding in holdings))
+        lookups = self._units.lookups()
+        lookups.prefetch(ITEMS, (holding.item_id for holding in holdings))
         fresh: list[Holding] = []
         added = defaultdict[str | None, list[Holding]](list)
         for _, reading in groupby(sorted(holdings, key=_seen), _seen):
@@ -82,7 +82,7 @@ class Arrivals:
             for bare, holding in present.items():
                 known = latest.get(bare)
                 versions = (
-                    *ledger.table(ITEMS).get(bare.item_id, ()),
+                    *lookups.table(ITEMS).get(bare.item_id, ()),
                     *added.get(bare.item_id, ()),
                 )
                 if known and not _has_returned(known, versions, present):

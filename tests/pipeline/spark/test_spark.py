@@ -13,8 +13,8 @@ import pytest
 
 import leakline
 from tests.cli.running import leakline as command
-from tests.cluster.world import SIGNALS, signals, written
 from tests.pipeline.mixed import LEAKS, SPANS
+from tests.pipeline.spark.world import SIGNALS, signals, written
 from tests.storage.world import stored
 from tests.traffic import ORCHIDS, SURGERY, leaks, row, write_lines, write_spans
 

@@ -9,8 +9,8 @@ from urllib.parse import unquote
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
-from leakline.cluster.reading import Block, BlockId, Kind
 from leakline.model.errors import LeaklineError
+from leakline.pipeline.spark.reading import Block, BlockId, Kind
 from leakline.sources.stores.address import printable, scheme
 
 _AS_JSON = {

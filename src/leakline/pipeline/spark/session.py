@@ -10,13 +10,13 @@ from py4j.protocol import Py4JError
 from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
-from leakline.cluster import reading, stages
-from leakline.cluster.reading import Kind
-from leakline.cluster.sources import lines_of
 from leakline.config.settings import Settings
 from leakline.model.errors import LeaklineError
 from leakline.model.report import Report
 from leakline.pipeline.runs import with_run
+from leakline.pipeline.spark import reading, stages
+from leakline.pipeline.spark.reading import Kind
+from leakline.pipeline.spark.sources import lines_of
 from leakline.rules.ruleset import RuleSet
 from leakline.sources.stores.address import printable
 

@@ -9,9 +9,9 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
-from leakline.ledger.labels import ITEMS, PRINCIPALS
-from leakline.ledger.ledger import Ledger, MemoryLedger
-from leakline.ledger.tables import Lookup, Table, Value
+from leakline.lookups.labels import ITEMS, PRINCIPALS
+from leakline.lookups.lookups import Lookups, MemoryLookups
+from leakline.lookups.tables import Table, TableView, Value
 from leakline.model.facts import Digest, Facts, Holding, Text
 from leakline.storage.catalog import Part
 from leakline.storage.ciphers import KeyHasher, Keys
@@ -79,11 +79,11 @@ def _needed(table: Table[Any], records: list[bytes]) -> list[bytes]:
 def write_index(
     writer: PartWriter,
     hasher: KeyHasher,
-    batch: MemoryLedger,
+    batch: MemoryLookups,
     tables: Iterable[Table[Any]],
     texts: Mapping[Digest, Text],
 ) -> None:
-    """Writes all that `StoredLedger` needs of one batch."""
+    """Writes all that `StoredLookups` needs of one batch."""
 
     def write(table: Table[Any], keys: Iterable[Hashable], values: Iterable[object]) -> None:
         writer.add_records(section_of(table), hashed_keys(hasher, table, keys), pack_each(values))
@@ -110,7 +110,7 @@ def delete_index(
     store: Store,
     parts: Collection[Part],
     facts: Facts,
-    batch: MemoryLedger,
+    batch: MemoryLookups,
     tables: Iterable[Table[Any]],
 ) -> None:
     """Deletes from `parts` what was written for these whole traces. `batch` holds only them."""
@@ -150,7 +150,7 @@ def _delete_postings(store: Store, parts: Collection[Part], facts: Facts) -> Non
                 store.delete_entries(part, f"postings.{name}", chosen)
 
 
-class StoredLedger(Ledger):
+class StoredLookups(Lookups):
     """The history in a store. It keeps what it has fetched, so use it for one batch only."""
 
     def __init__(self, store: Store, plain: Recall, at_hand: Mapping[Digest, Text]) -> None:
@@ -159,7 +159,7 @@ class StoredLedger(Ledger):
         self._texts = by_code(at_hand)
         self._tables: dict[str, _StoredTable[Any]] = {}
 
-    def table(self, table: Table[Value]) -> Lookup[tuple[Value, ...]]:
+    def table(self, table: Table[Value]) -> TableView[tuple[Value, ...]]:
         return self._table(table)
 
     def prefetch(self, table: Table[Any], keys: Iterable[Hashable]) -> None:

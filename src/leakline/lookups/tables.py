@@ -70,7 +70,7 @@ class Table(Generic[Value]):
         return built
 
 
-class Lookup(Protocol[Found]):
+class TableView(Protocol[Found]):
     """A table's contents. They may be on disk, so they cannot be listed."""
 
     @overload

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import TypeAlias
 
-from leakline.ledger.tables import Lookup
+from leakline.lookups.tables import TableView
 from leakline.model.facts import Digest, Holding, Read
 from leakline.text.times import NEVER
 
@@ -45,7 +45,7 @@ class Namesakes:
 class Items:
     """The versions of every item, by id."""
 
-    def __init__(self, versions: Lookup[tuple[Holding, ...]]) -> None:
+    def __init__(self, versions: TableView[tuple[Holding, ...]]) -> None:
         self.versions = versions
         self._namesakes: dict[str | None, Namesakes] = {}
 

@@ -19,13 +19,13 @@ from zlib import crc32
 from msgspec import Struct, structs
 from pyspark import RDD, StorageLevel
 
-from leakline.cluster.reading import Piece
-from leakline.cluster.snapshot import Changes, Distributor, Snapshot
 from leakline.config.settings import Settings
 from leakline.pipeline.evaluation import Judged, judge_batch
 from leakline.pipeline.ingest import Appended, Ingestor, stamped
 from leakline.pipeline.plain import SpilledTexts
 from leakline.pipeline.runs import Run
+from leakline.pipeline.spark.reading import Piece
+from leakline.pipeline.spark.snapshot import Changes, Distributor, Snapshot
 from leakline.pipeline.tallies import Tally
 from leakline.pipeline.units import Units, each_fact, gathered, partition_key
 from leakline.rules.ruleset import RuleSet

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
-from leakline.ledger.tables import Table
+from leakline.lookups.tables import Table
 from leakline.model.facts import Caller, Facts, Holding, Read, SessionUse, best_standing
 from leakline.text.times import held_since, served_at
 
