@@ -70,7 +70,7 @@ class Application:
 
 
 def _start_worker() -> queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]]:
-    """A daemon thread, unlike an executor's, does not keep the process alive when a call hangs."""
+    """Start a daemon thread that runs jobs. An executor's would block exit if a call hung."""
     jobs = queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]]()
 
     def work() -> None:

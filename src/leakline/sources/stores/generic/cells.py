@@ -44,7 +44,10 @@ class Cells:
         self._first_lines: dict[tuple[str, str], int | None] = {}
 
     def principal(self, value: object, line: int | None) -> str | None:
-        """Taking a wrong id at its word would split one person in two, or merge several."""
+        """The user id in a cell. An object or a rounded number is counted as an error.
+
+        Taking it for an id would split one person in two, or merge several.
+        """
         if type(value) is str and value.startswith(("{", "[")):
             value = _parsed(value)
         label = as_label(value)
@@ -112,7 +115,10 @@ def as_label(value: object) -> str | None:
 
 
 def _id_within(value: object) -> str | None:
-    """Never the spelling of an object, which varies for one person and may hold content."""
+    """The id inside an object, a one-item list or bytes.
+
+    An object without one gives None, since its spelling varies and may hold content.
+    """
     if isinstance(value, dict):
         return next((as_label(value[key]) for key in _ID_KEYS if key in value), None)
     if isinstance(value, list):

@@ -109,7 +109,11 @@ class Columns:
         return listed(self._seen)
 
     def _is_header(self) -> bool:
-        """One known name could be a cell's value, as "note" is, so the others must fit too."""
+        """Whether the names seen are really a header, and not a row of data.
+
+        One known name may be just a cell's value, such as "note", so the others must then be single
+        words.
+        """
         known = sum(map(self.is_wanted, self._seen))
         return known > 1 or (known == 1 and all(map(_ONE_WORD.fullmatch, self._seen)))
 

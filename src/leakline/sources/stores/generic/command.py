@@ -60,7 +60,7 @@ def _arguments(command: str) -> list[str]:
 
 
 def _run(arguments: list[str], request: str, timeout: float) -> bytes:
-    """What it writes to standard error is dropped, since that may quote the query."""
+    """Run the program once. Its standard error is dropped, since it may quote the query."""
     name = Path(arguments[0]).name
     try:
         process = subprocess.Popen(
@@ -86,7 +86,7 @@ def _run(arguments: list[str], request: str, timeout: float) -> bytes:
 
 
 def _kill(process: "subprocess.Popen[bytes]") -> None:
-    """With its children, where the system has process groups: a wrapper script may have some."""
+    """Kill the process and, where the system allows, any children of a wrapper script."""
     with suppress(ProcessLookupError):
         if hasattr(os, "killpg"):
             os.killpg(process.pid, signal.SIGKILL)

@@ -74,7 +74,7 @@ def list_keys(columns: Mapping[str, str]) -> tuple[str, ...] | None:
 
 
 def read_fields(columns: Mapping[str, str]) -> tuple[Field, ...]:
-    """A log has its own mapping, as in `read_principal_id`; the store's is only a last guess."""
+    """The fields of a read log. `read_` columns map them, and the store's are a fallback."""
     _refuse_unknown(columns)
     borrowed = {"item_id" if name == "id" else name: column for name, column in columns.items()}
     return tuple(

@@ -65,7 +65,7 @@ def results_of(returned: Any, collections: tuple[type[Any], ...] = (Iterable,)) 
 
 
 def _columns(returned: dict[Any, Any]) -> list[Result] | None:
-    """Chroma answers with a list of ids and a list of texts, each nested once more by `query`."""
+    """The results in a reply shaped like Chroma's, with lists of ids and texts, or else None."""
     ids, texts = (_flat(returned.get(key)) for key in ("ids", "documents"))
     if "ids" not in returned or not all(isinstance(text, str | None) for text in texts):
         return None
@@ -111,7 +111,7 @@ def _result(item: object) -> Result:
 
 @lru_cache(maxsize=256)
 def _id_and_content(*names: object) -> tuple[str, str] | None:
-    """Which of a record's fields hold them, where that is all there is to it."""
+    """The names of a record's id and text fields, or None if it needs more work."""
     id_, content = (next((n for n in known if n in names), None) for known in (IDS, CONTENTS))
     return (id_, content) if id_ and content and "namespace" not in names else None
 
@@ -137,7 +137,7 @@ async def _awaited(pending: Awaitable[object] | AsyncIterable[object]) -> object
 
 
 def _finished(pending: Awaitable[object] | AsyncIterable[object]) -> object:
-    """One loop for all of a thread's calls, because async clients are bound to their first."""
+    """Await a result on this thread's one loop, since async clients stay bound to their first."""
     if not hasattr(_thread, "loop"):
         _thread.loop = asyncio.new_event_loop()
     return _thread.loop.run_until_complete(_awaited(pending))

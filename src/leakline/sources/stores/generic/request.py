@@ -116,7 +116,7 @@ class _Request:
         raise self._error(f"a body can be JSON, {_FORM} or text/plain")
 
     def _expanded(self, text: str, escape: Callable[[str], str] = str) -> str:
-        """With the value of each ${VARIABLE}, so that the template need hold no secret."""
+        """Replace each ${VARIABLE} with its value, so that the template need hold no secret."""
 
         def value(found: re.Match[str]) -> str:
             if found[1] not in os.environ:

@@ -88,7 +88,7 @@ def rows_of(
 
 
 def made_up_id(number: int, *values: object) -> str:
-    """The record's place, for people, and a checksum, so that no other record takes over its id."""
+    """An id for a record that has none: its position, and a checksum to keep it unique."""
     return f"{number}-{zlib.crc32(ascii(values).encode()):08x}"
 
 

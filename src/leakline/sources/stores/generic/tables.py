@@ -62,7 +62,7 @@ class TableStore(Struct, frozen=True):
 
 
 def likely_tables(tables: Mapping[str, Sequence[str]], settings: StoreSettings) -> list[str]:
-    """Those that could have both a text and an owner."""
+    """The tables that could have both a text and an owner."""
     columns = Columns("", row_fields(settings.columns))
     return [
         table

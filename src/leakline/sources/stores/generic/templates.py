@@ -17,7 +17,7 @@ def placeholders(template: str) -> set[str]:
 
 
 def filled(template: str, values: dict[str, str], escape: Callable[[str], str] = str) -> str:
-    """In one pass, so that a value which looks like a placeholder stays as it is."""
+    """Fill in the placeholders in one pass, so that a value that looks like one is left alone."""
     return PLACEHOLDER.sub(lambda found: escape(values[found[1] or found[2]]), template)
 
 
