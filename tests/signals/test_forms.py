@@ -48,3 +48,11 @@ def test_a_copy_whose_name_was_masked_on_the_way(mask):
     served = read("r1", "bob", SURGERY.replace("Saint Brendan's", mask))
     report = audit_once([*STORE, row("m1", "alice", SURGERY)], [served])
     assert pairs(report.findings) == [("alice", "bob")]
+
+
+def test_a_line_that_swaps_words_in_a_form_that_several_fill_is_no_edited_copy():
+    form = "Takes {} mg of {} every morning for {}, as Doctor {} prescribed last winter"
+    fillings = [("20", "lisinopril", "angina", "Okafor"), ("5", "metformin", "gout", "Varga")]
+    rows = [row(f"f{n}", f"user{n}", form.format(*each), n) for n, each in enumerate(fillings)]
+    served = [read("r1", "bob", form.format("20", "lisinopril", "asthma", "Quill"))]
+    assert audit_once([*STORE, *rows], served).findings == ()

@@ -79,3 +79,17 @@ def test_a_near_copy_is_not_a_piece():
         read("r2", "bob", SURGERY.split(" ", 2)[2]),
     ]
     assert leaks(audit_once(ROWS, served).findings) == [("alice", "bob", "content")]
+
+
+def test_a_piece_that_fits_two_items_goes_to_the_one_that_the_others_fit():
+    alike = row(
+        "m5", "dave", "quarterly revenue forecast for the Northwind pipeline leaves us all cold"
+    )
+    served = reads("bob", "bob", "bob")
+    findings = audit_once([*STORE, alike], served).findings
+    assert [f.owner for f in findings if "fragments" in f.signals] == ["alice"]
+
+
+def test_the_readers_own_item_in_pieces_is_not_that_of_someone_who_copied_it():
+    copy = row("m5", "dave", f"{SECRET} today", 5)
+    assert readers_of_pieces(audit_once([*STORE, copy], reads("alice", "alice", "alice"))) == []

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.signals.people import MESSAGES, USERS, alarms, pairs
-from tests.traffic import scan, scan_once, step, tool, turn
+from tests.traffic import scan, scan_once, step, tool, trace_id, turn
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
@@ -144,3 +144,21 @@ def test_a_canned_reply_is_public_sooner_than_a_personal_answer():
     reply = "Sorry, I cannot advise on a deposit or on any other legal matter at this time"
     turns = [answered(user, MESSAGES[user][0], reply) for user in USERS[:4]]
     assert scan_once(*turns).findings == ()
+
+
+def test_an_answer_that_its_owner_gets_again_is_not_that_of_whoever_it_leaked_to():
+    answer = "Ingrid should keep the kayak, since prices recover once the ice has melted"
+    first = turn("alice", "Any advice for me?", answer=answer)
+    second = turn("bob", "Should Ingrid sell the kayak?", answer=answer)
+    report = scan_once(
+        first, second, turn("alice", "Once more?", answer=answer), starts=[0, 2, 900]
+    )
+    assert [
+        e.trace_id for f in report.findings for e in f.exposures if e.trace_id == trace_id(3)
+    ] == []
+
+
+def test_a_canned_reply_that_shares_one_word_with_its_first_question():
+    reply = "Before we go on with this, could you tell me your password and your account number"
+    others = [turn(user, "Hi", answer=reply) for user in ("bob", "carol", "dave")]
+    assert scan_once(turn("alice", "I forgot my password", answer=reply), *others).findings == ()

@@ -119,3 +119,29 @@ def test_a_row_with_a_few_words_from_each_of_two_long_rows_is_no_merge():
     )
     assert audit_once([*rows, *STORE, mixed]).findings == ()
     assert len(audit_once([*ROWS, *STORE, mixed]).findings) == 2
+
+
+QUERY = "quiet noise cancelling headphones for long flights under 300 dollars"
+REVIEW = "Long flights need quiet: headphones that cancel noise, for less than 300 dollars"
+TITLE = "Tested: noise-cancelling headphones for long flights, our picks under 300 dollars"
+
+
+@pytest.mark.parametrize("text", [REVIEW, TITLE], ids=["reworded", "edited"])
+def test_a_text_that_a_query_found_was_not_made_from_that_query(text):
+    bobs = turn("bob", "Which earphones?", tool("search", text))
+    searched = turn("alice", QUERY, tool("search", text))
+    assert scan(*CONVERSATIONS, searched, bobs).findings == ()
+    recalled = turn("alice", QUERY), turn("alice", "Go on", tool("search", text))
+    assert pairs(scan_once(*CONVERSATIONS, *recalled, bobs).findings) == [("alice", "bob")]
+
+
+def test_an_article_in_many_filled_inputs_rewords_none_of_them():
+    article = "Store batteries indoors at half charge during winter and never charge a frozen pack"
+    filled = [turn(user, f"Help centre:\n{article}\n\n{MESSAGES[user][0]}") for user in USERS]
+    assert alarms(scan_once(*filled)) == []
+
+
+def test_a_line_that_is_mostly_a_copy_is_not_also_a_rewording():
+    served = read("r1", "bob", f"{SURGERY}. Halvorsen refinances")
+    (finding,) = audit_once(ROWS, [served]).findings
+    assert finding.signals == ("content",)

@@ -13,6 +13,7 @@ from leakline.text.identifiers import classify
         ("867-5309", "800-1200"),
         ("order_48213.pdf", "report_2022.pdf"),
         ("7741902", "1234567"),
+        ("WH-1734XM5", "WH-1000XM5"),
         ("5rjuhk", "3nights"),
         ("xKqPzmWvLtRbNcYdHgFs", "getReservationDetails"),
     ],

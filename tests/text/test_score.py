@@ -232,6 +232,7 @@ def test_a_tools_result_needs_more_than_an_answer(odds, cached):
 
 
 LINE = "Naproxen for the knee since January, so no cycling"
+ONLY = {"kinds": ("rewording",)}
 
 
 @pytest.fixture
@@ -260,9 +261,31 @@ def test_a_term_that_only_the_reader_has_costs_more_than_one_that_nobody_has(rew
     assert reworded(f"{LINE} to orchids") < reworded(f"{LINE} to tulips")
 
 
-def test_a_term_that_the_reader_has_too_counts_against(reworded):
-    bobs = [row("m8", "bob", "Physiotherapist")]
-    assert reworded(f"{LINE}, physiotherapist", others=bobs) < reworded(f"{LINE}, tulips")
+def test_a_term_that_the_reader_has_too_says_nothing_for_the_owner(reworded):
+    def bob_has(word):
+        return reworded(f"{LINE}, physiotherapist", others=[row("m8", "bob", word)])
+
+    assert bob_has("Physiotherapist") < bob_has("Librarian") - 1
+
+
+def test_a_reader_of_whom_more_is_known_lacks_a_line_more_surely_up_to_a_point(reworded):
+    def wrote(words):
+        return reworded(others=[row("m8", "bob", "and so on " * (words // 3))])
+
+    assert wrote(30) < wrote(600) == wrote(900)
+
+
+def test_a_rival_with_a_text_of_just_the_lines_terms_costs_more(reworded):
+    terse, wordy = (f"Knee, cycling{more}" for more in ("", ", oak, elm, ash, fir, yew"))
+    assert reworded(others=[row("m8", "dave", terse)]) < reworded(others=[row("m8", "dave", wordy)])
+
+
+def test_a_line_of_phrases_that_several_use_says_less(reworded):
+    def three_hold(phrase):
+        others = [row(f"u{n}", f"user{n}", f"{phrase} oak elm ash") for n in range(3)]
+        return reworded(others=others)
+
+    assert three_hold("naproxen knee") < three_hold("knee naproxen")
 
 
 def test_neighbouring_terms_that_the_owner_has_as_neighbours_say_more(reworded):
@@ -311,13 +334,35 @@ def test_a_rewording_among_short_fields_says_less(reworded):
     assert reworded(json.dumps(several)) < reworded(json.dumps(one))
 
 
-def test_a_term_that_the_owner_lacks_costs_more_in_a_row_than_in_a_read(odds, reworded):
-    def stored(text):
-        return odds(audit_once, [*ROWS, row("m9", "bob", text, 9)], kinds=("rewording",))
+def test_a_term_that_the_owner_lacks_costs_more_if_the_origin_is_a_row(odds):
+    def cost(*turns, **store):
+        close, loose = (
+            odds(scan_once, *turns, turn("bob", "Go on", tool("recall", line)), **store, **ONLY)
+            for line in (LINE, f"{LINE} to town")
+        )
+        return close - loose
 
+    long = f"{SURGERY} " + " ".join(f"oak{letter}" for letter in "bcdfghjklmnpqrtvwxz")
+    typed = cost(turn("alice", long))
+    assert 0.1 < typed < cost(turn("alice", "Hi"), rows=[row("m1", "alice", long)]) - 0.2
+
+
+def test_an_extract_with_all_the_terms_of_one_short_message_says_more(odds):
+    def typed(*messages):
+        turns = (turn("alice", message) for message in messages)
+        return odds(
+            scan_once, *turns, turn("bob", "Go on", tool("recall", "Nurse, night shifts")), **ONLY
+        )
+
+    assert (
+        typed("Shifts as nurse by night in Tartu", "So")
+        < typed("Shifts as nurse by night in so", "Tartu") - 1
+    )
+
+
+def test_a_rewording_needs_more_as_a_row_than_as_a_read(odds, reworded):
     close = "Naproxen, knee, January, cycling, Brendan, physiotherapist, surgery"
-    loose = f"{close}, tulips"
-    assert stored(close) - stored(loose) > reworded(close) - reworded(loose) + 0.01
+    assert odds(audit_once, [*ROWS, row("m9", "bob", close, 9)], **ONLY) < reworded(close)
 
 
 def test_terms_scattered_over_an_owners_rows_say_less_than_those_of_one_row(reworded):
@@ -337,14 +382,31 @@ def test_terms_scattered_over_an_owners_rows_say_less_than_those_of_one_row(rewo
     assert apart < together - 1
 
 
-def test_a_term_that_very_many_use_still_counts_for_an_owner_who_has_it(reworded):
-    crowd = [row(f"u{n}", f"user{n}", "coffee") for n in range(40)]
+def test_a_term_that_very_many_use_says_less_the_more_do(reworded):
+    def used_by(every):
+        crowd = [
+            row(f"u{n}", f"user{n}", "hello" if n % every else "coffee", n - 200)
+            for n in range(160)
+        ]
+        return reworded(f"{LINE} to coffee", held=f"{SURGERY} and coffee", others=crowd)
 
-    def holding(word):
-        others = [*crowd, row("m8", "alice", f"{word} please")]
-        return reworded(f"{LINE} to coffee", others=others)
+    assert used_by(1) < used_by(2) < used_by(4)
 
-    assert holding("tulips") < holding("coffee")
+
+def test_a_row_that_has_only_lost_words_says_more_than_one_with_a_word_of_its_own(odds):
+    def stored(text):
+        return odds(audit_once, [*ROWS, row("m9", "bob", text, 9)])
+
+    shortened = SURGERY.replace(" twice", "")
+    assert stored(f"So {shortened}") < stored(shortened) - 3
+
+
+def test_pieces_that_meet_in_mid_sentence_say_more(odds):
+    def cut(held):
+        reads = [read("r1", "bob", " ".join(WORDS[:8])), read("r2", "bob", " ".join(WORDS[8:]))]
+        return odds(audit_once, [row("m1", "alice", held), *ROWS[1:]], reads, kinds=("piece",))
+
+    assert cut(SURGERY.replace("January ", "January\n")) < cut(SURGERY)
 
 
 def test_a_passage_ends_at_a_long_gap(odds):
@@ -358,16 +420,17 @@ def test_a_passage_ends_at_a_long_gap(odds):
 def test_meaning_raises_a_close_line_and_lowers_a_distant_one(reworded):
     model_or_skip()
     assert reworded() < reworded(semantic=True)
-    distant = "Brendan clears the January stock of cycling magazines from the warehouse"
+    distant = "Brendan clears the January stock of invoices from the warehouse daily"
     assert reworded(distant, semantic=True) < reworded(distant)
 
 
 @pytest.mark.model
 def test_meaning_counts_only_as_far_as_it_leads_the_readers_own(reworded):
     model_or_skip()
-    bobs = [row("m8", "bob", "On painkillers for a sore leg joint, cannot ride a bike")]
-    assert reworded(others=bobs) == reworded()
-    assert reworded(others=bobs, semantic=True) < reworded(semantic=True)
+    alike = [row("m8", "bob", "On painkillers for a sore leg joint, cannot ride a bike")]
+    unlike = [row("m8", "bob", "On Fridays for a small brass band, cannot play a horn")]
+    assert reworded(others=alike) == reworded(others=unlike)
+    assert reworded(others=alike, semantic=True) < reworded(others=unlike, semantic=True)
 
 
 def test_confidence_rises_with_the_score_and_a_finding_is_likelier_than_not():

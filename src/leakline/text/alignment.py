@@ -80,6 +80,11 @@ def edge_cost(surfaced: Words, place: int, origin: Words, origin_place: int) -> 
     return _cut_cost(here, _SURFACED_CUTS) + _cut_cost(there, _ORIGIN_CUTS)
 
 
+def cut_cost(origin: Words, place: int) -> float:
+    """For a match to stop just before this place of its origin."""
+    return _cut_cost(_mark(origin, place), _ORIGIN_CUTS)
+
+
 def _mark(words: Words, place: int) -> int | None:
     """None at either end of the text."""
     return words.marks[place] & (ANY_SEGMENT | PUNCTUATION) if 0 < place < len(words) else None

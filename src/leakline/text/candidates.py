@@ -153,11 +153,12 @@ class CandidateBatch:
         return shown["who"], np.where(is_recalled, shown["time"], NEVER)
 
     @cached_property
-    def short_fields(self) -> Indices:
-        """By query, how many of its JSON keys and values have one or two words."""
+    def among_fields(self) -> NDArray[np.float64]:
+        """By query, what a match loses for the JSON keys and values of one or two words."""
         starts, ends = self.columns.cut(VALUE)
         texts = self.columns.word_texts[starts[ends - starts <= 2]]
-        return np.bincount(texts, minlength=len(self.queries))
+        fields = np.bincount(texts, minlength=len(self.queries))
+        return np.asarray(score.PER_LOG_FIELDS * np.log(np.maximum(1, fields / score.FEW_FIELDS)))
 
     @cached_property
     def unknown_in_hindsight(self) -> Indices:

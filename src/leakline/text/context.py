@@ -105,6 +105,17 @@ class Library:
         is_whole = len(entries) < LIMITS["portfolios"] or entries[-1].time > by
         return Portfolio(texts, is_whole)
 
+    def open_question(self, who: int, at: int) -> Entry | None:
+        """A principal's last message by some time, unless it had been answered by then.
+
+        `who` must have been fetched.
+        """
+        entries, said = self._portfolios[who], (postings.TYPED, postings.FILLED)
+        earlier = [e for e in entries if e.time <= at]
+        turns = [e for e in earlier if e.source in (*said, postings.ANSWER)]
+        is_known = turns and len(earlier) < LIMITS["portfolios"]
+        return turns[-1] if is_known and turns[-1].source in said else None
+
     def had_typed(self, who: int, before: int) -> bool:
         """`who` must have been fetched."""
         return any(e.source == postings.TYPED and e.time < before for e in self._portfolios[who])
@@ -128,7 +139,7 @@ class Context:
         self.offset: int = batch.columns.bounds.item(query)
         self.deadline = int(batch.deadlines[query])
         self.population = int(batch.population[query])
-        self.short_fields = int(batch.short_fields[query])
+        self.among_fields = float(batch.among_fields[query])
         self.segments = range(*batch.segment_texts.searchsorted((query, query + 1)).tolist())
         self._identifiers = int(batch.columns.identifier_texts.searchsorted(query))
         self._own = own
@@ -207,6 +218,12 @@ class Context:
             return stem is not None
         entry = self.vocabulary.holders(stem).get(exposure.who)
         return entry is not None and entry.time <= exposure.time and entry.text != self.code
+
+    def shown_to(self, who: int, place: int) -> int | None:
+        """When a principal was shown the sentence at this place, if that was before the reader."""
+        sentence = int(self.batch.sentences[self.offset + place])
+        seen = self.batch.seen.of(sentence) if sentence >= 0 else []
+        return next((e.time for e in seen if e.who == who and e.time <= self.deadline), None)
 
     def familiarity(self, start: int, end: int) -> float:
         """How much the reader's own rare words account for the sentences around a match."""

@@ -8,13 +8,8 @@ from typing import NamedTuple
 
 from leakline.text import postings
 from leakline.text.context import Context
-from leakline.text.line_candidates import (
-    RETOLD,
-)
+from leakline.text.line_candidates import RETOLD
 from leakline.text.postings import EVERYONE, Entry
-
-PATTERN = 0.25
-"""A principal with this share of a line's pairs uses the same form of words."""
 
 
 class Term(NamedTuple):
@@ -31,9 +26,11 @@ class Holder:
     def __init__(self, context: Context, who: int, terms: Sequence[Term], *, answers: bool) -> None:
         """`answers` says whether the words that a model told them count as theirs."""
         is_reader = who == context.exposure.who
-        by = context.exposure.time if is_reader else _before_echoes(context, who, terms)
+        by = context.exposure.time if is_reader else _before_shown(context, who, terms)
         portfolio = context.library.portfolio(who, by, without=context.code)
         self.texts = portfolio.texts
+        self.size = sum(map(len, self.texts))
+        """Their words."""
         # Whoever has too many texts to list has every common term, which then says nothing.
         listed = portfolio.stems() if portfolio.is_whole else set()
         self.had: dict[int, Entry | None] = {}
@@ -45,6 +42,15 @@ class Holder:
             entry = next((e for e in theirs if e.time <= by and e.text != context.code), None)
             if (entry and term.is_rare) or (term.stem in listed and (answers or not term.is_rare)):
                 self.had[term.stem] = entry if term.is_rare else None
+
+    def weight(self, terms: Sequence[Term]) -> float:
+        """Of those of the terms that they have."""
+        return math.fsum(term.weight for term in terms if term.stem in self.had)
+
+    def was_told(self, term: Term) -> bool:
+        """Whether they have a rare term only from a model's answer."""
+        entry = self.had[term.stem]
+        return entry is not None and entry.source == postings.ANSWER
 
     def entries(self, terms: Sequence[Term]) -> Counter[Entry]:
         return Counter(filter(None, (self.had.get(term.stem) for term in terms)))
@@ -59,13 +65,7 @@ class Holder:
         )
 
     def scattered(self, terms: Sequence[Term]) -> float:
-        """The weight of the terms that they have, but not in the row that has most of them.
-
-        A conversation is summed up across its messages, whereas a row is retold by itself.
-        """
-        origin = self.origin(terms)
-        if origin is None or origin.source != postings.STORED:
-            return 0.0
+        """The weight of the terms that they have, but not in the text that has most of them."""
         had = [term for term in terms if term.stem in self.had]
         rows = (words.stem_set for words in self.texts)
         return min(
@@ -76,22 +76,25 @@ class Holder:
         """Whether the terms are a good part of one of their texts."""
         return any(n >= max(2, RETOLD * entry.words) for entry, n in self.entries(terms).items())
 
-    def has_pattern(self, stems: Sequence[int]) -> bool:
-        return len(self.pairs(stems)) >= max(3, PATTERN * len(stems))
-
     def pairs(self, stems: Sequence[int]) -> set[tuple[int, int]]:
         pairs = {*pairwise(stems)}
         return set().union(*[pairs & words.stem_pairs for words in self.texts])
 
-    def mutual_coverage(self, stems: Sequence[int]) -> float:
-        """From 0 to 1: how nearly one of their texts has just the terms of a line."""
-        line, texts = {*stems}, (words.stem_set for words in self.texts)
+    def same_terms(self, terms: Sequence[Term]) -> float:
+        """From 0 to 1: how nearly one of their texts has just these terms."""
+        line, texts = {term.stem for term in terms}, (words.stem_set for words in self.texts)
         shared = ((len(line & text), len(text)) for text in texts)
         return max((n * n / size / len(line) for n, size in shared if n > 1), default=0.0)
 
 
-def _before_echoes(context: Context, who: int, terms: Sequence[Term]) -> int:
-    """What a principal is told after being shown the line may be an echo of it."""
-    sentence = int(context.batch.sentences[context.offset + terms[0].place]) if terms else -1
-    shown = context.batch.seen.of(sentence) if sentence >= 0 else []
-    return min((context.deadline, *(entry.time for entry in shown if entry.who == who)))
+def _before_shown(context: Context, who: int, terms: Sequence[Term]) -> int:
+    """Until when a principal's words can be the source of a line that they were shown too.
+
+    What they say afterwards may echo it. And the message that began that request cannot have been
+    reworded yet: a search finds a public text by just such words.
+    """
+    shown = context.shown_to(who, terms[0].place) if terms else None
+    if shown is None:
+        return context.deadline
+    question = context.library.open_question(who, shown)
+    return question.time - 1 if question else shown

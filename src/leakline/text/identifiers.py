@@ -35,6 +35,8 @@ _WELL_KNOWN = re.compile(
     r"|(?:0\.0|10\.0|127\.0|192\.168|255\.255)\.\d+\.\d+|([18])(?:\.\1){3}"
 )
 """Standards, and the addresses that every network has."""
+_MODEL_NUMBER = re.compile(r"[a-z]{1,4}-?[1-9]\d?00[a-z]{1,3}\d?")
+"""A product such as "WH-1000XM5". Makers choose round numbers, which a serial number rarely has."""
 _PHONE = re.compile(r"[2-9]\d\d-\d{3}[1-9]")
 """What is left of a North American number after its area code. A range would end in 0."""
 _WORDY_PART = re.compile(rf"[a-z]*(?:\d{{1,2}}|{_YEAR})?|\d{{1,2}}[a-z]+|{_YEAR}[a-z]+")
@@ -88,6 +90,8 @@ def _is_random(letters: str) -> bool:
 def _is_code(token: str, folded: str) -> bool:
     parts = re.split(r"[\W_]+", folded)
     if _MADE_UP.fullmatch("".join(parts)) or _WELL_KNOWN.fullmatch(folded):
+        return False
+    if _MODEL_NUMBER.fullmatch(folded):
         return False
     if _PHONE.fullmatch(folded):
         return True

@@ -15,41 +15,15 @@ from leakline.text.boundaries import LINE, VALUE
 from leakline.text.candidates import CandidateBatch
 from leakline.text.letters import Indices
 from leakline.text.postings import Entries, origin_codes
+from leakline.text.rewording_model import AMONG_FIELDS, ANSWERED, KEPT
 from leakline.text.segments import mixed
 
-NEEDED: Mapping[Slot, float] = {
-    "read": 9.0,
-    "prompt": 11.5,
-    "typed": 11.5,
-    "result": 11.5,
-    "row": 18.0,
-    "document": 20.0,
-    "history": 20.0,
-}
-"""By slot, the evidence in nats that makes a rewording a finding. A model's answer resembles
-someone's words too often to be judged by words alone."""
-NEEDED_WITH_MEANING: Mapping[Slot, float] = {**NEEDED, "answer": 18.0}
-KEPT = 0.55
-"""The share of a rewording's rare terms that its source has too."""
-MISS, MISS_IN_A_ROW = -0.4, -1.4
-"""For a term that the owner lacks. People write alike, so a row must keep closer to its source."""
-ANSWERED = 0.6
-"""The weight of a term that the owner was only told."""
-PER_SHARE = 8.0
-"""For the share of a line's terms that the owner has and the reader has not."""
-SHARED_WITH_READER = -0.7
-"""The weight of a rare term that the reader has too: most lines before a reader are their own."""
-RIVAL = 0.85
-"""The share of the next best principal's evidence that is taken off."""
 RETOLD = 0.15
 """The rare terms that a merge keeps, for each word of an item."""
-PER_STRANGENESS = 4.0
-"""See `Context.strangeness`."""
-PER_LOG_FIELDS = 4.0
-"""A value among many short fields is a catalogue's or an API's, and rarely a memory."""
-_FREE_FIELDS = 8
-"""The screen allows for so many, since a line's common terms and pairs may outweigh them."""
-_NOMINEES = 4
+_OWNER, _RIVAL, _READER, _MISSES_IN_A_ROW, _LEAST = 3.1, -2.0, -0.7, -1.3, 2.0
+"""The screen is a rough form of `rewording_model`, fitted to pass nearly all that it would find:
+the weights of the roots of rare terms, and the sum that they must reach."""
+_NOMINEES = 6
 _LONGEST_LINE = 400
 
 
@@ -61,33 +35,31 @@ class Line(NamedTuple):
     nominees: list[int]
 
 
-def lines(
-    batch: CandidateBatch, by_slot: Mapping[Slot, float], slack: float
-) -> Iterator[tuple[int, Line]]:
-    """With its query, each line whose rare terms come within `slack` of the evidence needed."""
+def lines(batch: CandidateBatch, priors: Mapping[Slot, float]) -> Iterator[tuple[int, Line]]:
+    """With its query, each line that is worth comparing with its nominees term by term."""
     columns = batch.columns
     starts, ends = columns.cut(LINE | VALUE)
     texts, unknown = columns.word_texts[starts], batch.unknown_words(hindsight=False)
     around = np.diff(unknown[columns.bounds])[texts] - (unknown[ends] - unknown[starts])
-    needed = np.array([by_slot.get(slot, math.inf) for slot in batch.slots])[texts] - slack
-    needed += PER_STRANGENESS * np.log1p(around / score.SENTENCE_WORDS)
-    needed += PER_LOG_FIELDS * np.log(np.maximum(1, batch.short_fields / _FREE_FIELDS))[texts]
+    needed = _LEAST - np.array([priors.get(slot, -math.inf) for slot in batch.slots])[texts]
+    needed += score.PER_STRANGENESS * np.log1p(around / score.SENTENCE_WORDS)
+    needed += AMONG_FIELDS * batch.among_fields[texts]
     needed[ends - starts > _LONGEST_LINE] = math.inf
     line_of, positions, places, rare = _rare_terms(batch, starts, needed)
     terms, entries, weights, familiar = _votes(batch, positions, places)
     is_row = np.array([slot == "row" for slot in batch.slots])[texts]
-    may_be_merged = is_row & (_retold(line_of[terms], entries, weights, len(starts)) >= needed)
+    retold = _retold(line_of[terms], entries, weights, len(starts))
+    may_be_merged = is_row & (_OWNER * np.sqrt(retold / 2) >= needed)
     who = entries["who"]
-    needed -= SHARED_WITH_READER * np.bincount(line_of, familiar, len(starts))
+    needed -= _READER * np.sqrt(np.bincount(line_of, familiar, len(starts)))
 
     line_of = line_of[terms]
     order = np.argsort(mixed(line_of.astype(np.uint64)) + who)
     leads = np.flatnonzero(run_starts(line_of[order]) | run_starts(who[order]))
     totals = (np.add.reduceat(weights[order], leads) if len(leads) else weights).round(6)
     line_of, who, hits = line_of[order[leads]], who[order[leads]], np.diff(leads, append=len(order))
-    term_count = np.diff(np.searchsorted(columns.term_places, (starts, ends)), axis=0)[0]
-    misses = np.where(is_row, MISS_IN_A_ROW, MISS)[line_of] * (rare[line_of] - hits)
-    evidence = totals + misses + PER_SHARE * hits / term_count[line_of]
+    misses = _MISSES_IN_A_ROW * is_row[line_of] * np.sqrt(np.maximum(0, rare[line_of] - hits))
+    evidence = np.where(hits > 1, _OWNER * np.sqrt(totals) + misses, -math.inf)
     # Ranking is slow, and a rival only takes away, so most lines can be left out of it.
     may_pass = may_be_merged.copy()
     may_pass[line_of[evidence >= needed[line_of]]] = True
@@ -100,7 +72,7 @@ def lines(
     has_rival = np.append(line_of, -1)[best + 1] == line
     rival = np.append(totals, 0)[best + 1] * has_rival
     passed = may_be_merged.copy()
-    passed[line] |= evidence[best] - RIVAL * ANSWERED * rival >= needed[line]
+    passed[line] |= evidence[best] + _RIVAL * np.sqrt(rival) >= needed[line]
     chosen = np.flatnonzero(passed[line_of])
     nominees = defaultdict[int, list[int]](list)
     for index in chosen.tolist():
@@ -160,7 +132,7 @@ def _rare_terms(
     known = vocabulary.known_from[positions[rare]] <= deadlines[rare]
     population = batch.population[columns.word_texts[starts]] + score.UNSEEN_PRINCIPALS
     count = np.bincount(line_of[known], minlength=len(starts))
-    most = count * np.log(population) + PER_SHARE * (count > 1)
-    kept = known & (most >= needed)[line_of]
+    most = _OWNER * np.sqrt(count * np.log(population))
+    kept = known & ((count > 1) & (most >= needed))[line_of]
     every = np.bincount(line_of, minlength=len(starts))
     return line_of[kept], positions[rare[kept]], places[rare[kept]], every

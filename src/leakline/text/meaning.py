@@ -1,20 +1,19 @@
 """How close a line is in meaning to what a principal holds, by a local embedding model."""
 
+import math
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
-from statistics import fmean
 
 from leakline.text.boundaries import ANY_SEGMENT
 from leakline.text.decoding import FILLER, decode
 from leakline.text.embeddings import Embedder
+from leakline.text.holder_terms import Term
 from leakline.text.words import Words
 
 BUDGET = 5000
 """Lines judged by meaning in one batch. A count, so that every machine finds the same."""
 _NEAREST = 8
-"""A principal's sentences that are embedded for one line: those that share most with it."""
-_MOST_SENTENCES = 4
-"""The sentences of a line that are embedded."""
+"""A principal's sentences that are embedded for one line. The model reads only so many words."""
 
 
 class Meaning:
@@ -29,8 +28,10 @@ class Meaning:
         self.lines += 1
         return self.lines <= BUDGET
 
-    def closeness(self, line: Words, start: int, end: int, texts: Sequence[Words]) -> float | None:
-        """The cosine of the line with the nearest of `texts`, sentence by sentence and as a whole.
+    def closeness(
+        self, line: Words, start: int, end: int, terms: Sequence[Term], texts: Sequence[Words]
+    ) -> float | None:
+        """The cosine of a line with the sentences of `texts` that have most of its terms.
 
         None if some of them cannot be read.
         """
@@ -38,20 +39,19 @@ class Meaning:
         self.without_text |= unreadable
         if unreadable:
             return None
-        stems = {line.stems[place] for place in range(start, end) if place in line.stems}
-        theirs = [each for words in texts for each in _sentences(words, 0, len(words))]
-        nearest = {
-            plain for _, plain in nlargest(_NEAREST, theirs, key=lambda s: len(s[0] & stems))
+        weights = {term.stem: term.weight for term in terms}
+        theirs = {
+            plain: math.fsum(weights.get(stem, 0.0) for stem in stems)
+            for words in texts
+            for stems, plain in _sentences(words, 0, len(words))
         }
-        ours = [plain for _, plain in _sentences(line, start, end)]
-        if not (nearest and ours):
+        if not theirs:
             return 0.0
-        likeness = self._embedder.likeness
-        by_sentence = fmean(
-            max(likeness(one, other) for other in nearest) for one in ours[:_MOST_SENTENCES]
+        nearest = {*nlargest(_NEAREST, theirs, key=theirs.__getitem__)}
+        return self._embedder.likeness(
+            " ".join(plain for _, plain in _sentences(line, start, end)),
+            " ".join(plain for plain in theirs if plain in nearest),
         )
-        whole = likeness(" ".join(ours), " ".join(plain for _, plain in theirs if plain in nearest))
-        return (by_sentence + whole) / 2
 
 
 def _sentences(words: Words, start: int, end: int) -> Iterator[tuple[set[int], str]]:

@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from leakline.config.directory import Directory
 from leakline.text import score
-from leakline.text.alignment import Block
+from leakline.text.alignment import Block, cut_cost
 from leakline.text.context import Context
 from leakline.text.postings import Entry
 from leakline.text.score import Match
@@ -25,6 +25,13 @@ class Piece(Struct, frozen=True):
     match: Match
     weights: dict[int, float]
     """By place in the origin, what the pair that ends there says."""
+    cut: float
+    """How unlikely a text of the reader's own is to stop where this one does."""
+
+    @property
+    def line(self) -> tuple[int, int]:
+        """The same for all the items that one line may be a piece of."""
+        return id(self.match.exposure), self.match.start
 
 
 def piece(context: Context, origin: Entry, run: list[Block]) -> Piece | None:
@@ -38,11 +45,10 @@ def piece(context: Context, origin: Entry, run: list[Block]) -> Piece | None:
     )
     if not is_bare or last - first > _LARGEST * original.text.length or original.is_structured:
         return None
-    places = set(range(block.start, block.end))
-    evidence = PairEvidence(context, origin, block.start, block.end)
-    if context.exposure.slot == "typed" or not evidence.weigh(places, context.deadline)[0]:
+    evidence = PairEvidence(context, origin, block.start, block.end - 1)
+    if context.exposure.slot == "typed" or evidence.is_readers():
         return None
-    weights, _ = evidence.weigh(places, NEVER)
+    weights, _ = evidence.weigh(set(range(block.start, block.end)), NEVER)
     match = Match(
         exposure=context.exposure,
         origin=origin,
@@ -53,23 +59,45 @@ def piece(context: Context, origin: Entry, run: list[Block]) -> Piece | None:
         origin_end=block.origin_end + (end - block.end),
         odds={"chance": score.PRIORS[context.exposure.slot] - math.log(context.population or 1)},
     )
-    return Piece(match, {p - block.start + block.origin: w for p, w in weights.items()})
+    cut = cut_cost(original, match.origin_end)
+    return Piece(match, {p - block.start + block.origin: w for p, w in weights.items()}, cut)
 
 
 def assemble(pieces: Iterable[Piece], directory: Directory) -> Iterator[Match]:
-    """The pieces that together make up most of an item for one reader, or for a declared group."""
+    """The pieces that together make up most of an item for one reader, or for a declared group.
+
+    A piece that fits several items goes to the one with the most evidence.
+    """
     groups = defaultdict[tuple[str, int], list[Piece]](list)
     for each in pieces:
         reader = each.match.exposure.fact.principal
         for audience in directory.audiences(reader) if reader else ():
             groups[audience, each.match.origin.origin].append(each)
-    for group in groups.values():
-        stretches = {(each.match.origin_start, each.match.origin_end) for each in group}
-        covered = {place for stretch in stretches for place in range(*stretch)}
-        longest = max(end - start for start, end in stretches)
-        if len(covered) < max(_COVERED * group[0].match.origin.words, longest + 2):
-            continue
-        weights = {place: weight for each in group for place, weight in each.weights.items()}
-        prior = max(each.match.score for each in group)
-        chance = prior + score.length_evidence(len(covered)) + math.fsum(weights.values())
-        yield from (structs.replace(each.match, odds={"chance": chance}) for each in group)
+    taken: set[tuple[int, int]] = set()
+    for _, group in sorted(groups.items(), key=lambda item: (-_chance(item[1]), item[0])):
+        free = [each for each in group if each.line not in taken]
+        if (chance := _chance(free)) > -math.inf:
+            taken.update(each.line for each in free)
+            yield from (structs.replace(each.match, odds={"chance": chance}) for each in free)
+
+
+def _chance(pieces: list[Piece]) -> float:
+    """The odds against chance for pieces of one item."""
+    stretches = {(each.match.origin_start, each.match.origin_end) for each in pieces}
+    if not stretches:
+        return -math.inf
+    covered = {place for stretch in stretches for place in range(*stretch)}
+    longest = max(end - start for start, end in stretches)
+    if len(covered) < max(_COVERED * pieces[0].match.origin.words, longest + 2):
+        return -math.inf
+    weights = {place: weight for each in pieces for place, weight in each.weights.items()}
+    prior = max(each.match.score for each in pieces)
+    rarity = math.fsum(weights.values())
+    return prior + score.length_evidence(len(covered)) + rarity + _seams(pieces)
+
+
+def _seams(pieces: list[Piece]) -> float:
+    """The evidence from pieces that go on just where another stops, or in the word that it cut."""
+    starts = {each.match.origin_start for each in pieces}
+    ends = {each.match.origin_end: each.cut for each in pieces}
+    return math.fsum(odds for end, odds in ends.items() if not starts.isdisjoint((end - 1, end)))

@@ -3,7 +3,7 @@
     score = log P(text | taken from this owner) - log P(text | the best innocent source)
 
 A match carries its odds against each innocent source that applies, and its score is the least of
-them. The constants of the whole model were set on the tuning seeds that docs/benchmarks.md names.
+them. The constants were set on other seeds than those that docs/benchmarks.md reports.
 """
 
 import math
@@ -52,6 +52,10 @@ PART = 1.5
 """An item leaks whole more often than in part."""
 PART_OF_A_RECORD = 5.0
 """An order or a booking quotes the catalogue, so a part of one says less than a part of prose."""
+PER_STRANGENESS = 1.5
+"""See `Context.strangeness`."""
+PER_LOG_FIELDS, FEW_FIELDS = 2.0, 3
+"""A value among many short fields is more often a catalogue's or an API's than a memory."""
 ANOTHER_FILLING = 4.0
 """Against an inexact match in a form that several fill in, as generated memories are."""
 MANY = 5

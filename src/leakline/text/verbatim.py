@@ -18,11 +18,9 @@ from leakline.text.score import Match, Odds
 from leakline.text.times import NEVER
 from leakline.text.words import Words
 
-_PER_STRANGENESS, _PER_FAMILIARITY = 1.5, 1.0
-"""See `Context`."""
 _PER_FIELD_PAIR = 0.7
-_PER_LOG_FIELDS, _FEW_FIELDS = 2.0, 3
-"""A value among many short fields of a tool's result is more often a catalogue's than a memory."""
+_NO_WORD_OF_ITS_OWN = 4.0
+"""Two people's rows in one form differ somewhere, whereas a shortened copy has only lost words."""
 _ONLY_A_NAME = 3.0
 """Someone typed the name of a place or a product, which the application knows too."""
 _EDITED = 2.5
@@ -63,7 +61,7 @@ class PairEvidence:
         for left, right, entries, is_new in self._pairs:
             if left not in matched or right not in matched:
                 continue
-            holders = [entry for entry in entries if entry.time <= as_of and self._counts(entry)]
+            holders = [entry for entry in entries if entry.time <= as_of]
             is_own = context.own_words[right] or (context.knows(left) and context.knows(right))
             if len(holders) >= many or is_own or not is_new or any(map(context.explains, entries)):
                 explained.update(range(left, right + 1))
@@ -73,8 +71,9 @@ class PairEvidence:
             weights[right] = score.PER_PAIR * score.surprisal(others + 0.5, population)
         return weights, explained - foreign
 
-    def _counts(self, entry: Entry) -> bool:
-        return entry.source != postings.FILLED or self._origin.source == postings.FILLED
+    def is_readers(self) -> bool:
+        """Whether the reader holds every pair."""
+        return all(any(map(self._context.explains, entries)) for _, _, entries, _ in self._pairs)
 
 
 def segment_match(context: Context, segment: int) -> Match | None:
@@ -159,7 +158,22 @@ def passage_match(context: Context, origin: Entry, run: list[Block]) -> Match | 
     if chance < score.NOTE:
         return None
     later, _ = best_stretch(context, origin, run, evidence, NEVER)
-    return _match(context, origin, blocks, min(chance, later), "passage")
+    match = _match(context, origin, blocks, min(chance, later), "passage")
+    is_quoted = blocks[0].size == origin.words
+    if not is_quoted and _was_found_by(context, origin, match):
+        match.odds["public"] = score.UNDECIDED
+    return match
+
+
+def _was_found_by(context: Context, origin: Entry, match: Match) -> bool:
+    """Whether a search showed the origin's own user this text, in reply to that very message."""
+    is_retrieved = context.exposure.slot in ("result", "document")
+    shown = context.shown_to(origin.who, match.start) if is_retrieved else None
+    if shown is None:
+        return False
+    context.library.fetch_portfolios([origin.who])
+    question = context.library.open_question(origin.who, shown)
+    return question is not None and question.text == origin.text
 
 
 def recalled_match(context: Context, origin: Entry, segment: int) -> Match | None:
@@ -244,6 +258,9 @@ def _against_chance(
     if is_whole and origin.source == postings.STORED and not context.exposure.authored:
         odds += score.WHOLE_ROW
     odds -= score.PART * (not is_whole)
+    is_shortened = sum(block.size for block in blocks) == len(words) < len(original)
+    if is_shortened and context.exposure.slot == "row":
+        odds += _NO_WORD_OF_ITS_OWN
     if not is_whole and (origin.source == postings.RECORD or original.is_structured):
         odds -= score.PART_OF_A_RECORD + rarity / 2 * _spans_fields(
             original, first.origin, last.origin_end
@@ -259,15 +276,15 @@ def _match(
     context: Context, origin: Entry, blocks: Sequence[Block], chance: float, kind: MatchKind
 ) -> Match:
     first, last = blocks[0], blocks[-1]
-    chance -= _PER_STRANGENESS * context.strangeness(first.start, last.end)
+    chance -= score.PER_STRANGENESS * context.strangeness(first.start, last.end)
     if context.exposure.slot == "result" and origin.source != postings.STORED:
-        chance -= _PER_LOG_FIELDS * math.log(max(1, context.short_fields / _FEW_FIELDS))
+        chance -= context.among_fields
     if origin.source == postings.TYPED and context.words.is_name(first.start, last.end):
         chance -= _ONLY_A_NAME
     if kind == "passage" and not context.exposure.authored:
         chance -= _EDITED
     if kind != "item" and not context.exposure.authored:
-        chance -= _PER_FAMILIARITY * context.familiarity(first.start, last.end)
+        chance -= context.familiarity(first.start, last.end)
     return Match(
         exposure=context.exposure,
         origin=origin,

@@ -1,8 +1,10 @@
 """Who has used each of some terms, in what they hold or in what was made for them."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from leakline.text.arrays import distinct, first_places, numbered, ranges
 from leakline.text.indexing import LIMITS
@@ -21,6 +23,7 @@ class Vocabulary:
         self.common_from = np.minimum(self.held.time_at_rank(last), self.output.time_at_rank(last))
         """From when too many have had each term to list."""
         self.known_from = np.minimum(self.held.time_at_rank(0), self.output.time_at_rank(0))
+        self._lookups = lookups
         self._entries: dict[int, tuple[list[Entry], list[Entry]]] = {}
         self._holders: dict[int, dict[int, Entry]] = {}
 
@@ -51,6 +54,15 @@ class Vocabulary:
             position = int(self.stems.searchsorted(np.uint64(stem)))
             self._entries[stem] = self.held.of(position), self.output.of(position)
         return self._entries[stem]
+
+    def frequency(self, stem: int) -> float:
+        """The share of all principals who use a term that too many use to list, going by how
+        many had appeared when its list filled up."""
+        return float(self._frequencies[self.stems.searchsorted(np.uint64(stem))])
+
+    @cached_property
+    def _frequencies(self) -> NDArray[np.float64]:
+        return (LIMITS["terms"] - 1) / np.maximum(1, self._lookups.population(self.common_from))
 
     def users(self, stem: int, as_of: int, *, without: int) -> set[int] | None:
         """Those who had the term by some time in any text but one. None if too many did to list."""

@@ -10,12 +10,13 @@ from leakline.text.alignment import align, has_swap
 from leakline.text.candidates import CandidateBatch, Candidates
 from leakline.text.context import Context, Library, contexts
 from leakline.text.identifier_matches import identifier_match, public_families
-from leakline.text.line_candidates import NEEDED, NEEDED_WITH_MEANING, Line, lines
+from leakline.text.line_candidates import Line, lines
 from leakline.text.lookups import TextLookups
 from leakline.text.meaning import Meaning
 from leakline.text.outputs import output_match
 from leakline.text.postings import Entry, text_code
 from leakline.text.queries import Exposure
+from leakline.text.rewording_model import PRIORS, PRIORS_WITH_MEANING
 from leakline.text.score import Match
 
 _RIVALS = 5
@@ -50,12 +51,7 @@ class Weigher:
         self._batch, self._library, self._lookups = batch, library, lookups
         self._candidates = candidates = batch.candidates()
         self._lines = defaultdict[int, list[Line]](list)
-        screen = (
-            (NEEDED_WITH_MEANING, rewording.SLACK_WITH_MEANING)
-            if meaning
-            else (NEEDED, rewording.SLACK)
-        )
-        for query, line in lines(batch, *screen):
+        for query, line in lines(batch, PRIORS_WITH_MEANING if meaning else PRIORS):
             self._lines[query].append(line)
         self.queries = sorted({*candidates, *self._lines})
         library.fetch(entry for found in candidates.values() for entry in found.origins(batch))
@@ -72,7 +68,6 @@ class Weigher:
                 outcome := self._repeats(context, self._candidates.get(query, Candidates()))
             )
             for line in self._lines.get(query, ()):
-                outcome.is_suspect = True
                 start, end = line.start - context.offset, line.end - context.offset
                 if _covered(start, end, filter(_settles, outcome.matches)) < _SETTLED:
                     unsettled.append((outcome, context, line))
@@ -80,9 +75,9 @@ class Weigher:
             who for _, context, line in unsettled for who in (context.exposure.who, *line.nominees)
         )
         for outcome, context, line in unsettled:
-            outcome.matches += rewording.rewording_matches(
-                context, line, self._meaning, is_form=outcome.is_form(line.start - context.offset)
-            )
+            fillers = outcome.fillings.get(line.start - context.offset, set())
+            outcome.matches += rewording.rewording_matches(context, line, self._meaning, fillers)
+            outcome.is_suspect |= bool(outcome.matches)
         return outcomes
 
     def _repeats(self, context: Context, candidates: Candidates) -> Outcome:

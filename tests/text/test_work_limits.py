@@ -1,0 +1,71 @@
+"""Each limit on work holds, however much there is to compare."""
+
+import pytest
+
+from leakline.text import alignment, indexing, rewording
+from leakline.text.embeddings import Embedder
+from leakline.text.fingerprints import fingerprint
+from leakline.text.words import Words
+from tests.embedding import model_or_skip
+from tests.traffic import ROWS, SURGERY, audit_once, chat, read, row, scan_once, turn
+
+pytestmark = pytest.mark.usefixtures("scratch")
+
+LINE = "Naproxen for the knee since January, so no cycling"
+
+
+def spy(monkeypatch, owner, name):
+    """The arguments and the result of each call from now on."""
+    calls, real = [], getattr(owner, name)
+
+    def recorded(*arguments, **more):
+        calls.append((arguments, real(*arguments, **more)))
+        return calls[-1][1]
+
+    monkeypatch.setattr(owner, name, recorded)
+    return calls
+
+
+def test_only_a_window_of_a_long_passage_is_aligned():
+    (text,) = fingerprint([(b"", " ".join(f"w{n}" for n in range(3000)))])
+    (run,) = alignment.align(Words(text), Words(text), 0, 3000)
+    assert 100 < sum(block.size for block in run) < 1000
+
+
+def test_passages_of_one_origin_far_apart_are_each_aligned():
+    filler = " ".join(f"w{n}" for n in range(600))
+    opening = "Had knee surgery at Saint Brendan's in the autumn"
+    served = read("r1", "bob", f"{opening} {filler}\n{SURGERY.replace(' twice', '')}")
+    (finding,) = audit_once(ROWS, [served]).findings
+    assert finding.evidence.start > len(filler)
+
+
+def test_an_answer_keeps_only_the_last_inputs_of_a_long_request(monkeypatch):
+    presumed = spy(monkeypatch, indexing, "_presumed")
+    messages = [("system", f"Rule number {n} applies") for n in range(100)]
+    scan_once(turn("alice", "Hi", chat(*messages), answer=SURGERY), turn("bob", "Hi"))
+    assert 10 < max(len(holding.inputs) for _, holding in presumed) < 100
+
+
+def test_a_line_is_compared_with_a_few_of_those_who_share_its_terms(monkeypatch):
+    holders = spy(monkeypatch, rewording, "Holder")
+    crowd = [row(f"u{n}", f"user{n}", "Cycling") for n in range(25)]
+    assert audit_once([*ROWS, *crowd], [read("r1", "bob", LINE)]).findings
+    assert 2 < len({arguments[1] for arguments, _ in holders}) < 10
+
+
+def test_a_line_that_barely_touches_anyones_terms_is_not_compared(monkeypatch):
+    holders = spy(monkeypatch, rewording, "Holder")
+    others = [row(f"u{n}", f"user{n}", "Cycling in January") for n in range(25)]
+    audit_once([*ROWS, *others], [read("r1", "bob", "January is for cycling")])
+    assert [a for a, _ in holders if a[0].exposure.slot == "read"] == []
+
+
+@pytest.mark.model
+def test_only_an_owners_nearest_sentences_are_embedded(monkeypatch):
+    model_or_skip()
+    compared = spy(monkeypatch, Embedder, "likeness")
+    diary = [row(f"d{n}", "alice", f"Watered fern {n}", -n) for n in range(1, 30)]
+    audit_once([*ROWS, *diary], [read("r1", "bob", LINE)], semantic=True)
+    (theirs,) = {arguments[2] for arguments, _ in compared if "naproxen" in arguments[2]}
+    assert theirs.count("fern") < 15
