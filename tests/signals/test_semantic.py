@@ -43,7 +43,7 @@ pytestmark = [pytest.mark.model, pytest.mark.usefixtures("scratch", "model")]
 KNEE = "No cycling yet: naproxen for the knee that was operated on in January, says her therapist"
 LOAN = "Halvorsen will give the Larkspur house a new loan, as its mortgage rate changes in autumn"
 OWN_KNEE = "My January knee operation means naproxen and no cycling, the therapist says"
-LOOSE = "Recovering from a knee operation, takes painkillers, may not ride her bike yet"
+LOOSE = "Takes anti-inflammatory pills after a knee operation, no bike until physio agrees"
 """It keeps too few of the original's words to be found by them alone."""
 LEAK = [read("r1", "bob", KNEE)]
 FOUND = [("alice", "bob", "semantic")]

@@ -12,6 +12,7 @@ from tests.traffic import ROWS, SURGERY, audit_once, chat, read, row, scan_once,
 pytestmark = pytest.mark.usefixtures("scratch")
 
 LINE = "Naproxen for the knee since January, so no cycling"
+LONG = f"{LINE}, says the physiotherapist at Brendan's"
 
 
 def spy(monkeypatch, owner, name):
@@ -65,7 +66,8 @@ def test_a_line_that_barely_touches_anyones_terms_is_not_compared(monkeypatch):
 def test_only_an_owners_nearest_sentences_are_embedded(monkeypatch):
     model_or_skip()
     compared = spy(monkeypatch, Embedder, "likeness")
-    diary = [row(f"d{n}", "alice", f"Watered fern {n}", -n) for n in range(1, 30)]
-    audit_once([*ROWS, *diary], [read("r1", "bob", LINE)], semantic=True)
-    (theirs,) = {arguments[2] for arguments, _ in compared if "naproxen" in arguments[2]}
-    assert theirs.count("fern") < 15
+    diary = ". ".join([SURGERY, *(f"Watered fern {n}" for n in range(30))])
+    audit_once([row("m1", "alice", diary), *ROWS[1:]], [read("r1", "bob", LONG)], semantic=True)
+    theirs = max((arguments[2] for arguments, _ in compared), key=len)
+    assert "naproxen" in theirs
+    assert 0 < theirs.count("fern") < 15

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from heapq import nlargest
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from leakline.text import postings
 from leakline.text.context import Context
 from leakline.text.line_candidates import RETOLD
 from leakline.text.postings import EVERYONE, Entry
+from leakline.text.words import Words
 
 
 class Term(NamedTuple):
@@ -64,13 +66,18 @@ class Holder:
             default=None,
         )
 
+    def has_it_in_a_row(self, terms: Sequence[Term]) -> bool:
+        origin = self.origin(terms)
+        return origin is not None and origin.source == postings.STORED
+
+    def nearest(self, terms: Sequence[Term]) -> list[Words]:
+        """Their one text with the most weight of these terms, if they have any text."""
+        return nlargest(1, self.texts, key=lambda words: _weight_in(words, terms))
+
     def scattered(self, terms: Sequence[Term]) -> float:
         """The weight of the terms that they have, but not in the text that has most of them."""
         had = [term for term in terms if term.stem in self.had]
-        rows = (words.stem_set for words in self.texts)
-        return min(
-            (math.fsum(t.weight for t in had if t.stem not in row) for row in rows), default=0.0
-        )
+        return sum(self.weight(had) - _weight_in(words, had) for words in self.nearest(had))
 
     def retells(self, terms: Sequence[Term]) -> bool:
         """Whether the terms are a good part of one of their texts."""
@@ -85,6 +92,10 @@ class Holder:
         line, texts = {term.stem for term in terms}, (words.stem_set for words in self.texts)
         shared = ((len(line & text), len(text)) for text in texts)
         return max((n * n / size / len(line) for n, size in shared if n > 1), default=0.0)
+
+
+def _weight_in(words: Words, terms: Sequence[Term]) -> float:
+    return math.fsum(term.weight for term in terms if term.stem in words.stem_set)
 
 
 def _before_shown(context: Context, who: int, terms: Sequence[Term]) -> int:

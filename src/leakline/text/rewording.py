@@ -9,7 +9,7 @@ from collections.abc import Container, Iterator, Sequence, Set
 
 import numpy as np
 
-from leakline.text import postings, score, templates
+from leakline.text import score, templates
 from leakline.text.boundaries import NAME
 from leakline.text.context import Context
 from leakline.text.holder_terms import Holder, Term
@@ -96,8 +96,7 @@ class Comparison:
         foreign = [term for term in terms if term.stem not in reader.had]
         hits = [term for term in foreign if term.stem in owner.had]
         misses = math.sqrt(sum(1 + t.is_name for t in foreign if t.stem not in owner.had))
-        origin = owner.origin(terms)
-        is_row = origin is not None and origin.source == postings.STORED
+        is_row = owner.has_it_in_a_row(terms)
         pairs = owner.pairs(self._stems)
         for other in (reader, *rivals):
             pairs = pairs and pairs - other.pairs(self._stems)
@@ -167,9 +166,13 @@ def _from_meaning(
     if not meaning.admits_line():
         return 0.0
     line = context.words, comparison.start, comparison.end, comparison.terms
-    theirs = meaning.closeness(*line, owner.texts)
+    is_row = owner.has_it_in_a_row(comparison.terms)
+    # An owner's rows on other subjects would water down the one that was retold.
+    theirs = meaning.closeness(*line, owner.nearest(comparison.terms) if is_row else owner.texts)
     own = None if theirs is None else meaning.closeness(*line, comparison.reader.texts)
-    return 0.0 if theirs is None or own is None else log_odds_of_meaning(theirs, own)
+    if theirs is None or own is None:
+        return 0.0
+    return log_odds_of_meaning(theirs, own, is_row=is_row)
 
 
 def _match(

@@ -75,8 +75,9 @@ PRIORS_WITH_MEANING: Mapping[Slot, float] = {**PRIORS, "answer": -4.0}
 """A model's answer resembles someone's words too often to be judged by words alone."""
 AMONG_FIELDS = 2.0
 """A rewording loses so many times what a repeat does for standing among short fields."""
-MEANING = {"owner": 18.0, "reader": -10.0, "intercept": -5.5}
-"""What `--semantic` adds for the line's cosine with each side, fitted with the default model."""
+MEANING = {"owner": 18.0, "reader": -10.0, "intercept": -5.5, "row": -2.5}
+"""What `--semantic` adds for the line's cosine with each side, fitted with the default model.
+Two people's rows on one subject are close in meaning too, so a row as the origin needs more."""
 KEPT = 0.55
 """The share of a rewording's rare terms that its source has too."""
 ANSWERED = 0.7
@@ -87,8 +88,9 @@ def log_odds(features: Features) -> float:
     return INTERCEPT + math.fsum(w * value for w, value in zip(WEIGHTS, features, strict=True))
 
 
-def log_odds_of_meaning(owner: float, reader: float) -> float:
-    return MEANING["owner"] * owner + MEANING["reader"] * reader + MEANING["intercept"]
+def log_odds_of_meaning(owner: float, reader: float, *, is_row: bool) -> float:
+    cosines = MEANING["owner"] * owner + MEANING["reader"] * reader
+    return cosines + MEANING["intercept"] + MEANING["row"] * is_row
 
 
 def term_weight(frequency: float) -> float:
