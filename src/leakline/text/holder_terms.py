@@ -38,12 +38,15 @@ class Holder:
         self.had: dict[int, Entry | None] = {}
         """By stem, with the entry for each rare one."""
         for term in terms:
+            if not term.is_rare:
+                self.had |= {term.stem: None} if term.stem in listed else {}
+                continue
             held, told = context.vocabulary.entries(term.stem)
             entries = (*held, *told) if answers else held
             theirs = (e for e in entries if e.who == who or (is_reader and e.who == EVERYONE))
             entry = next((e for e in theirs if e.time <= by and e.text != context.code), None)
-            if (entry and term.is_rare) or (term.stem in listed and (answers or not term.is_rare)):
-                self.had[term.stem] = entry if term.is_rare else None
+            if entry or (answers and term.stem in listed):
+                self.had[term.stem] = entry
 
     def weight(self, terms: Sequence[Term]) -> float:
         """Of those of the terms that they have."""

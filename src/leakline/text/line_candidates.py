@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from leakline.model.findings import Slot
 from leakline.text import postings, score
-from leakline.text.arrays import first_places, run_starts
+from leakline.text.arrays import first_places, numbered, run_starts, sorted_with_order
 from leakline.text.boundaries import LINE, VALUE
 from leakline.text.candidates import CandidateBatch
 from leakline.text.letters import Indices
@@ -48,14 +48,15 @@ def lines(batch: CandidateBatch, priors: Mapping[Slot, float]) -> Iterator[tuple
     line_of, positions, places, rare = _rare_terms(batch, starts, needed)
     terms, entries, weights, familiar = _votes(batch, positions, places)
     is_row = np.array([slot == "row" for slot in batch.slots])[texts]
-    retold = _retold(line_of[terms], entries, weights, len(starts))
+    of_rows = np.flatnonzero(is_row[line_of][terms])
+    retold = _retold(line_of[terms[of_rows]], entries.take(of_rows), weights[of_rows], len(starts))
     may_be_merged = is_row & (_OWNER * np.sqrt(retold / 2) >= needed)
     who = entries["who"]
     needed -= _READER * np.sqrt(np.bincount(line_of, familiar, len(starts)))
 
     line_of = line_of[terms]
-    order = np.argsort(mixed(line_of.astype(np.uint64)) + who)
-    leads = np.flatnonzero(run_starts(line_of[order]) | run_starts(who[order]))
+    keys, order = sorted_with_order(mixed(line_of.astype(np.uint64)) + who)
+    leads = np.flatnonzero(run_starts(keys))
     totals = (np.add.reduceat(weights[order], leads) if len(leads) else weights).round(6)
     line_of, who, hits = line_of[order[leads]], who[order[leads]], np.diff(leads, append=len(order))
     misses = _MISSES_IN_A_ROW * is_row[line_of] * np.sqrt(np.maximum(0, rare[line_of] - hits))
@@ -86,8 +87,8 @@ def _retold(
 ) -> NDArray[np.float64]:
     """By line, the weight of the votes for texts that it has a good part of."""
     keys = mixed(line_of.astype(np.uint64)) + origin_codes(entries)
-    _, text, votes = np.unique(keys, return_inverse=True, return_counts=True)
-    retold = votes[text] >= np.maximum(2, RETOLD * entries["words"])
+    _, text = numbered(keys)
+    retold = np.bincount(text)[text] >= np.maximum(2, RETOLD * entries["words"])
     return np.asarray(np.bincount(line_of, weights * retold, lines), np.float64)
 
 

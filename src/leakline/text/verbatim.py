@@ -41,9 +41,9 @@ class PairEvidence:
         possible = batch.may_be_origin(origins, pairs.start[first:last]).tolist()
         self._context, self._origin = context, origin
         self._pairs = [
-            (left - context.offset, right - context.offset - 1, batch.held_pairs.of(number), is_new)
-            for number, left, right, is_new in zip(
-                range(first, last),
+            (left - context.offset, right - context.offset - 1, entries, is_new)
+            for entries, left, right, is_new in zip(
+                batch.held_pairs[first:last].of_each(),
                 pairs.start[first:last].tolist(),
                 pairs.end[first:last].tolist(),
                 possible,

@@ -12,6 +12,7 @@ from leakline.text.letters import Indices, Keys
 from leakline.text.lookups import TextLookups
 from leakline.text.postings import Entries, Entry, joined
 from leakline.text.segments import mixed
+from leakline.text.times import NEVER
 
 
 class Vocabulary:
@@ -51,14 +52,18 @@ class Vocabulary:
     def entries(self, stem: int) -> tuple[Sequence[Entry], Sequence[Entry]]:
         """The first principals to hold the term, and the first to get it in an output."""
         if stem not in self._entries:
-            position = int(self.stems.searchsorted(np.uint64(stem)))
+            position = self._position_of[stem]
             self._entries[stem] = self.held.of(position), self.output.of(position)
         return self._entries[stem]
 
     def frequency(self, stem: int) -> float:
         """The share of all principals who use a term that too many use to list, going by how
         many had appeared when its list filled up."""
-        return float(self._frequencies[self.stems.searchsorted(np.uint64(stem))])
+        return float(self._frequencies[self._position_of[stem]])
+
+    @cached_property
+    def _position_of(self) -> dict[int, int]:
+        return dict(zip(self.stems.tolist(), range(len(self.stems)), strict=True))
 
     @cached_property
     def _frequencies(self) -> NDArray[np.float64]:
@@ -66,8 +71,7 @@ class Vocabulary:
 
     def users(self, stem: int, as_of: int, *, without: int) -> set[int] | None:
         """Those who had the term by some time in any text but one. None if too many did to list."""
+        if self.common_from.item(self._position_of[stem]) <= min(as_of, NEVER - 1):
+            return None
         both = self.entries(stem)
-        for each in both:
-            if len(each) == LIMITS["terms"] and each[-1].time <= as_of:
-                return None
         return {e.who for each in both for e in each if e.time <= as_of and e.text != without}
