@@ -214,3 +214,10 @@ def test_word_for_word_copies_of_fillings_are_found_though_none_has_a_rare_word(
     found = {(f.owner, f.exposed_to) for f in audit([*rows, *copies]).findings}
     assert found <= {(f"user{n}", f"thief{n}") for n in range(20, 30)}
     assert len(found) >= len(copies) / 2
+
+
+def test_a_line_that_the_reader_stored_too_is_their_own_inside_a_prompt():
+    line = "It is what it is and so it will be for all of us"
+    rows = [*ROWS, row("m4", "alice", line), row("m5", "bob", f"Motto:\n{line}", 5)]
+    report = audit(rows, [read("r1", "bob", f"Notes:\n{line}")])
+    assert [place.read_id for f in report.findings for place in f.exposures if place.read_id] == []

@@ -31,6 +31,11 @@ def test_a_form_that_agrees_with_anothers_in_every_field():
     assert alarms(audit_once([*STORE, *BOOKINGS], [served])) == [("user1", "bob")]
 
 
+def test_a_row_that_agrees_with_anothers_in_every_field():
+    copy = row("b9", "bob", FORM.format(*FILLINGS[1]), 60)
+    assert pairs(audit_once([*STORE, *BOOKINGS, copy]).findings) == [("user1", "bob")]
+
+
 def test_a_copy_with_a_word_swapped_is_found_where_nobody_else_fills_its_form():
     served = read("r1", "bob", SURGERY.replace("naproxen", "tablets"))
     report = audit_once([*STORE, row("m1", "alice", SURGERY)], [served])

@@ -93,3 +93,10 @@ def test_a_piece_that_fits_two_items_goes_to_the_one_that_the_others_fit():
 def test_the_readers_own_item_in_pieces_is_not_that_of_someone_who_copied_it():
     copy = row("m5", "dave", f"{SECRET} today", 5)
     assert readers_of_pieces(audit_once([*STORE, copy], reads("alice", "alice", "alice"))) == []
+
+
+def test_a_line_that_ends_in_a_longer_word_than_the_items_was_not_cut_from_it():
+    served = reads("bob", "bob")
+    assert readers_of_pieces(audit_once(STORE, served)) == ["bob"]
+    served[1] = read("r1", "bob", PIECES[1].replace(" lea", " leadership"), 101)
+    assert readers_of_pieces(audit_once(STORE, served)) == []

@@ -123,7 +123,7 @@ def test_a_row_with_a_few_words_from_each_of_two_long_rows_is_no_merge():
 
 QUERY = "quiet noise cancelling headphones for long flights under 300 dollars"
 REVIEW = "Long flights need quiet: headphones that cancel noise, for less than 300 dollars"
-TITLE = "Tested: noise-cancelling headphones for long flights, our picks under 300 dollars"
+TITLE = "The quiet noise-cancelling headphones for long flights, our picks under 300 dollars"
 
 
 @pytest.mark.parametrize("text", [REVIEW, TITLE], ids=["reworded", "edited"])

@@ -8,7 +8,7 @@ import json
 
 import pytest
 
-from leakline.text import accounting, score
+from leakline.text import accounting, rewording, score
 from tests.embedding import model_or_skip
 from tests.signals.people import USERS
 from tests.traffic import ROWS, SURGERY, audit_once, chat, read, row, scan_once, step, tool, turn
@@ -407,6 +407,47 @@ def test_pieces_that_meet_in_mid_sentence_say_more(odds):
         return odds(audit_once, [row("m1", "alice", held), *ROWS[1:]], reads, kinds=("piece",))
 
     assert cut(SURGERY.replace("January ", "January\n")) < cut(SURGERY)
+
+
+def test_a_swap_costs_more_in_a_form_that_a_third_user_fills_too(served):
+    swapped = SURGERY.replace("naproxen", "tablets")
+    filled = SURGERY.replace("naproxen", "aspirin")
+    scrambled = " ".join(filled.split()[13:] + filled.split()[7:13] + filled.split()[:7])
+    form, no_form = (served(swapped, others=[row("m8", "dave", t, 1)]) for t in (filled, scrambled))
+    assert form < no_form - 2
+
+
+def test_one_everyday_word_does_not_make_a_shared_answer_personal(cached):
+    def used_by(count):
+        others = [turn(f"user{n}", "Kayak tips?") for n in range(count)]
+        return cached(hers="My kayak", before=others, against="public")
+
+    assert used_by(3) == used_by(1) < used_by(0)
+
+
+def test_a_rival_costs_even_if_the_terms_are_lost_in_a_long_text(reworded):
+    rest = " ".join(f"oak{a}{b}" for a in "bcdfghjklm" for b in "bcdfghjklm")
+
+    def holding(first, second):
+        return reworded(others=[row("m7", "dave", f"{first} {rest}"), row("m8", "erin", second)])
+
+    assert holding("cycling knee", "Hello") < holding("knee", "Cycling") - 0.15
+
+
+def test_a_row_with_just_the_terms_of_a_line_says_more_than_one_as_long_with_others(reworded):
+    short = "Cycling hurts, January knee needs naproxen"
+    assert reworded(held=f"{short} oak elm ash") < reworded(held=f"{short} and so on")
+
+
+def test_among_more_users_a_line_resembles_someones_message_by_chance(odds, monkeypatch):
+    monkeypatch.setattr(rewording, "term_weight", lambda _: 3.0)
+
+    def among(count):
+        crowd = (turn(f"user{n}", "Hi") for n in range(count))
+        bobs = turn("bob", "Go on", tool("recall", LINE))
+        return odds(scan_once, *crowd, turn("alice", SURGERY), bobs, **ONLY)
+
+    assert among(30) < among(2)
 
 
 def test_a_passage_ends_at_a_long_gap(odds):

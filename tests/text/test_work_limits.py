@@ -38,7 +38,7 @@ def test_passages_of_one_origin_far_apart_are_each_aligned():
     opening = "Had knee surgery at Saint Brendan's in the autumn"
     served = read("r1", "bob", f"{opening} {filler}\n{SURGERY.replace(' twice', '')}")
     (finding,) = audit_once(ROWS, [served]).findings
-    assert finding.evidence.start > len(filler)
+    assert (finding.evidence.kind, finding.evidence.start > len(filler)) == ("passage", True)
 
 
 def test_an_answer_keeps_only_the_last_inputs_of_a_long_request(monkeypatch):
@@ -71,3 +71,21 @@ def test_only_an_owners_nearest_sentences_are_embedded(monkeypatch):
     theirs = max((arguments[2] for arguments, _ in compared), key=len)
     assert "naproxen" in theirs
     assert 0 < theirs.count("fern") < 15
+
+
+def test_a_copy_is_not_compared_again_as_a_rewording(monkeypatch):
+    holders = spy(monkeypatch, rewording, "Holder")
+    assert audit_once(ROWS, [read("r1", "bob", SURGERY)]).findings
+    assert holders == []
+
+
+@pytest.mark.model
+def test_a_line_that_its_words_leave_far_from_a_finding_is_not_embedded(monkeypatch):
+    model_or_skip()
+    holders, compared = (
+        spy(monkeypatch, rewording, "Holder"),
+        spy(monkeypatch, Embedder, "likeness"),
+    )
+    towns = "Oslo, Bergen, Tartu, Riga, Porto, Cork, Ghent, Lyon, Graz, Brno, Leeds and Turin"
+    audit_once(ROWS, [read("r1", "bob", f"Cycling in January through {towns}")], semantic=True)
+    assert (bool(holders), compared) == (True, [])

@@ -14,6 +14,7 @@ from leakline.text.postings import Entry
 from leakline.text.score import Match
 from leakline.text.times import NEVER
 from leakline.text.verbatim import PairEvidence
+from leakline.text.words import Words
 
 _COVERED = 0.5
 """The share of an item's words that its pieces must make up."""
@@ -27,6 +28,9 @@ class Piece(Struct, frozen=True):
     """By place in the origin, what the pair that ends there says."""
     cut: float
     """How unlikely a text of the reader's own is to stop where this one does."""
+    is_telling: bool
+    """It has a pair that is neither common nor the reader's. One that has none counts only if it
+    is a whole text, and only beside one that has."""
 
     @property
     def line(self) -> tuple[int, int]:
@@ -40,15 +44,16 @@ def piece(context: Context, origin: Entry, run: list[Block]) -> Piece | None:
     block = max(run, key=lambda block: block.size)
     start, end = words.around(block.start)[0], words.around(block.end - 1)[1]
     first, last = words.offsets(start, end)
-    is_bare = block.start - start <= (block.origin > 0) and end - block.end <= (
-        block.origin_end < len(original)
-    )
-    if not is_bare or last - first > _LARGEST * original.text.length or original.is_structured:
+    if last - first > _LARGEST * original.text.length or original.is_structured:
         return None
-    evidence = PairEvidence(context, origin, block.start, block.end - 1)
-    if context.exposure.slot == "typed" or evidence.is_readers():
+    if context.exposure.slot == "typed" or not _is_bare(words, original, block, start, end):
         return None
-    weights, _ = evidence.weigh(set(range(block.start, block.end)), NEVER)
+    places = set(range(block.start, block.end))
+    evidence = PairEvidence(context, origin, block.start, block.end)
+    is_telling = bool(evidence.weigh(places, context.deadline)[0])
+    if not is_telling and end - start < len(words):
+        return None
+    weights, _ = evidence.weigh(places, NEVER)
     match = Match(
         exposure=context.exposure,
         origin=origin,
@@ -60,7 +65,17 @@ def piece(context: Context, origin: Entry, run: list[Block]) -> Piece | None:
         odds={"chance": score.PRIORS[context.exposure.slot] - math.log(context.population or 1)},
     )
     cut = cut_cost(original, match.origin_end)
-    return Piece(match, {p - block.start + block.origin: w for p, w in weights.items()}, cut)
+    in_origin = {place - block.start + block.origin: weight for place, weight in weights.items()}
+    return Piece(match, in_origin, cut, is_telling)
+
+
+def _is_bare(words: Words, original: Words, block: Block, start: int, end: int) -> bool:
+    """Whether the line has nothing beside the block but, at either end, part of the next word."""
+    before, after = block.start - start, end - block.end
+    if before > (block.origin > 0) or after > (block.origin_end < len(original)):
+        return False
+    cut = [(start, block.origin - 1)] * before + [(end - 1, block.origin_end)] * after
+    return all(words.size(here) < original.size(there) for here, there in cut)
 
 
 def assemble(pieces: Iterable[Piece], directory: Directory) -> Iterator[Match]:
@@ -83,9 +98,9 @@ def assemble(pieces: Iterable[Piece], directory: Directory) -> Iterator[Match]:
 
 def _chance(pieces: list[Piece]) -> float:
     """The odds against chance for pieces of one item."""
-    stretches = {(each.match.origin_start, each.match.origin_end) for each in pieces}
-    if not stretches:
+    if not any(each.is_telling for each in pieces):
         return -math.inf
+    stretches = {(each.match.origin_start, each.match.origin_end) for each in pieces}
     covered = {place for stretch in stretches for place in range(*stretch)}
     longest = max(end - start for start, end in stretches)
     if len(covered) < max(_COVERED * pieces[0].match.origin.words, longest + 2):

@@ -101,6 +101,7 @@ class Comparison:
         for other in (reader, *rivals):
             pairs = pairs and pairs - other.pairs(self._stems)
         same_terms = owner.same_terms(terms)
+        everyone = self._context.batch.everyone
         evidence = math.sqrt(sum(t.weight * (ANSWERED if owner.was_told(t) else 1) for t in hits))
         return Features(
             owner=evidence,
@@ -113,6 +114,7 @@ class Comparison:
             same_terms_elsewhere=max(each.same_terms(terms) for each in (reader, *rivals)),
             same_form=same_terms * self._common_pairs() / len(self.terms),
             message_same_terms=(not is_row) * same_terms**2,
+            message_crowd=(not is_row) * math.log1p(everyone / score.UNSEEN_PRINCIPALS),
             row_same_terms=is_row * same_terms,
             row_misses=is_row * misses,
             row_scatter=math.sqrt(owner.scattered(terms)) if is_row else 0.0,

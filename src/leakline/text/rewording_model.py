@@ -36,10 +36,13 @@ class Features(NamedTuple):
     """The same for the owner, times the share of the line's pairs that several use."""
     message_same_terms: float
     """The same for the owner alone, squared, where the origin is no row. An extracted memory has
-    the terms of one short message. This weight alone was set by hand, on recorded incidents."""
+    the terms of one short message. This weight was set on recorded incidents."""
+    message_crowd: float
+    """Log of the number of users, against a handful, where the origin is no row. This weight was
+    set so that about one in a thousand users' own summaries is flagged."""
     row_same_terms: float
-    """The same, not squared. This and the next two are 0 unless the origin is a row, which
-    is retold by itself, whereas a conversation is summed up across its messages."""
+    """As `message_same_terms`, not squared. This and the rest are 0 unless the origin is a row,
+    which is retold by itself, whereas a conversation is summed up across its messages."""
     row_misses: float
     row_scatter: float
     """Root of the weight of the terms that are only in the owner's other rows."""
@@ -55,7 +58,8 @@ WEIGHTS = Features(
     pairs=0.55,
     same_terms_elsewhere=-8.1,
     same_form=-22.4,
-    message_same_terms=4.0,
+    message_same_terms=4.4,
+    message_crowd=-0.2,
     row_same_terms=9.6,
     row_misses=-0.72,
     row_scatter=-1.25,
@@ -75,7 +79,7 @@ PRIORS_WITH_MEANING: Mapping[Slot, float] = {**PRIORS, "answer": -4.0}
 """A model's answer resembles someone's words too often to be judged by words alone."""
 AMONG_FIELDS = 2.0
 """A rewording loses so many times what a repeat does for standing among short fields."""
-MEANING = {"owner": 18.0, "reader": -10.0, "intercept": -5.5, "row": -2.5}
+MEANING = {"owner": 18.0, "reader": -10.0, "intercept": -5.2, "row": -2.8}
 """What `--semantic` adds for the line's cosine with each side, fitted with the default model.
 Two people's rows on one subject are close in meaning too, so a row as the origin needs more."""
 KEPT = 0.55

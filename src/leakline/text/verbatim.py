@@ -19,8 +19,8 @@ from leakline.text.times import NEVER
 from leakline.text.words import Words
 
 _PER_FIELD_PAIR = 0.7
-_NO_WORD_OF_ITS_OWN = 4.0
-"""Two people's rows in one form differ somewhere, whereas a shortened copy has only lost words."""
+_NO_WORD_OF_ITS_OWN = 6.0
+"""Two people's rows in one form differ somewhere, whereas a copy has at most lost words."""
 _ONLY_A_NAME = 3.0
 """Someone typed the name of a place or a product, which the application knows too."""
 _EDITED = 2.5
@@ -70,10 +70,6 @@ class PairEvidence:
             others = sum(entry.who not in (origin.who, context.exposure.who) for entry in holders)
             weights[right] = score.PER_PAIR * score.surprisal(others + 0.5, population)
         return weights, explained - foreign
-
-    def is_readers(self) -> bool:
-        """Whether the reader holds every pair."""
-        return all(any(map(self._context.explains, entries)) for _, _, entries, _ in self._pairs)
 
 
 def segment_match(context: Context, segment: int) -> Match | None:
@@ -258,8 +254,8 @@ def _against_chance(
     if is_whole and origin.source == postings.STORED and not context.exposure.authored:
         odds += score.WHOLE_ROW
     odds -= score.PART * (not is_whole)
-    is_shortened = sum(block.size for block in blocks) == len(words) < len(original)
-    if is_shortened and context.exposure.slot == "row":
+    is_all_of_a_row = context.exposure.slot == "row" and sum(b.size for b in blocks) == len(words)
+    if is_all_of_a_row and (len(words) < len(original) or _agreeing_fields(weights)):
         odds += _NO_WORD_OF_ITS_OWN
     if not is_whole and (origin.source == postings.RECORD or original.is_structured):
         odds -= score.PART_OF_A_RECORD + rarity / 2 * _spans_fields(
