@@ -19,7 +19,7 @@ from leakline.text.times import NEVER
 from leakline.text.words import Words
 
 _PER_FIELD_PAIR = 0.7
-_NO_WORD_OF_ITS_OWN = 6.0
+_NO_WORD_OF_ITS_OWN = 5.0
 """Two people's rows in one form differ somewhere, whereas a copy has at most lost words."""
 _ONLY_A_NAME = 3.0
 """Someone typed the name of a place or a product, which the application knows too."""
