@@ -79,7 +79,7 @@ PRIORS_WITH_MEANING: Mapping[Slot, float] = {**PRIORS, "answer": -4.0}
 """A model's answer resembles someone's words too often to be judged by words alone."""
 AMONG_FIELDS = 2.0
 """A rewording loses so many times what a repeat does for standing among short fields."""
-MEANING = {"owner": 18.0, "reader": -10.0, "intercept": -5.2, "row": -2.8}
+MEANING = {"owner": 18.0, "reader": -10.0, "intercept": -6.5, "row": -1.5}
 """What `--semantic` adds for the line's cosine with each side, fitted with the default model.
 Two people's rows on one subject are close in meaning too, so a row as the origin needs more."""
 KEPT = 0.55
