@@ -89,3 +89,16 @@ def test_a_line_that_its_words_leave_far_from_a_finding_is_not_embedded(monkeypa
     towns = "Oslo, Bergen, Tartu, Riga, Porto, Cork, Ghent, Lyon, Graz, Brno, Leeds and Turin"
     audit_once(ROWS, [read("r1", "bob", f"Cycling in January through {towns}")], semantic=True)
     assert (bool(holders), compared) == (True, [])
+
+
+def test_a_line_that_is_mostly_a_copy_is_not_compared_as_a_rewording(monkeypatch):
+    holders = spy(monkeypatch, rewording, "Holder")
+    assert audit_once(ROWS, [read("r1", "bob", f"{SURGERY}. Ask how it went")]).findings
+    assert holders == []
+
+
+def test_a_line_that_is_a_copy_only_in_part_is_compared_as_a_rewording(monkeypatch):
+    holders = spy(monkeypatch, rewording, "Holder")
+    rows = [*ROWS, row("m8", "dave", "Daughter Mia has asthma")]
+    audit_once(rows, [read("r1", "bob", f"Daughter Mia has asthma. {LONG}")])
+    assert [arguments for arguments, _ in holders if arguments[0].exposure.slot == "read"]

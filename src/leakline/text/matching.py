@@ -13,6 +13,7 @@ from leakline.model.facts import Holding, Read
 from leakline.processes import forked_map, usable_processes
 from leakline.text import pieces, postings, score
 from leakline.text.arrays import run_starts
+from leakline.text.attribution import with_likelier_owners
 from leakline.text.candidates import CandidateBatch
 from leakline.text.circulation import with_public_origins
 from leakline.text.context import Library
@@ -73,6 +74,8 @@ class Matcher:
         """Those that may add up with others of the same reader."""
         for match in with_public_origins(self.matches, self.library, lookups, self._clock):
             match.odds["public"] = -math.inf
+        for match in [*with_likelier_owners(self.matches)]:
+            match.odds["public"] = min(match.odds.get("public", math.inf), score.UNDECIDED)
 
     def offsets(self, match: Match) -> tuple[int, int]:
         """The characters of the exposure that matched."""

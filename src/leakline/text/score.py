@@ -107,6 +107,8 @@ class Match(Struct, kw_only=True, gc=False, eq=False):
     odds: Odds
     holders: tuple[Entry, ...] = ()
     """Where several hold the text and none is its likely source: all of them."""
+    speakers: frozenset[int] = frozenset()
+    """All who had the same words in a conversation of their own."""
     merged: bool = False
     """The exposure is a row made up of parts from several principals."""
     quoted: Entry | None = None

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from leakline.text import pieces, postings, rewording, score, verbatim
 from leakline.text.alignment import align, has_swap
+from leakline.text.attribution import speakers_of
 from leakline.text.candidates import CandidateBatch, Candidates
 from leakline.text.context import Context, Library, contexts
 from leakline.text.identifier_matches import identifier_match, public_families
@@ -99,6 +100,8 @@ class Weigher:
         matches += filter(
             None, (identifier_match(context, n, self._public) for n in candidates.identifiers)
         )
+        for match in matches:
+            match.speakers = speakers_of(context, match)
         outcome.is_suspect = bool(matches or outcome.pieces)
         return outcome
 
