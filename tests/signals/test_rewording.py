@@ -57,6 +57,12 @@ def test_a_row_merged_from_two_users_names_both():
     assert pairs(report.findings) == [("alice", "bob"), ("carol", "bob")]
 
 
+def test_a_few_words_from_each_of_two_rows_are_surely_a_merge():
+    merged = "Naproxen, knee, January, Brendan; Halvorsen, Larkspur, cottage, autumn"
+    report = audit_once([*ROWS, *STORE, row("m9", "bob", merged, 9)])
+    assert [finding.confidence > 0.95 for finding in report.findings] == [True, True]
+
+
 def test_a_row_merged_from_its_owners_and_anothers_names_the_other():
     report = audit_once([*ROWS, *STORE, row("m9", "carol", MERGE, 9)])
     assert alarms(report) == pairs(report.findings) == [("alice", "carol")]
