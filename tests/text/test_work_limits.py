@@ -102,3 +102,10 @@ def test_a_line_that_is_a_copy_only_in_part_is_compared_as_a_rewording(monkeypat
     rows = [*ROWS, row("m8", "dave", "Daughter Mia has asthma")]
     audit_once(rows, [read("r1", "bob", f"Daughter Mia has asthma. {LONG}")])
     assert [arguments for arguments, _ in holders if arguments[0].exposure.slot == "read"]
+
+
+def test_a_long_line_with_a_few_of_someones_terms_is_not_compared(monkeypatch):
+    holders = spy(monkeypatch, rewording, "Holder")
+    others = " ".join(f"{first}{second}x" for first in "bcdfg" for second in "aeiou")
+    audit_once(ROWS, [read("r1", "bob", f"Naproxen, {others}, Brendan and cycling")])
+    assert holders == []

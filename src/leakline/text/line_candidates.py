@@ -23,6 +23,9 @@ RETOLD = 0.15
 _OWNER, _RIVAL, _READER, _MISSES_IN_A_ROW, _LEAST = 3.1, -2.0, -0.7, -1.3, 2.0
 """The screen is a rough form of `rewording_model`, fitted to pass nearly all that it would find:
 the weights of the roots of rare terms, and the sum that they must reach."""
+_LEAST_SHARE = 0.2
+"""Of a line's rare terms, for one principal to have, since a long line shares a few with anyone.
+At 0.25, summaries begin to be missed."""
 _NOMINEES = 6
 _LONGEST_LINE = 400
 
@@ -60,7 +63,8 @@ def lines(batch: CandidateBatch, priors: Mapping[Slot, float]) -> Iterator[tuple
     totals = (np.add.reduceat(weights[order], leads) if len(leads) else weights).round(6)
     line_of, who, hits = line_of[order[leads]], who[order[leads]], np.diff(leads, append=len(order))
     misses = _MISSES_IN_A_ROW * is_row[line_of] * np.sqrt(np.maximum(0, rare[line_of] - hits))
-    evidence = np.where(hits > 1, _OWNER * np.sqrt(totals) + misses, -math.inf)
+    is_enough = hits >= np.maximum(2, _LEAST_SHARE * rare[line_of])
+    evidence = np.where(is_enough, _OWNER * np.sqrt(totals) + misses, -math.inf)
     # Ranking is slow, and a rival only takes away, so most lines can be left out of it.
     may_pass = may_be_merged.copy()
     may_pass[line_of[evidence >= needed[line_of]]] = True
