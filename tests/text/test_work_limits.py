@@ -2,7 +2,7 @@
 
 import pytest
 
-from leakline.text import alignment, indexing, rewording
+from leakline.text import alignment, indexing, line_candidates, rewording
 from leakline.text.embeddings import Embedder
 from leakline.text.fingerprints import fingerprint
 from leakline.text.words import Words
@@ -87,6 +87,7 @@ def test_a_line_that_its_words_leave_far_from_a_finding_is_not_embedded(monkeypa
         spy(monkeypatch, Embedder, "likeness"),
     )
     towns = "Oslo, Bergen, Tartu, Riga, Porto, Cork, Ghent, Lyon, Graz, Brno, Leeds and Turin"
+    monkeypatch.setattr(line_candidates, "_LEAST_SHARE", 0)  # or the screen would stop it
     audit_once(ROWS, [read("r1", "bob", f"Cycling in January through {towns}")], semantic=True)
     assert (bool(holders), compared) == (True, [])
 
@@ -109,3 +110,12 @@ def test_a_long_line_with_a_few_of_someones_terms_is_not_compared(monkeypatch):
     others = " ".join(f"{first}{second}x" for first in "bcdfg" for second in "aeiou")
     audit_once(ROWS, [read("r1", "bob", f"Naproxen, {others}, Brendan and cycling")])
     assert holders == []
+
+
+def test_a_long_line_of_everyday_terms_and_two_rare_ones_is_not_compared(monkeypatch):
+    holders = spy(monkeypatch, rewording, "Holder")
+    everyday = " ".join(f"{first}{second}x" for first in "bcdfghjklmnp" for second in "aeiou")
+    crowd = [row(f"u{n}", f"user{n}", everyday) for n in range(40)]
+    shuffled = " ".join(reversed(everyday.split()))
+    audit_once([*ROWS, *crowd], [read("r1", "bob", f"Naproxen, {shuffled} and cycling")])
+    assert [arguments for arguments, _ in holders if arguments[0].exposure.slot == "read"] == []

@@ -26,6 +26,9 @@ the weights of the roots of rare terms, and the sum that they must reach."""
 _LEAST_SHARE = 0.2
 """Of a line's rare terms, for one principal to have, since a long line shares a few with anyone.
 At 0.25, summaries begin to be missed."""
+_PER_OTHER_TERM, _MOST_OTHER_TERMS = -0.2, 20
+"""For each further term of a line, beyond those of one sentence. On the tuning data this loses
+under 1% of the findings, and passes 2% as many lines of unrelated text."""
 _NOMINEES = 6
 _LONGEST_LINE = 400
 
@@ -63,6 +66,9 @@ def lines(batch: CandidateBatch, priors: Mapping[Slot, float]) -> Iterator[tuple
     totals = (np.add.reduceat(weights[order], leads) if len(leads) else weights).round(6)
     line_of, who, hits = line_of[order[leads]], who[order[leads]], np.diff(leads, append=len(order))
     misses = _MISSES_IN_A_ROW * is_row[line_of] * np.sqrt(np.maximum(0, rare[line_of] - hits))
+    term_count = np.diff(np.searchsorted(columns.term_places, (starts, ends)), axis=0)[0]
+    others = term_count[line_of] - hits - score.SENTENCE_WORDS
+    misses += _PER_OTHER_TERM * np.clip(others, 0, _MOST_OTHER_TERMS)
     is_enough = hits >= np.maximum(2, _LEAST_SHARE * rare[line_of])
     evidence = np.where(is_enough, _OWNER * np.sqrt(totals) + misses, -math.inf)
     # Ranking is slow, and a rival only takes away, so most lines can be left out of it.
