@@ -117,5 +117,6 @@ def test_a_long_line_of_everyday_terms_and_two_rare_ones_is_not_compared(monkeyp
     everyday = " ".join(f"{first}{second}x" for first in "bcdfghjklmnp" for second in "aeiou")
     crowd = [row(f"u{n}", f"user{n}", everyday) for n in range(40)]
     shuffled = " ".join(reversed(everyday.split()))
+    crowd.append(row("m8", "dave", "Cycling hurts, so naproxen"))
     audit_once([*ROWS, *crowd], [read("r1", "bob", f"Naproxen, {shuffled} and cycling")])
     assert [arguments for arguments, _ in holders if arguments[0].exposure.slot == "read"] == []
