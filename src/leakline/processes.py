@@ -93,8 +93,8 @@ def forked_map(
         pool.shutdown(cancel_futures=True)
 
 
-def become_worker() -> None:
-    """Call it first in a child. Ctrl-C is left to the parent, and the child ends when that does."""
+def _inherit(work: Callable[[Any], Any]) -> None:
+    """Sets a child up. Ctrl-C is left to the parent, and the child ends when that does."""
     from multiprocessing import parent_process
 
     def end_with_parent() -> None:
@@ -102,14 +102,10 @@ def become_worker() -> None:
             parent.join()
             os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=end_with_parent, daemon=True).start()
-
-
-def _inherit(work: Callable[[Any], Any]) -> None:
     global _work
     _work = work
-    become_worker()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()
     gc.freeze()  # or a collection would write to, and so copy, all of the parent's objects
     gc.disable()
 
