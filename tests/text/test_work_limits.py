@@ -5,6 +5,7 @@ import pytest
 from leakline.text import alignment, indexing, line_candidates, rewording
 from leakline.text.embeddings import Embedder
 from leakline.text.fingerprints import fingerprint
+from leakline.text.segments import Columns
 from leakline.text.words import Words
 from tests.embedding import model_or_skip
 from tests.traffic import ROWS, SURGERY, audit_once, chat, read, row, scan_once, turn
@@ -29,7 +30,8 @@ def spy(monkeypatch, owner, name):
 
 def test_only_a_window_of_a_long_passage_is_aligned():
     (text,) = fingerprint([(b"", " ".join(f"w{n}" for n in range(3000)))])
-    (run,) = alignment.align(Words(text), Words(text), 0, 3000)
+    words = Words(Columns([text]), 0)
+    (run,) = alignment.align(words, words, 0, 3000)
     assert 100 < sum(block.size for block in run) < 1000
 
 

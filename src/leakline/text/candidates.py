@@ -18,9 +18,10 @@ from leakline.text.boundaries import ANY_SEGMENT, VALUE
 from leakline.text.indexing import LIMITS
 from leakline.text.letters import Indices, Keys, Mask
 from leakline.text.lookups import TextLookups
-from leakline.text.postings import EVERYONE, Entries, Entry, Found, listed, text_codes
+from leakline.text.postings import EVERYONE, Entries, Entry, Found, as_entries, listed, text_codes
 from leakline.text.queries import Query
 from leakline.text.segments import Columns
+from leakline.text.showings import Showings
 from leakline.text.times import NEVER, Clock
 from leakline.text.vocabulary import Vocabulary
 
@@ -104,12 +105,25 @@ class CandidateBatch:
 
     def may_be_origin(self, entries: Entries, words: Indices) -> Mask:
         """Whether each entry may be the origin of the word beside it."""
-        texts, sentences = self.columns.word_texts[words], self.sentences[words]
-        possible = self._precedes(entries, texts)
-        shown = np.flatnonzero(possible & (sentences >= 0))
-        shown = shown[self.seen.count[sentences[shown]] > 0]
-        possible[shown] = ~circulated(entries.take(shown), self.seen[sentences[shown]], self.clock)
+        possible = self._precedes(entries, self.columns.word_texts[words])
+        shown = np.flatnonzero(possible & (self._showings.first[self.sentences[words]] < NEVER))
+        showings = self._showings[self.sentences[words[shown]]]
+        possible[shown] = ~showings.precede(entries.take(shown))
         return possible
+
+    def circulated_before(self, origin: Entry, words: Indices) -> Mask:
+        """Whether each word's sentence was in circulation before one origin was held."""
+        sentences = self.sentences[words]
+        if self._showings.first[sentences].min(initial=NEVER) >= origin.time:
+            return np.zeros(len(words), bool)
+        return self._showings[sentences].precede(as_entries([origin]))
+
+    @cached_property
+    def _showings(self) -> Showings:
+        """By segment. The last, which -1 stands for, was never shown."""
+        seen = self.seen
+        padded = Found(np.append(seen.first, 0), np.append(seen.count, 0), seen.ranks, seen.entries)
+        return Showings.of(padded, self.clock)
 
     @cached_property
     def readers_own(self) -> Mask:
@@ -192,9 +206,8 @@ class CandidateBatch:
         # What many typed is common. What many merely store may have spread from one of them.
         common = held.time_at_rank(score.MANY - 1) <= self.deadlines[texts]
         common &= held.at_rank(1)["source"] > postings.STORED
-        foreign[known] = (
-            self._precedes(first, texts) & ~common & ~circulated(first, seen[known], self.clock)
-        )
+        is_public = Showings.of(seen[known], self.clock).precede(first)
+        foreign[known] = self._precedes(first, texts) & ~common & ~is_public
         return foreign
 
     def _promising(self, numbers: Indices) -> Indices:
@@ -227,16 +240,20 @@ class CandidateBatch:
         unknown = np.append((self.seen.time_at_rank(2) > deadlines) & ~is_held, False)
         return np.append(0, np.cumsum(unknown[self.sentences]))
 
-    def common_pairs(self, numbers: Indices) -> Mask:
-        texts = self.columns.word_texts[self.columns.pairs.start[numbers]]
+    @cached_property
+    def common_pairs(self) -> Mask:
+        """Those that many held by the time of their query."""
+        common = np.zeros(len(self.held_pairs.count), bool)
+        many = np.flatnonzero(self.held_pairs.count >= score.MANY)
+        texts = self.columns.word_texts[self.columns.pairs.start[many]]
         rank = np.clip(self.population // _COMMON_AMONG, score.MANY, LIMITS["held"])[texts] - 1
-        return np.asarray(self.held_pairs[numbers].time_at_rank(rank) <= self.deadlines[texts])
+        common[many] = self.held_pairs[many].time_at_rank(rank) <= self.deadlines[texts]
+        return common
 
     def _passages(self) -> Iterator[tuple[int, tuple[Entry, int, int]]]:
         columns, pairs = self.columns, self.columns.pairs
         texts = columns.word_texts[pairs.start]
-        voting = np.flatnonzero(self.held_pairs.count > self.authored[texts])
-        voting = voting[~self.common_pairs(voting)]
+        voting = np.flatnonzero((self.held_pairs.count > self.authored[texts]) & ~self.common_pairs)
         voting = voting[~self.readers_own[pairs.start[voting]]]
         positions, ranks = self.held_pairs[voting].every_rank()
         # Sorted by origin, and then by place.
@@ -292,19 +309,6 @@ class CandidateBatch:
 def common_from(population: int) -> int:
     """How many holders make a pair common."""
     return min(max(population // _COMMON_AMONG, score.MANY), LIMITS["held"])
-
-
-def circulated(entries: Entries, seen: Found, clock: Clock) -> Mask:
-    """Whether each key was shown to anyone before the holder beside it had it.
-
-    A row may be shown to its own holder before its time, which is then that of an update.
-    """
-    first = seen.at_rank(0)
-    is_update = (first["who"] == entries["who"]) & (entries["source"] == postings.STORED)
-    shown = np.where(is_update, seen.time_at_rank(1), first["time"])
-    # An answer follows its own request's inputs on one clock.
-    is_echo = (first["who"] == entries["who"]) & (entries["source"] == postings.ANSWER)
-    return np.asarray(np.where(is_echo, shown, clock.latest_of(shown)) < entries["time"])
 
 
 def _clusters(votes: NDArray[np.int64], places: Indices, texts: Indices) -> tuple[Indices, Indices]:

@@ -6,13 +6,13 @@ import numpy as np
 
 from leakline.text.arrays import ranges
 from leakline.text.boundaries import ANY_SEGMENT
-from leakline.text.candidates import circulated
-from leakline.text.context import Library
 from leakline.text.letters import Indices
+from leakline.text.library import Library
 from leakline.text.lookups import TextLookups
 from leakline.text.postings import as_entries
 from leakline.text.score import Match
 from leakline.text.segments import Columns
+from leakline.text.showings import Showings
 from leakline.text.times import Clock
 
 
@@ -26,13 +26,11 @@ def with_public_origins(
     inexact = [match for match in matches if match.kind in ("passage", "rewording", "piece")]
     if not inexact:
         return []
-    columns = Columns([library.words(match.origin.text).text for match in inexact])
+    columns = Columns([library.text(match.origin.text) for match in inexact])
     starts, ends = columns.cut(ANY_SEGMENT)
     keys, origins = columns.keys_of(starts, ends), as_entries([m.origin for m in inexact])
-    seen = lookups.find("seen", keys)
-    is_public = np.repeat(
-        circulated(origins[columns.word_texts[starts]], seen, clock), ends - starts
-    )
+    showings = Showings.of(lookups.find("seen", keys), clock)
+    is_public = np.repeat(showings.precede(origins.take(columns.word_texts[starts])), ends - starts)
     first = columns.bounds[:-1] + np.array([match.origin_start for match in inexact], np.intp)
     last = columns.bounds[:-1] + np.array([match.origin_end for match in inexact], np.intp)
     sizes: Indices = np.minimum(last, columns.bounds[1:]) - first

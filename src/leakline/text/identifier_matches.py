@@ -58,7 +58,7 @@ def identifier_match(context: Context, number: int, public: set[int]) -> Match |
     ):
         return None
     key, family, start, size = batch.columns.identifiers[number].item()
-    original = context.library.words(origin.text).text
+    original = context.library.text(origin.text)
     theirs = np.frombuffer(original.identifiers, IDENTIFIER)
     positions = np.flatnonzero(theirs["key"] == key)
     if not len(positions):

@@ -16,10 +16,10 @@ from leakline.text.arrays import run_starts
 from leakline.text.attribution import with_likelier_owners
 from leakline.text.candidates import CandidateBatch
 from leakline.text.circulation import with_public_origins
-from leakline.text.context import Library
 from leakline.text.cut_identifiers import cut_matches, may_hold_a_cut
 from leakline.text.embeddings import embedder
 from leakline.text.fingerprints import WORD
+from leakline.text.library import Library
 from leakline.text.lookups import TextLookups
 from leakline.text.meaning import Meaning
 from leakline.text.postings import Entry, text_code, text_codes
@@ -66,6 +66,7 @@ class Matcher:
             *pieces.assemble(matched.pieces, directory),
         ]
         self.library.fetch(e for m in matches for e in (m.origin, m.quoted, *m.holders) if e)
+        self.library.fetch_texts(text_code(match.exposure.text.digest) for match in matches)
         self.matches = [match for match in matches if self.library.has(match.origin)]
         """The best account of each stretch of text, whatever its score."""
         self.suspects = matched.suspects

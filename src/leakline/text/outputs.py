@@ -41,10 +41,11 @@ def output_match(context: Context, origin: Entry, segments: Sequence[int]) -> Ma
     places = _places(context, segments)
     if _base(context, origin, places) + reused + _most_drawn(context, places) < score.NOTE:
         return None
-    given = context.words.stems_in(library.inputs_behind(origin))
-    theirs = {stem for p, stem in context.words.stems.items() if stem in given and p in places}
-    if not theirs or theirs <= context.input_stems:
+    stems = frozenset(map(context.words.stems.get, places)) & context.words.stem_set
+    unsupported, behind = stems - context.input_stems, library.inputs_behind(origin)
+    if not (unsupported and library.shared_stems(unsupported, behind)):
         return None
+    given = library.shared_stems(context.words.stem_set, behind)
     segments = [s for s in segments if not (context.is_own(s) or _was_theirs(context, s))]
     if not segments:
         return None
@@ -108,7 +109,7 @@ def _is_reused(context: Context, origin: Entry) -> bool:
 
 
 def _drawn(
-    context: Context, origin: Entry, given: set[int], places: set[int], as_of: int
+    context: Context, origin: Entry, given: frozenset[int], places: set[int], as_of: int
 ) -> tuple[float, float]:
     """How much better the owner's context explains the words than the reader's does. And how much
     of that comes from names and numbers that nobody else has used.

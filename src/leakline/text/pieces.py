@@ -12,7 +12,6 @@ from leakline.text.alignment import Block, cut_cost
 from leakline.text.context import Context
 from leakline.text.postings import Entry
 from leakline.text.score import Match
-from leakline.text.times import NEVER
 from leakline.text.verbatim import PairEvidence
 from leakline.text.words import Words
 
@@ -50,10 +49,10 @@ def piece(context: Context, origin: Entry, run: list[Block]) -> Piece | None:
         return None
     places = set(range(block.start, block.end))
     evidence = PairEvidence(context, origin, block.start, block.end)
-    is_telling = bool(evidence.weigh(places, context.deadline)[0])
+    is_telling = bool(evidence.weigh(places, hindsight=False)[0])
     if not is_telling and end - start < len(words):
         return None
-    weights, _ = evidence.weigh(places, NEVER)
+    weights, _ = evidence.weigh(places, hindsight=True)
     match = Match(
         exposure=context.exposure,
         origin=origin,

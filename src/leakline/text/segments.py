@@ -65,7 +65,17 @@ class Columns:
     def stems(self) -> Keys:
         """The key of each term's stem."""
         packed = (text.stems or bytes(len(text.words) // WORD.itemsize * 4) for text in self.texts)
-        return stem_keys(self.hashes, b"".join(packed), self.term_places)
+        stems = np.frombuffer(b"".join(packed), "<u4") ^ self.hashes
+        return mixed(stems.take(self.term_places).astype(np.uint64))
+
+    def terms_of(self, text: int) -> slice:
+        """Where one text's terms are in `term_places` and `stems`."""
+        return slice(*self._term_bounds[text : text + 2])
+
+    @cached_property
+    def _term_bounds(self) -> list[int]:
+        bounds: list[int] = self.term_places.searchsorted(self.bounds).tolist()
+        return bounds
 
     @cached_property
     def pairs(self) -> Stretches:
@@ -126,11 +136,6 @@ def mixed(keys: Keys) -> Keys:
 
 def is_term(hashes: NDArray[np.uint32]) -> Mask:
     return np.asarray(_stopwords().take(hashes & _STOPWORD_SLOTS - 1) != hashes)
-
-
-def stem_keys(hashes: NDArray[np.uint32], stems: bytes, places: Indices) -> Keys:
-    """The key of the stem at each place. `stems` are as in a `Text`."""
-    return mixed((np.frombuffer(stems, "<u4") ^ hashes)[places].astype(np.uint64))
 
 
 def terms_of(text: Text) -> set[int]:

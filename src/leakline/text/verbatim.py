@@ -4,8 +4,6 @@ import math
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
-import numpy as np
-
 from leakline.model.findings import MatchKind
 from leakline.text import postings, score, templates
 from leakline.text.alignment import Block, edge_cost, gap_cost, has_swap
@@ -13,7 +11,7 @@ from leakline.text.boundaries import MASK, NAME
 from leakline.text.candidates import common_from
 from leakline.text.context import Context
 from leakline.text.holders import independent_holders
-from leakline.text.postings import Entry, as_entries
+from leakline.text.postings import Entry
 from leakline.text.score import Match, Odds
 from leakline.text.times import NEVER
 from leakline.text.words import Words
@@ -35,39 +33,50 @@ class PairEvidence:
     """What each word of an exposure says for one origin, going by the pairs that it ends."""
 
     def __init__(self, context: Context, origin: Entry, start: int, end: int) -> None:
-        batch, pairs = context.batch, context.batch.columns.pairs
-        first, last = np.searchsorted(pairs.start, (context.offset + start, context.offset + end))
-        origins = np.repeat(as_entries([origin]), last - first)
-        possible = batch.may_be_origin(origins, pairs.start[first:last]).tolist()
-        self._context, self._origin = context, origin
+        """`origin` must be a candidate for the exposure."""
+        batch, pairs, offset = context.batch, context.batch.columns.pairs, context.offset
+        first, last = pairs.start.searchsorted((offset + start, offset + end)).tolist()
+        self._context, self._origin, self._numbers = context, origin, slice(first, last)
+        starts = pairs.start[first:last]
         self._pairs = [
-            (left - context.offset, right - context.offset - 1, entries, is_new)
-            for entries, left, right, is_new in zip(
-                batch.held_pairs[first:last].of_each(),
-                pairs.start[first:last].tolist(),
-                pairs.end[first:last].tolist(),
-                possible,
+            *zip(
+                range(first, last),
+                (starts - offset).tolist(),
+                (pairs.end[first:last] - (offset + 1)).tolist(),
+                batch.circulated_before(origin, starts).tolist(),
                 strict=True,
             )
         ]
 
-    def weigh(self, matched: set[int], as_of: int) -> tuple[dict[int, float], set[int]]:
+    def weigh(self, matched: set[int], *, hindsight: bool) -> tuple[dict[int, float], set[int]]:
         """By the place of its last word, the weight of each matched pair. And the words that
-        stand only in pairs which are common, in circulation or the reader's own."""
-        context, origin = self._context, self._origin
-        population = context.batch.everyone if as_of == NEVER else context.population
-        many = common_from(population)
+        stand only in pairs which are common, in circulation or the reader's own.
+
+        With `hindsight`, those who came to hold a pair after the exposure count too.
+        """
+        context, batch = self._context, self._context.batch
+        as_of, population = context.deadline, context.population
+        common = batch.common_pairs[self._numbers]
+        if hindsight:
+            as_of, population = NEVER, batch.everyone
+            common = batch.held_pairs.count[self._numbers] >= common_from(population)
+        parties, known, own = (
+            (self._origin.who, context.exposure.who),
+            context.known,
+            context.own_words,
+        )
         weights, explained, foreign = {}, set[int](), set[int]()
-        for left, right, entries, is_new in self._pairs:
+        for (number, left, right, is_public), is_common in zip(
+            self._pairs, common.tolist(), strict=True
+        ):
             if left not in matched or right not in matched:
                 continue
-            holders = [entry for entry in entries if entry.time <= as_of]
-            is_own = context.own_words[right] or (context.knows(left) and context.knows(right))
-            if len(holders) >= many or is_own or not is_new or any(map(context.explains, entries)):
+            is_plain = is_common or is_public or own[right] or (left in known and right in known)
+            if is_plain or any(map(context.explains, holders := batch.held_pairs.of(number))):
                 explained.update(range(left, right + 1))
                 continue
             foreign.update(range(left, right + 1))
-            others = sum(entry.who not in (origin.who, context.exposure.who) for entry in holders)
+            others = sum([entry.time <= as_of and entry.who not in parties for entry in holders])
             weights[right] = score.PER_PAIR * score.surprisal(others + 0.5, population)
         return weights, explained - foreign
 
@@ -85,11 +94,11 @@ def segment_match(context: Context, segment: int) -> Match | None:
         return None
     block = Block(start, at, end - start)
     places = set(range(start, end))
-    weights, common = PairEvidence(context, origin, start, end).weigh(places, context.deadline)
-    terms = sum(context.words.is_term[start:end])
+    weights, common = PairEvidence(context, origin, start, end).weigh(places, hindsight=False)
+    terms = context.words.count_terms(start, end)
     explained = places & context.supported
     if block.size < len(original):
-        explained = {place for place in places if context.knows(place)}
+        explained = places & context.known
     length = block.size * (1 - len(explained) / max(terms, 1))
     fields = 0.0
     if common and context.exposure.authored and len(held) < score.MANY:
@@ -150,10 +159,10 @@ def _lacks_a_source(context: Context, row: Entry, start: int, end: int) -> bool:
 def passage_match(context: Context, origin: Entry, run: list[Block]) -> Match | None:
     """The best edited passage in a run of blocks. None if it does not pass the screen."""
     evidence = PairEvidence(context, origin, run[0].start, run[-1].end)
-    chance, blocks = best_stretch(context, origin, run, evidence, context.deadline)
+    chance, blocks = best_stretch(context, origin, run, evidence, hindsight=False)
     if chance < score.NOTE:
         return None
-    later, _ = best_stretch(context, origin, run, evidence, NEVER)
+    later, _ = best_stretch(context, origin, run, evidence, hindsight=True)
     match = _match(context, origin, blocks, min(chance, later), "passage")
     is_quoted = blocks[0].size == origin.words
     if not is_quoted and _was_found_by(context, origin, match):
@@ -186,17 +195,19 @@ def recalled_match(context: Context, origin: Entry, segment: int) -> Match | Non
     rarity = {
         start: score.PER_PAIR
         * score.surprisal(0.5, context.population)
-        * (sum(context.words.is_term[start:end]) - 1)
+        * (context.words.count_terms(start, end) - 1)
     }
     chance = _against_chance(context, origin, [block], unsupported, rarity if unsupported else {})
     return _match(context, origin, [block], chance, "segment") if chance >= score.NOTE else None
 
 
 def best_stretch(
-    context: Context, origin: Entry, run: list[Block], evidence: PairEvidence, as_of: int
+    context: Context, origin: Entry, run: list[Block], evidence: PairEvidence, *, hindsight: bool
 ) -> tuple[float, list[Block]]:
     """The consecutive blocks with the best odds against chance."""
-    weights, explained = evidence.weigh({p for b in run for p in range(b.start, b.end)}, as_of)
+    weights, explained = evidence.weigh(
+        {p for b in run for p in range(b.start, b.end)}, hindsight=hindsight
+    )
     if not weights:
         return -math.inf, run
     original = context.library.words(origin.text)

@@ -26,7 +26,6 @@ class Vocabulary:
         self.known_from = np.minimum(self.held.time_at_rank(0), self.output.time_at_rank(0))
         self._lookups = lookups
         self._entries: dict[int, tuple[list[Entry], list[Entry]]] = {}
-        self._holders: dict[int, dict[int, Entry]] = {}
 
     def users_of(self, positions: Indices) -> tuple[Indices, Indices, Entries]:
         """One entry for each principal who has had each of some terms: the term's number, and
@@ -43,11 +42,11 @@ class Vocabulary:
         first, count = (np.cumsum(count) - count)[numbers], count[numbers]
         return np.repeat(np.arange(len(count)), count), ranges(first, count), table.take(rows)
 
-    def holders(self, stem: int) -> dict[int, Entry]:
-        """The first principals to hold the term, by their codes."""
-        if stem not in self._holders:
-            self._holders[stem] = {entry.who: entry for entry in self.entries(stem)[0]}
-        return self._holders[stem]
+    def held_by(self, who: int, terms: slice) -> tuple[Indices, Entries]:
+        """A principal's entries for a stretch of the stems as given, each with its place in it."""
+        places, ranks = self.held[self.positions[terms]].every_rank()
+        theirs = np.flatnonzero(self.held.entries["who"][ranks] == who)
+        return places.take(theirs), self.held.entries.take(ranks.take(theirs))
 
     def entries(self, stem: int) -> tuple[Sequence[Entry], Sequence[Entry]]:
         """The first principals to hold the term, and the first to get it in an output."""

@@ -9,8 +9,9 @@ from leakline.text import pieces, postings, rewording, score, verbatim
 from leakline.text.alignment import align, has_swap
 from leakline.text.attribution import speakers_of
 from leakline.text.candidates import CandidateBatch, Candidates
-from leakline.text.context import Context, Library, contexts
+from leakline.text.context import Context, contexts
 from leakline.text.identifier_matches import identifier_match, public_families
+from leakline.text.library import Library
 from leakline.text.line_candidates import Line, lines
 from leakline.text.lookups import TextLookups
 from leakline.text.meaning import Meaning
@@ -55,8 +56,12 @@ class Weigher:
         for query, line in lines(batch, PRIORS_WITH_MEANING if meaning else PRIORS):
             self._lines[query].append(line)
         self.queries = sorted({*candidates, *self._lines})
+        library.add(batch.columns)
         library.fetch(entry for found in candidates.values() for entry in found.origins(batch))
-        library.fetch_inputs(entry for found in candidates.values() for entry, _ in found.outputs)
+        library.fetch_inputs(
+            (entry for found in candidates.values() for entry, _ in found.outputs),
+            (batch.queries[query].exposures[0] for query in self.queries),
+        )
         numbers = [number for found in candidates.values() for number in found.identifiers]
         families = set(batch.columns.identifiers["family"][numbers].tolist())
         self._public = public_families(families, lookups, batch.clock) if families else set()
