@@ -4,14 +4,16 @@ it alerts.
     python -m benchmarks.serve [TRACES.jsonl] [--traces N] [--batch N] [--history SPANS]
 
 Both read the same OTLP/JSON: the given file, or generated conversations. `serve` keeps its state
-on disk and is timed until its backlog is empty. Start-up is left out of both times.
+on disk and is timed until its backlog is empty, which leaves out most of its catching up. Start-up
+is left out of both times, but for that of the server's decoding process.
 With --history, a scan first fills the server's state with so many earlier spans, and only the rates
 are measured. The scan that `serve` is compared with has no state.
-Exits 1 if a target is missed. Needs Linux, where `/metrics` gives CPU time and memory.
+Exits 1 if a target is missed. Needs Linux, for CPU time and memory.
 """
 
 import argparse
 import json
+import os
 import resource
 import statistics
 import subprocess
@@ -90,6 +92,14 @@ def wait_until_judged(client: httpx.Client) -> None:
         time.sleep(0.1)
 
 
+def cpu_seconds(pid: int | str) -> float:
+    """Of a running process and its children."""
+    folder = Path(f"/proc/{pid}")
+    user, system = (folder / "stat").read_text().rpartition(")")[2].split()[11:13]
+    children = " ".join(path.read_text() for path in folder.glob("task/*/children")).split()
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK") + sum(map(cpu_seconds, children))
+
+
 def serve(warm_up: bytes, bodies: list[bytes], state: Path) -> tuple[Cost, int]:
     """The cost of judging `bodies`, and how many findings they add."""
     with Server("--state", state) as server, ThreadPoolExecutor(SENDERS) as pool:
@@ -97,11 +107,11 @@ def serve(warm_up: bytes, bodies: list[bytes], state: Path) -> tuple[Cost, int]:
         send(client, warm_up)
         wait_until_judged(client)
         known = len(client.get("/api/report").json()["findings"])
-        before, began = metrics(client)["process_cpu_seconds_total"], time.perf_counter()
+        before, began = cpu_seconds(server.process.pid), time.perf_counter()
         list(pool.map(lambda body: send(client, body), bodies))
         wait_until_judged(client)
         wall = time.perf_counter() - began
-        cost = Cost(wall, metrics(client)["process_cpu_seconds_total"] - before)
+        cost = Cost(wall, cpu_seconds(server.process.pid) - before)
         return cost, len(client.get("/api/report").json()["findings"]) - known
 
 

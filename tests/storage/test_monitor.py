@@ -215,6 +215,25 @@ def test_catching_up_survives_a_restart_and_does_not_hold_up_new_facts(watch, mo
     assert pairs(watch().report()) == [("alice", "bob"), ("dave", "carol")]
 
 
+def test_catching_up_waits_while_many_facts_do_but_not_for_ever(watch, monkeypatch):
+    monkeypatch.setattr(scheduler, "_LEAST_REST_SECONDS", 0)
+    monkeypatch.setattr(scheduler, "BUSY_FACTS", 1)
+    monkeypatch.setattr(consumer, "_FACTS_AT_ONCE", 3)
+    found = []
+    monitor = watch(found.append)
+    monitor.submit(facts_of(*turn(2, "bob", answer=ALLERGY)))
+    monitor.submit(facts_of(*turn(1, "alice", typed=ALLERGY)))  # only hindsight shows this one
+    for number in range(3, 8):
+        monitor.submit(facts_of(*turn(number, "carol")))
+    for _ in range(3):
+        monitor.step()
+    assert not found
+
+    monkeypatch.setattr(scheduler, "_BUSY_DELAY_SECONDS", 0)
+    monitor.step()
+    assert (len(found), monitor.backlog > 0) == (1, True)
+
+
 def test_traffic_in_order_leaves_nothing_to_catch_up_on(state, watch):
     monitor = watch()
     feed(monitor, *turn(1, "alice", typed=ALLERGY, answer="Noted"))

@@ -20,7 +20,7 @@ from leakline.pipeline.data_loss import LossLog
 from leakline.pipeline.maintenance import LIVE_FILES
 from leakline.pipeline.missing_rows import Reading
 from leakline.pipeline.plain import RecentTexts
-from leakline.pipeline.scheduler import Effort, Scheduler
+from leakline.pipeline.scheduler import BUSY_FACTS, Effort, Scheduler
 from leakline.pipeline.units import Units
 from leakline.rules.ruleset import RuleSet
 from leakline.storage import log, retention
@@ -94,6 +94,11 @@ class Monitor:
     def backlog(self) -> int:
         """How many submitted facts await a step. Never blocks, so it suits back-pressure."""
         return self._scheduler.backlog
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether facts arrive about as fast as they can be judged. Never blocks."""
+        return self.backlog >= BUSY_FACTS
 
     def submit(self, facts: Facts) -> None:
         """Return once `facts` are on disk, or raise `StateError` having kept none of them.

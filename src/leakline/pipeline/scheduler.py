@@ -31,6 +31,10 @@ _CLOSING_SECONDS = 2.0
 _REST = 8
 """Catching up rests for this many times as long as its last slice took."""
 _LEAST_REST_SECONDS = 1.0
+BUSY_FACTS = 1_000
+"""A backlog that takes about half a second to judge. A monitor with time to spare has less."""
+_BUSY_DELAY_SECONDS = 30.0
+"""How much longer catching up rests while the monitor is busy, since new facts come first."""
 _SMALL_STATE = 2_000
 """With so few facts, catching up is quick enough to do for every report."""
 
@@ -125,13 +129,18 @@ class Scheduler:
         else:
             if self._consumer.has_work():
                 self._consumer.step()
-            if time.monotonic() >= self._catch_up_at and catch_up.pending(self._database):
-                started = time.thread_time()
-                self._consumer.catch_up()
-                rest = max(_LEAST_REST_SECONDS, _REST * (time.thread_time() - started))
-                self._catch_up_at = time.monotonic() + rest
+            self._catch_up_if_due()
         self._expire_and_compact()
         self._failure = ()
+
+    def _catch_up_if_due(self) -> None:
+        is_busy = log.count_facts(self._database) >= BUSY_FACTS
+        due_at = self._catch_up_at + _BUSY_DELAY_SECONDS * is_busy
+        if time.monotonic() >= due_at and catch_up.pending(self._database):
+            started = time.thread_time()
+            self._consumer.catch_up()
+            rest = max(_LEAST_REST_SECONDS, _REST * (time.thread_time() - started))
+            self._catch_up_at = time.monotonic() + rest
 
     def _expire_and_compact(self) -> None:
         store, settings = self._store, self._settings

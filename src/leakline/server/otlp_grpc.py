@@ -12,7 +12,8 @@ from leakline.model.observations import Observation
 from leakline.server import batch_size
 from leakline.server.access import Access
 from leakline.server.address import Address
-from leakline.server.receiver import Decode, Receiver
+from leakline.server.decoding import Decode
+from leakline.server.receiver import Receiver
 from leakline.server.refusals import MAX_REQUEST_BYTES, Reason, RefusalError
 from leakline.sources.traces.formats.otlp import logs_from_protobuf, spans_from_protobuf
 

@@ -1,14 +1,15 @@
 """OTLP over HTTP: `POST /v1/traces` and `POST /v1/logs`."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
+from functools import partial
 
 from google.protobuf.json_format import MessageToJson
 from starlette.requests import Request
 from starlette.responses import Response
 
-from leakline.model.coverage import Gap
-from leakline.model.observations import RawSpan
+from leakline.model.observations import Observation
 from leakline.server import batch_size, bodies
+from leakline.server.decoding import Decode
 from leakline.server.receiver import Receiver
 from leakline.server.refusals import MAX_REQUEST_BYTES, Reason, RefusalError
 from leakline.server.replies import JSON, PROTOBUF, media_type, problem
@@ -18,8 +19,8 @@ from leakline.sources.traces.formats.otlp import (
     spans_from_protobuf,
 )
 
-_DECODERS = {PROTOBUF: spans_from_protobuf, JSON: spans_from_json}
-_LOG_DECODERS = {PROTOBUF: logs_from_protobuf, JSON: spans_from_json}
+_DECODERS: dict[str, Decode] = {PROTOBUF: spans_from_protobuf, JSON: spans_from_json}
+_LOG_DECODERS: dict[str, Decode] = {PROTOBUF: logs_from_protobuf, JSON: spans_from_json}
 
 # Exporters send a request again after 429 and 503, and drop it after the others.
 _STATUS_AND_HEADERS: dict[Reason, tuple[int, dict[str, str]]] = {
@@ -48,17 +49,20 @@ async def export(receiver: Receiver, request: Request, *, logs: bool = False) ->
         async for chunk in bodies.chunks(request):
             yield chunk
 
-    def decode(sent: bytes, source: str) -> list[RawSpan | Gap]:
-        data = bodies.decompressed(sent, encoding)
-        (batch_size.check_json if kind == JSON else batch_size.check_protobuf)(data)
-        return decoders[kind](data, source) if data else []
-
     try:
-        answer = await receive(body(), decode)
+        answer = await receive(body(), partial(_decode, decoders, kind, encoding))
     except RefusalError as refusal:
         return refusal_response(request, refusal)
     content = MessageToJson(answer, indent=None) if kind == JSON else answer.SerializeToString()
     return Response(content, media_type=kind)
+
+
+def _decode(
+    decoders: dict[str, Decode], kind: str, encoding: str, sent: bytes, source: str
+) -> Sequence[Observation]:
+    data = bodies.decompressed(sent, encoding)
+    (batch_size.check_json if kind == JSON else batch_size.check_protobuf)(data)
+    return decoders[kind](data, source) if data else []
 
 
 def refusal_response(request: Request, refusal: RefusalError) -> Response:

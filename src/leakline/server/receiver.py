@@ -4,13 +4,11 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from collections.abc import AsyncIterable, Callable, Sequence
+from collections.abc import AsyncIterable
 from datetime import UTC, datetime
-from functools import partial
 from itertools import islice
-from typing import TypeAlias
 
-from msgspec import Struct, structs
+from msgspec import structs
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import (
     ExportLogsPartialSuccess,
     ExportLogsServiceResponse,
@@ -22,12 +20,9 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 
 from leakline.config.settings import Settings
 from leakline.model.coverage import Gap
-from leakline.model.errors import LeaklineError
-from leakline.model.observations import Observation
-from leakline.pipeline.intake import Intake
 from leakline.pipeline.monitor import Monitor
 from leakline.rules.ruleset import RuleSet
-from leakline.server.batch_size import MAX_RECORDS, check_count
+from leakline.server.decoding import SOURCE, Decode, OffloadingDecoder, Receipt, Request
 from leakline.server.failures import explained
 from leakline.server.refusals import (
     EMPTY_REQUEST,
@@ -40,26 +35,12 @@ from leakline.server.refusals import (
 
 _logger = logging.getLogger("leakline")
 
-SOURCE = "otlp"
-"""One name for every transport, so that a batch sent again by another is still a repeat."""
-
 MAX_HELD_BYTES = 2 * MAX_REQUEST_BYTES
 """Of all the requests that are arriving or waiting."""
 MAX_BACKLOG = 20_000
 """Facts that are stored but not yet judged. It keeps an alert within seconds of its span."""
 _REQUESTS_PER_WRITE = 64
-
-Decode: TypeAlias = Callable[[bytes, str], Sequence[Observation]]
-_Request: TypeAlias = tuple[Decode, bytes]
-
-
-class _Receipt(Struct, frozen=True):
-    accepted: int
-    rejected: int
-    first_cause: str
-
-
-_Outcome: TypeAlias = _Receipt | RefusalError
+_UNAVAILABLE = Receipt(cause="the spans could not be stored", refusal="unavailable")
 
 
 class Receiver:
@@ -75,10 +56,9 @@ class Receiver:
         """When a span was last accepted, in seconds since the epoch."""
         self._monitor = monitor
         self._notices: dict[Gap, Gap] = {}
-        self._new_intake = partial(Intake, settings, rules)
-        self._intake = self._new_intake()
+        self._decoder = OffloadingDecoder(settings, rules)
         self._held_bytes = 0
-        self._waiting: dict[asyncio.Future[_Outcome], _Request] = {}
+        self._waiting: dict[asyncio.Future[Receipt], Request] = {}
         self._writer: asyncio.Task[None] | None = None
         self._last_failure = ""
 
@@ -98,7 +78,7 @@ class Receiver:
             return ExportTraceServiceResponse()
         return ExportTraceServiceResponse(
             partial_success=ExportTracePartialSuccess(
-                rejected_spans=receipt.rejected, error_message=receipt.first_cause
+                rejected_spans=receipt.rejected, error_message=receipt.cause
             )
         )
 
@@ -111,11 +91,15 @@ class Receiver:
             return ExportLogsServiceResponse()
         return ExportLogsServiceResponse(
             partial_success=ExportLogsPartialSuccess(
-                rejected_log_records=receipt.rejected, error_message=receipt.first_cause
+                rejected_log_records=receipt.rejected, error_message=receipt.cause
             )
         )
 
-    async def _receipt(self, chunks: AsyncIterable[bytes], decode: Decode) -> _Receipt:
+    def close(self) -> None:
+        """Call it once the event loop has ended."""
+        self._decoder.close()
+
+    async def _receipt(self, chunks: AsyncIterable[bytes], decode: Decode) -> Receipt:
         try:
             return await self._admit(chunks, decode)
         except RefusalError as refusal:
@@ -134,7 +118,7 @@ class Receiver:
         self._notices[gap] = structs.replace(gap, count=count, time=datetime.now(UTC))
         self._monitor.set_gaps("receiver", self._notices.values())
 
-    async def _admit(self, chunks: AsyncIterable[bytes], decode: Decode) -> _Receipt:
+    async def _admit(self, chunks: AsyncIterable[bytes], decode: Decode) -> Receipt:
         if self._monitor.backlog > MAX_BACKLOG:
             raise RefusalError("overloaded", "too many spans are waiting to be judged")
         parts, size = [], 0
@@ -149,15 +133,15 @@ class Receiver:
                     raise RefusalError("overloaded", "too many requests are waiting to be stored")
             body = b"".join(parts)
             parts.clear()
-            outcome = await self._stored((decode, body))
+            receipt = await self._stored((decode, body))
         finally:
             self._held_bytes -= size
-        if isinstance(outcome, RefusalError):
-            raise outcome
-        return outcome
+        if receipt.refusal:
+            raise RefusalError(receipt.refusal, receipt.cause)
+        return receipt
 
-    async def _stored(self, request: _Request) -> _Outcome:
-        answer: asyncio.Future[_Outcome] = asyncio.Future()
+    async def _stored(self, request: Request) -> Receipt:
+        answer: asyncio.Future[Receipt] = asyncio.Future()
         self._waiting[answer] = request
         if self._writer is None or self._writer.done():
             self._writer = asyncio.create_task(self._write_waiting())
@@ -168,53 +152,33 @@ class Receiver:
 
     async def _write_waiting(self) -> None:
         while answers := [*islice(self._waiting, _REQUESTS_PER_WRITE)]:
-            outcomes = await asyncio.to_thread(self._write, [*map(self._waiting.pop, answers)])
-            for answer, outcome in zip(answers, outcomes, strict=True):
+            receipts = await asyncio.to_thread(self._write, [*map(self._waiting.pop, answers)])
+            for answer, receipt in zip(answers, receipts, strict=True):
                 if not answer.cancelled():
-                    answer.set_result(outcome)
+                    answer.set_result(receipt)
 
-    def _write(self, requests: list[_Request]) -> list[_Outcome]:
+    def _write(self, requests: list[Request]) -> list[Receipt]:
+        receipts: list[Receipt] = []
         try:
-            outcomes, unstored = [], 0
-            for number, request in enumerate(requests, 1):
-                outcomes.append(outcome := self._take_in(*request))
-                unstored += outcome.accepted if isinstance(outcome, _Receipt) else 0
-                if unstored >= MAX_RECORDS or (unstored and number == len(requests)):
-                    self._monitor.submit(self._intake.take())
-                    unstored, self._last_failure = 0, ""
+            while remaining := requests[len(receipts) :]:
+                receipts += self._write_some(remaining)
         except Exception as error:
-            self._intake = self._new_intake()
             if (failure := explained(error)) != self._last_failure:
                 self._last_failure = failure
                 _logger.error("refusing spans: %s", failure)
-            return [RefusalError("unavailable", "the spans could not be stored") for _ in requests]
-        if rejected := sum(each.rejected for each in outcomes if isinstance(each, _Receipt)):
-            self._monitor.losses.record([_rejected(rejected)])
-        return outcomes
+            receipts += [_UNAVAILABLE] * len(remaining)
+        return receipts
 
-    def _take_in(self, decode: Decode, body: bytes) -> _Outcome:
-        try:
-            decoded = decode(body, SOURCE)
-            check_count(len(decoded))
-        except RefusalError as refusal:
-            return RefusalError(refusal.reason, str(refusal))  # a traceback would hold the body
-        except LeaklineError as error:
-            return RefusalError("malformed", str(error))
-        causes = [cause for item in decoded if (cause := self._add(item))]
-        return _Receipt(len(decoded) - len(causes), len(causes), causes[0] if causes else "")
-
-    def _add(self, item: Observation) -> str | None:
-        """Why `item` is rejected, if it is. One such span must not hold up its whole batch."""
-        if isinstance(item, Gap) and item.kind == "damaged_record":
-            return item.message
-        if isinstance(item, Gap) and item.error:  # a sensor reports what it lost
-            self._monitor.losses.record([item])
-            return None
-        try:
-            self._intake.add(item)
-        except Exception as error:
-            return explained(error)
-        return None
+    def _write_some(self, requests: list[Request]) -> list[Receipt]:
+        decoded = self._decoder.decode(requests, offload=self._monitor.is_busy)
+        if any(receipt.accepted for receipt in decoded.receipts):
+            self._monitor.submit(decoded.facts)
+            self._last_failure = ""
+        if rejected := sum(receipt.rejected for receipt in decoded.receipts):
+            decoded.losses.append(_rejected(rejected))
+        if decoded.losses:
+            self._monitor.losses.record(decoded.losses)
+        return decoded.receipts
 
 
 def _rejected(count: int) -> Gap:

@@ -55,7 +55,7 @@ def run_server(
         if not settings.state.dir:
             _logger.warning("keeping everything in memory; give --state DIR to outlive a restart")
         monitor.start()
-        receiver = Receiver(monitor, settings, rules)
+        receiver = stack.enter_context(closing(Receiver(monitor, settings, rules)))
         asyncio.run(_serve(listener, address, monitor, receiver, access, settings.server.grpc_port))
         if not settings.state.dir:
             monitor.report(flush=True)  # no later run will judge the traces that lack their root
