@@ -40,6 +40,8 @@ MAX_HELD_BYTES = 2 * MAX_REQUEST_BYTES
 MAX_BACKLOG = 20_000
 """Facts that are stored but not yet judged. It keeps an alert within seconds of its span."""
 _REQUESTS_PER_WRITE = 64
+_OFFLOADED_BYTES = 1 << 16
+"""Less takes a few milliseconds to decode, which is not worth starting a process for."""
 _UNAVAILABLE = Receipt(cause="the spans could not be stored", refusal="unavailable")
 
 
@@ -170,7 +172,8 @@ class Receiver:
         return receipts
 
     def _write_some(self, requests: list[Request]) -> list[Receipt]:
-        decoded = self._decoder.decode(requests, offload=self._monitor.is_busy)
+        is_large = sum(len(body) for _, body in requests) >= _OFFLOADED_BYTES
+        decoded = self._decoder.decode(requests, offload=is_large and self._monitor.is_busy)
         if any(receipt.accepted for receipt in decoded.receipts):
             self._monitor.submit(decoded.facts)
             self._last_failure = ""
