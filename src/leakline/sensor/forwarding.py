@@ -44,6 +44,11 @@ def check_url(url: str) -> None:
         raise LeaklineError("server.url must be an address such as http://leakline:4318")
 
 
+def load_transport() -> None:
+    """httpx imports most of itself for its first transport, which would stall a request."""
+    httpx.HTTPTransport(verify=False).close()
+
+
 class Forwarder:
     """Buffers observations and sends them in order, with retries. Any thread may call it."""
 

@@ -125,9 +125,10 @@ def _checked(settings: Settings, given_state: bool) -> Settings:
     """A forwarding sensor ignores the state of a settings file that it shares with its server."""
     if not settings.server.url:
         return settings
-    from leakline.sensor.forwarding import check_url
+    from leakline.sensor.forwarding import check_url, load_transport
 
     check_url(settings.server.url)
     if given_state:
         raise LeaklineError("a sensor takes a state or a server, not both")
+    load_transport()
     return structs.replace(settings, state=structs.replace(settings.state, dir=None))

@@ -17,6 +17,7 @@ from leakline.sensor.event_queue import EventQueue
 from leakline.sensor.gaps import GapLog, with_gaps
 from leakline.sensor.memory_spans import MemorySpans
 from leakline.sensor.owners import OwnerTracker
+from leakline.sensor.pacing import giving_way
 from leakline.sensor.sinks import LazySink
 from leakline.sensor.span_reading import raw_span
 from leakline.sensor.translation import CallTranslator, ObservedCall
@@ -126,7 +127,7 @@ class Worker:
         entries, dropped = self._queue.take()
         if dropped:
             self._gap_log.add(gaps.dropped(dropped))
-        observations = [found for entry in entries for found in self._observations(entry)]
+        observations = [each for entry in giving_way(entries) for each in self._observations(entry)]
         # A read is judged as it arrives, so the owners of its rows should be there first.
         for owners in self._watched:
             if owners.due:
@@ -166,7 +167,7 @@ class Worker:
 
     def _submit_store(self, observations: Iterable[Observation]) -> None:
         with unobserved():
-            self._sink().submit_store(observations)
+            self._sink().submit_store(giving_way(observations))
 
     @contextmanager
     def _locked(self, seconds: float = -1) -> Iterator[bool]:
