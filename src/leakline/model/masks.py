@@ -15,8 +15,11 @@ _MASK = re.compile(
 )
 _WHOLE = re.compile(rf"\s*(?:{_MASK.pattern}|REDACTED|\*{{3,}})\s*")
 _STARS = re.compile(r"\*{4,}")
+_BRACKETED = re.compile(r"\[\w")
 _LONGEST = 120
 MASKED = "\x1a"
+MASK_SIGNS = ("[", "<", "****", "__RED", "-by-litellm")
+"""Every mask holds one of these."""
 
 
 def is_mask(text: str) -> bool:
@@ -33,6 +36,6 @@ def without_masks(text: str) -> str:
     """The text with MASKED for each character of its masks, so that offsets stay as they were."""
     if "****" in text:  # three may be Markdown
         text = _STARS.sub(lambda stars: MASKED * len(stars[0]), text)
-    if "[" not in text and "<" not in text and "__RED" not in text and "-by-litellm" not in text:
+    if not (_BRACKETED.search(text) or "<" in text or "__RED" in text or "-by-litellm" in text):
         return text
     return _MASK.sub(lambda mask: MASKED * len(mask[0]), text)

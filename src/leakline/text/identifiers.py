@@ -45,6 +45,14 @@ _ONSET = "(?:[bcfgps]l|[bcdfgpt]r|[cpstw]h|thr|s[ckmnptw]|s[cpt]r|[dt]w|kn|wr|qu
 _CODA = "(?:[lmnr]?(?:ght|[cpst]h|ck|st|[bdfgkmnpstxz])?s?|w)"
 _QUANTITY = re.compile(rf"\d{{1,4}}(?:[a-z]{{1,4}}|(?:{_ONSET}?[aeiouy]{{1,3}}+{_CODA}){{1,4}})")
 """A number with a unit or a word, as in "250mg" or "3nights", and not a code such as "5rjuhk"."""
+_LONG_WORD = re.compile(f"[A-Za-z]{{{SHORTEST_OF_LETTERS},}}")
+_SEPARATORS = re.compile(r"[\W_]+")
+_FIXED = re.compile(r"^\D{2,}(?=\d{3})|[\W_]")
+"""Letters in front, as in "ORD-48213" or "RTX4090", name the scheme and are no secret."""
+_DIGIT = re.compile(r"\d")
+_SHOUTED = re.compile(rf"[a-z]+{_YEAR}|covid19|\d+(?:[kmgt]b|[ap]m|usd|eur)")
+"""Ordinary words that are often written in capitals."""
+_NUMBER_THEN_LETTERS = re.compile(r"\d+[a-z]{5,7}")
 _DIGIT_NATS, _LETTER_NATS = math.log(10), math.log(26)
 _MOST_NATS = 24
 
@@ -64,14 +72,13 @@ def classify(token: str) -> Identifier | None:
     folded = token.casefold()
     if email := _EMAIL.fullmatch(folded):
         return None if _ROLE_MAILBOX.fullmatch(email[1]) else _of_scheme(f"@{email[2]}", _MOST_NATS)
-    if any(map(_is_random, re.findall(f"[A-Za-z]{{{SHORTEST_OF_LETTERS},}}", token))):
+    if any(map(_is_random, _LONG_WORD.findall(token))):
         return _of_scheme(f"{len(token)} characters", _MOST_NATS)
     if not _is_code(token, folded):
         return None
-    # Letters in front, as in "ORD-48213" or "RTX4090", name the scheme and are no secret.
-    variable = re.sub(r"^\D{2,}(?=\d{3})|[\W_]", "", folded)
+    variable = _FIXED.sub("", folded)
     nats = sum(_DIGIT_NATS if character.isdigit() else _LETTER_NATS for character in variable)
-    return _of_scheme(re.sub(r"\d", "9", folded), nats)
+    return _of_scheme(_DIGIT.sub("9", folded), nats)
 
 
 def _of_scheme(scheme: str, nats: float) -> Identifier:
@@ -88,7 +95,7 @@ def _is_random(letters: str) -> bool:
 
 
 def _is_code(token: str, folded: str) -> bool:
-    parts = re.split(r"[\W_]+", folded)
+    parts = _SEPARATORS.split(folded)
     if _MADE_UP.fullmatch("".join(parts)) or _WELL_KNOWN.fullmatch(folded):
         return False
     if _MODEL_NUMBER.fullmatch(folded):
@@ -97,10 +104,10 @@ def _is_code(token: str, folded: str) -> bool:
         return True
     if len(parts) == 1 and token.isupper() and len(token) <= 8:
         # A booking code such as 5RJUHK. In lower case it would pass for a quantity or a word.
-        return not re.fullmatch(rf"[a-z]+{_YEAR}|covid19|\d+(?:[kmgt]b|[ap]m|usd|eur)", folded)
+        return not _SHOUTED.fullmatch(folded)
     if _ORDINARY.fullmatch(folded) or _QUANTITY.fullmatch(folded):
         return False
-    if re.fullmatch(r"\d+[a-z]{5,7}", folded):
+    if _NUMBER_THEN_LETTERS.fullmatch(folded):
         return True
     if all(part.isdigit() for part in parts):
         return sum(map(len, parts)) >= 7

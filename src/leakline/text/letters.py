@@ -69,7 +69,7 @@ class Letters:
         points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4").astype(np.intp)
         classes = _CLASSES.take(points)
         if not classes.all():
-            for point in np.unique(points[classes == UNSEEN]).tolist():
+            for point in set(points[classes == UNSEEN].tolist()):
                 _learn(point)
             classes = _CLASSES.take(points)
         self._offsets = (
@@ -87,8 +87,12 @@ class Letters:
         self._inverses = _powers(pow(_BASE, -1, _MODULUS), count)
 
     def hash(self, starts: Indices, ends: Indices) -> Keys:
-        sums = self._sums.take(ends) - self._sums.take(starts)
-        return sums * self._inverses.take(self._sizes.take(starts))
+        return self.hashes(starts, ends)[0]
+
+    def hashes(self, starts: Indices, *all_ends: Indices) -> list[Keys]:
+        """For each array of ends, the hashes of the stretches from `starts` to them."""
+        before, inverses = self._sums.take(starts), self._inverses.take(self._sizes.take(starts))
+        return [(self._sums.take(ends) - before) * inverses for ends in all_ends]
 
     def offsets(self, places: Indices) -> Indices:
         """Where in the text these positions of the arrays are."""
