@@ -81,9 +81,10 @@ class Monitor:
             raise
         self.losses = LossLog(self._database)
         self._plain = RecentTexts(_WHOLE_TEXTS_BYTES if settings.semantic else _OPENINGS_BYTES)
-        self._scheduler = Scheduler(Units(store, _bounded(settings), rules, self._plain))
         self.triage = Triage(self._database, settings, lambda: self._scheduler.excerpts)
         self._sender = AlertSender(self._database, settings, self.triage.view)
+        units = Units(store, _bounded(settings), rules, self._plain)
+        self._scheduler: Scheduler = Scheduler(units, self._sender.wake)
         self._judging = threading.Lock()
         self._closing = threading.Event()
         self._stepper: threading.Thread | None = None

@@ -3,7 +3,7 @@
 import logging
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from enum import Enum, auto
 from pathlib import Path
@@ -54,10 +54,15 @@ _LOCK_TIMEOUTS = {Effort.STEP: 0.2, Effort.REPORT: 2.0, Effort.CLOSE: 5.0, Effor
 
 
 class Scheduler:
-    """One thread at a time may `advance`. Any may read the rest."""
+    """One thread at a time may `advance`. Any may read the rest.
 
-    def __init__(self, units: Units) -> None:
+    `on_step` is called once a step is committed, so that its alerts need not wait for the catching
+    up and the merges that follow it.
+    """
+
+    def __init__(self, units: Units, on_step: Callable[[], object]) -> None:
         self._units = units
+        self._on_step = on_step
         self._store, self._database = units.store, units.store.database
         self._settings = units.settings.state
         self._consumer = Consumer(units)
@@ -129,6 +134,8 @@ class Scheduler:
         else:
             if self._consumer.has_work():
                 self._consumer.step()
+                self._update_figures()
+                self._on_step()
             self._catch_up_if_due()
         self._expire_and_compact()
         self._failure = ()
