@@ -5,7 +5,7 @@ it alerts.
 
 Both read the same OTLP/JSON: the given file, or generated conversations. `serve` keeps its state
 on disk and is timed until its backlog is empty, which leaves out most of its catching up. Start-up
-is left out of both times, but for that of the server's decoding process.
+is left out of both times.
 With --history, a scan first fills the server's state with so many earlier spans, and only the rates
 are measured. The scan that `serve` is compared with has no state.
 Exits 1 if a target is missed. Needs Linux, for CPU time and memory.
@@ -92,12 +92,20 @@ def wait_until_judged(client: httpx.Client) -> None:
         time.sleep(0.1)
 
 
-def cpu_seconds(pid: int | str) -> float:
-    """Of a running process and its children."""
+def _stats(pid: int | str) -> Iterator[list[str]]:
+    """The fields of /proc/PID/stat after the name, for a running process and its children."""
     folder = Path(f"/proc/{pid}")
-    user, system = (folder / "stat").read_text().rpartition(")")[2].split()[11:13]
-    children = " ".join(path.read_text() for path in folder.glob("task/*/children")).split()
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK") + sum(map(cpu_seconds, children))
+    yield (folder / "stat").read_text().rpartition(")")[2].split()
+    for child in " ".join(path.read_text() for path in folder.glob("task/*/children")).split():
+        yield from _stats(child)
+
+
+def cpu_seconds(pid: int) -> float:
+    return sum(int(stat[11]) + int(stat[12]) for stat in _stats(pid)) / os.sysconf("SC_CLK_TCK")
+
+
+def resident_mb(pid: int) -> float:
+    return sum(int(stat[21]) for stat in _stats(pid)) * resource.getpagesize() / 1e6
 
 
 def serve(warm_up: bytes, bodies: list[bytes], state: Path) -> tuple[Cost, int]:
@@ -144,7 +152,7 @@ def watch_memory(folder: Path) -> bool:
             for body in islice(traffic, 8 * TURNOVERS // 3):
                 send(client, body)
                 wait_until_judged(client)
-                peak = max(peak, metrics(client)["process_resident_memory_bytes"] / 1e6)
+                peak = max(peak, resident_mb(server.process.pid))
             peaks.append(peak)
     growth = peaks[2] / peaks[1] - 1
     print(

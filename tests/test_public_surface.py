@@ -14,6 +14,7 @@ from leakline.pipeline.monitor import Monitor
 from leakline.rules.loading import load_rules
 from leakline.server.access import Access
 from leakline.server.address import resolve
+from leakline.server.decoding import Decoder
 from leakline.server.receiver import Receiver
 from leakline.server.routes import application
 from tests.cli.commands import commands, flags
@@ -64,7 +65,7 @@ def routes():
     settings, rules = Settings(), load_rules([])
     with closing(Monitor(settings, rules)) as monitor:
         access = Access(resolve("127.0.0.1", 0), None)
-        app = application(monitor, Receiver(monitor, settings, rules), access)
+        app = application(monitor, Receiver(monitor, settings, Decoder(settings, rules)), access)
     public = [route for route in app.routes if not route.path.startswith("/api/page/")]
     return [f"{method} {route.path}" for route in public for method in route.methods - {"HEAD"}]
 

@@ -8,6 +8,7 @@ from leakline.pipeline.monitor import Monitor
 from leakline.rules.loading import load_rules
 from leakline.server.access import Access
 from leakline.server.address import resolve
+from leakline.server.decoding import Decoder
 from leakline.server.receiver import Receiver
 from leakline.server.routes import application
 
@@ -23,7 +24,9 @@ def connect():
             access = Access(
                 resolve("127.0.0.1", 0), settings.server.token, settings.server.send_token
             )
-            app = application(monitor, Receiver(monitor, settings, rules), access)
+            app = application(
+                monitor, Receiver(monitor, settings, Decoder(settings, rules)), access
+            )
             client = stack.enter_context(TestClient(app, base_url="http://localhost"))
             client.monitor = monitor
             return client

@@ -15,26 +15,25 @@ BODIES = as_json(leak(1, "bob", "alice")), b"{", as_json(trace(2, "carol"))
 REQUESTS = [(spans_from_json, body) for body in BODIES]
 
 
-def test_a_worker_decodes_alike_and_its_death_loses_nothing(caplog):
+def test_a_worker_decodes_alike_and_its_death_loses_nothing(caplog, monkeypatch):
+    monkeypatch.setattr(decoding, "_OFFLOADED_BYTES", 0)
+    expected = Decoder(Settings(), RULES).decode(REQUESTS)
+    assert [each.refusal for each in expected.receipts] == [None, "malformed", None]
     others = set(multiprocessing.active_children())
     with closing(OffloadingDecoder(Settings(workers=2), RULES)) as decoder:
-        expected = decoder.decode(REQUESTS, offload=False)
-        assert [each.refusal for each in expected.receipts] == [None, "malformed", None]
-        assert set(multiprocessing.active_children()) == others
-
-        assert decoder.decode(REQUESTS, offload=True) == expected
+        assert decoder.decode(REQUESTS) == expected
         [worker] = set(multiprocessing.active_children()) - others
         assert not caplog.messages
 
         worker.kill()
-        assert [decoder.decode(REQUESTS, offload=True) for _ in range(2)] == [expected] * 2
+        assert [decoder.decode(REQUESTS) for _ in range(2)] == [expected] * 2
         assert caplog.messages == ["the decoding process stopped; going on with one core"]
 
 
 def test_one_worker_means_no_other_process():
     others = multiprocessing.active_children()
     with closing(OffloadingDecoder(Settings(workers=1), RULES)) as decoder:
-        assert len(decoder.decode(REQUESTS, offload=True).facts.spans) == 5
+        assert len(decoder.decode(REQUESTS).facts.spans) == 5
         assert multiprocessing.active_children() == others
 
 

@@ -10,6 +10,7 @@ from leakline.pipeline.intake import Intake
 from leakline.pipeline.monitor import Monitor
 from leakline.rules.loading import load_rules
 from leakline.server import receiver as receiving
+from leakline.server.decoding import Decoder
 from leakline.server.refusals import RefusalError
 from leakline.sources.traces.formats.otlp import spans_from_json
 from tests.server.traffic import SECRET, as_json, trace
@@ -23,7 +24,7 @@ def monitor():
 
 @pytest.fixture
 def receive(monitor):
-    receiver = receiving.Receiver(monitor, Settings(), load_rules([]))
+    receiver = receiving.Receiver(monitor, Settings(), Decoder(Settings(), load_rules([])))
 
     async def receive(body, stall=False):
         async def chunks():

@@ -217,7 +217,7 @@ def test_catching_up_survives_a_restart_and_does_not_hold_up_new_facts(watch, mo
 
 def test_catching_up_waits_while_many_facts_do_but_not_for_ever(watch, monkeypatch):
     monkeypatch.setattr(scheduler, "_LEAST_REST_SECONDS", 0)
-    monkeypatch.setattr(scheduler, "BUSY_FACTS", 1)
+    monkeypatch.setattr(scheduler, "_BUSY_FACTS", 1)
     monkeypatch.setattr(consumer, "_FACTS_AT_ONCE", 3)
     found = []
     monitor = watch(found.append)

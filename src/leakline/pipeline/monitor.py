@@ -20,7 +20,7 @@ from leakline.pipeline.data_loss import LossLog
 from leakline.pipeline.maintenance import LIVE_FILES
 from leakline.pipeline.missing_rows import Reading
 from leakline.pipeline.plain import RecentTexts
-from leakline.pipeline.scheduler import BUSY_FACTS, Effort, Scheduler
+from leakline.pipeline.scheduler import Effort, Scheduler
 from leakline.pipeline.units import Units
 from leakline.rules.ruleset import RuleSet
 from leakline.storage import log, retention
@@ -31,6 +31,8 @@ from leakline.storage.store import Store
 _STEP_SECONDS = 0.2
 _BUSY_SECONDS = 0.02
 """The pause between steps while facts wait: enough for another process to get the writer lock."""
+_FACTS_WORTH_A_STEP = 500
+"""So many cut a pause short. Fewer wait for others, to share the fixed cost of a step."""
 _REPORT_PATIENCE_SECONDS = 2.0
 _OPENINGS_BYTES, _WHOLE_TEXTS_BYTES = 8 << 20, 256 << 20
 """Memory for recent texts: their openings for excerpts, or for `--semantic` all of them."""
@@ -86,7 +88,7 @@ class Monitor:
         units = Units(store, _bounded(settings), rules, self._plain)
         self._scheduler: Scheduler = Scheduler(units, self._sender.wake)
         self._judging = threading.Lock()
-        self._closing = threading.Event()
+        self._closing, self._woken = threading.Event(), threading.Event()
         self._stepper: threading.Thread | None = None
         self._conditions: dict[str, tuple[Gap, ...]] = {}
         self._findings_total = 0
@@ -95,11 +97,6 @@ class Monitor:
     def backlog(self) -> int:
         """How many submitted facts await a step. Never blocks, so it suits back-pressure."""
         return self._scheduler.backlog
-
-    @property
-    def is_busy(self) -> bool:
-        """Whether facts arrive about as fast as they can be judged. Never blocks."""
-        return self.backlog >= BUSY_FACTS
 
     def submit(self, facts: Facts) -> None:
         """Return once `facts` are on disk, or raise `StateError` having kept none of them.
@@ -110,6 +107,8 @@ class Monitor:
         with self._database.writing():
             size = submit(self._database, facts)
         self._scheduler.backlog += size
+        if size >= _FACTS_WORTH_A_STEP:
+            self._woken.set()
 
     def changes_in(self, reading: Reading) -> Facts:
         """The rows that have left a store, or come back to it, since it was last read."""
@@ -174,6 +173,7 @@ class Monitor:
         if self._closing.is_set():
             return
         self._closing.set()
+        self._woken.set()
         if self._stepper and self._stepper is not threading.current_thread():
             self._stepper.join()
         self._advance(Effort.CLOSE)
@@ -183,7 +183,9 @@ class Monitor:
     def _run(self) -> None:
         while not self._closing.is_set():
             self.step()
-            self._closing.wait(_BUSY_SECONDS if self._scheduler.is_behind else _STEP_SECONDS)
+            self._woken.clear()
+            if not (self._closing.wait(_BUSY_SECONDS) or self._scheduler.is_behind):
+                self._woken.wait(_STEP_SECONDS - _BUSY_SECONDS)
 
     def _advance(self, effort: Effort, patience: float = -1) -> None:
         if not self._judging.acquire(timeout=patience):

@@ -31,7 +31,7 @@ _CLOSING_SECONDS = 2.0
 _REST = 8
 """Catching up rests for this many times as long as its last slice took."""
 _LEAST_REST_SECONDS = 1.0
-BUSY_FACTS = 1_000
+_BUSY_FACTS = 1_000
 """A backlog that takes about half a second to judge. A monitor with time to spare has less."""
 _BUSY_DELAY_SECONDS = 30.0
 """How much longer catching up rests while the monitor is busy, since new facts come first."""
@@ -141,7 +141,7 @@ class Scheduler:
         self._failure = ()
 
     def _catch_up_if_due(self) -> None:
-        is_busy = log.count_facts(self._database) >= BUSY_FACTS
+        is_busy = log.count_facts(self._database) >= _BUSY_FACTS
         due_at = self._catch_up_at + _BUSY_DELAY_SECONDS * is_busy
         if time.monotonic() >= due_at and catch_up.pending(self._database):
             started = time.thread_time()

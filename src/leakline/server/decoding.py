@@ -2,8 +2,8 @@
 
 import gc
 import logging
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import TypeAlias
 
@@ -27,6 +27,8 @@ _logger = logging.getLogger("leakline")
 
 SOURCE = "otlp"
 """One name for every transport, so that a batch sent again by another is still a repeat."""
+_OFFLOADED_BYTES = 1 << 14
+"""Less is decoded in about the time that it takes to hand it to another process."""
 
 Decode: TypeAlias = Callable[[bytes, str], Sequence[Observation]]
 """Takes a body and the name of its source. It is pickled, so it cannot be a closure."""
@@ -96,37 +98,44 @@ class Decoder:
         return None
 
 
-class OffloadingDecoder:
-    """Decoding is a third of a server's work, so it moves to another core while judging is busy.
+class OffloadingDecoder(Decoder):
+    """Decoding is a third of a server's work, so a worker process does it for large requests.
 
-    The worker process starts when it is first needed. If it fails, decoding stays in this process.
+    Make it before any thread, socket or database: the worker is then forked, which costs next to
+    nothing, and inherits none of them. If the worker fails, decoding stays in this process.
     """
 
     def __init__(self, settings: Settings, rules: RuleSet) -> None:
-        self._local = Decoder(settings, rules)
-        self._factory = partial(_decoder_for_worker, settings, rules)
-        self._may_offload = allowed_processes(settings.workers) > 1
+        super().__init__(settings, rules)
         self._worker: Worker[Decoder] | None = None
         self._running = ExitStack()
+        if allowed_processes(settings.workers) > 1:
+            with self._surviving():
+                worker = Worker(partial(_decoder_for_worker, settings, rules))
+                self._worker = self._running.enter_context(worker)
 
-    def decode(self, requests: Sequence[Request], *, offload: bool) -> Decoded:
-        if offload and self._may_offload:
-            try:
-                self._worker = self._worker or self._running.enter_context(Worker(self._factory))
+    def decode(self, requests: Sequence[Request]) -> Decoded:
+        if self._worker and sum(len(body) for _, body in requests) >= _OFFLOADED_BYTES:
+            with self._surviving():
                 decoded: Decoded = unpack(self._worker.call(_packed, requests)(), Decoded)
-            except (LeaklineError, OSError):
-                _logger.warning("the decoding process stopped; going on with one core")
-                self.close()
-            else:
                 return decoded
-        return self._local.decode(requests)
+        return super().decode(requests)
 
     def close(self) -> None:
-        self._may_offload = False
+        self._worker = None
         self._running.close()
+
+    @contextmanager
+    def _surviving(self) -> Iterator[None]:
+        try:
+            yield
+        except (LeaklineError, OSError):
+            _logger.warning("the decoding process stopped; going on with one core")
+            self.close()
 
 
 def _decoder_for_worker(settings: Settings, rules: RuleSet) -> Decoder:
+    gc.freeze()  # or a collection would copy all of the server's objects
     gc.enable()  # a scan's workers do without, but this one may live for months
     gc.set_threshold(100_000)
     return Decoder(settings, rules)

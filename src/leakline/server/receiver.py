@@ -21,8 +21,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 from leakline.config.settings import Settings
 from leakline.model.coverage import Gap
 from leakline.pipeline.monitor import Monitor
-from leakline.rules.ruleset import RuleSet
-from leakline.server.decoding import SOURCE, Decode, OffloadingDecoder, Receipt, Request
+from leakline.server.decoding import SOURCE, Decode, Decoder, Receipt, Request
 from leakline.server.failures import explained
 from leakline.server.refusals import (
     EMPTY_REQUEST,
@@ -40,15 +39,13 @@ MAX_HELD_BYTES = 2 * MAX_REQUEST_BYTES
 MAX_BACKLOG = 20_000
 """Facts that are stored but not yet judged. It keeps an alert within seconds of its span."""
 _REQUESTS_PER_WRITE = 64
-_OFFLOADED_BYTES = 1 << 16
-"""Less takes a few milliseconds to decode, which is not worth starting a process for."""
 _UNAVAILABLE = Receipt(cause="the spans could not be stored", refusal="unavailable")
 
 
 class Receiver:
     """Belongs to one event loop. Requests that arrive during a write share the next one."""
 
-    def __init__(self, monitor: Monitor, settings: Settings, rules: RuleSet) -> None:
+    def __init__(self, monitor: Monitor, settings: Settings, decoder: Decoder) -> None:
         self.settings = settings
         self.accepted_spans = 0
         self.rejected_spans = 0
@@ -58,7 +55,7 @@ class Receiver:
         """When a span was last accepted, in seconds since the epoch."""
         self._monitor = monitor
         self._notices: dict[Gap, Gap] = {}
-        self._decoder = OffloadingDecoder(settings, rules)
+        self._decoder = decoder
         self._held_bytes = 0
         self._waiting: dict[asyncio.Future[Receipt], Request] = {}
         self._writer: asyncio.Task[None] | None = None
@@ -96,10 +93,6 @@ class Receiver:
                 rejected_log_records=receipt.rejected, error_message=receipt.cause
             )
         )
-
-    def close(self) -> None:
-        """Call it once the event loop has ended."""
-        self._decoder.close()
 
     async def _receipt(self, chunks: AsyncIterable[bytes], decode: Decode) -> Receipt:
         try:
@@ -172,8 +165,7 @@ class Receiver:
         return receipts
 
     def _write_some(self, requests: list[Request]) -> list[Receipt]:
-        is_large = sum(len(body) for _, body in requests) >= _OFFLOADED_BYTES
-        decoded = self._decoder.decode(requests, offload=is_large and self._monitor.is_busy)
+        decoded = self._decoder.decode(requests)
         if any(receipt.accepted for receipt in decoded.receipts):
             self._monitor.submit(decoded.facts)
             self._last_failure = ""

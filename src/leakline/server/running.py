@@ -19,6 +19,7 @@ from leakline.rules.loading import load_rules
 from leakline.server.access import Access
 from leakline.server.address import Address, listen, resolve
 from leakline.server.backend_poller import polling_backends
+from leakline.server.decoding import OffloadingDecoder
 from leakline.server.receiver import Receiver
 from leakline.server.routes import application
 from leakline.server.store_poller import polling_stores
@@ -42,9 +43,10 @@ def run_server(
     address = resolve(settings.server.host, settings.server.port)
     access = Access(address, settings.server.token, settings.server.send_token)
     rules = load_rules(settings.rules)
-    if settings.semantic:
-        embedder(settings.semantic_model)  # once running, a bad model could only be a gap
     with ExitStack() as stack:
+        decoder = stack.enter_context(closing(OffloadingDecoder(settings, rules)))
+        if settings.semantic:
+            embedder(settings.semantic_model)  # once running, a bad model could only be a gap
         listener = stack.enter_context(listen(address))
         settings = _with_url(settings, Address(address.ip, listener.getsockname()[1]))
         monitor = stack.enter_context(closing(Monitor(settings, rules, on_finding)))
@@ -55,7 +57,7 @@ def run_server(
         if not settings.state.dir:
             _logger.warning("keeping everything in memory; give --state DIR to outlive a restart")
         monitor.start()
-        receiver = stack.enter_context(closing(Receiver(monitor, settings, rules)))
+        receiver = Receiver(monitor, settings, decoder)
         asyncio.run(_serve(listener, address, monitor, receiver, access, settings.server.grpc_port))
         if not settings.state.dir:
             monitor.report(flush=True)  # no later run will judge the traces that lack their root
