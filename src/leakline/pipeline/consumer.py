@@ -35,9 +35,11 @@ from leakline.storage.records import Records
 from leakline.text.times import ALWAYS, NEVER
 
 _LARGEST_BATCH = 2_000
-_FACTS_AT_ONCE = 6_000
-"""A step then takes a few seconds at most, and its fixed costs are small."""
+_FACTS_AT_ONCE = 12_000
+"""A step then takes a few seconds. On a large state its fixed cost is that of 1,000 facts."""
 _UNITS_AT_ONCE = 1_000
+_SUSPECT_FACTS_AT_ONCE = 6_000
+"""New facts wait for a slice of catching up, so that is smaller than a step."""
 
 _RECEIPTS = Records("receipts", bool)
 
@@ -171,7 +173,7 @@ class Consumer:
             if any(outcome.audience is not None for outcome in evaluation.outcomes.values()):
                 work = structs.replace(work, audience=-1)
         elif work.audience is not None:
-            audience = evaluation.judge_suspects(work.audience, _FACTS_AT_ONCE)
+            audience = evaluation.judge_suspects(work.audience, _SUSPECT_FACTS_AT_ONCE)
             work = structs.replace(work, audience=audience)
         evaluation.judge_readers_of_copies()
         with self._database.writing():
