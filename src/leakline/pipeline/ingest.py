@@ -14,7 +14,7 @@ from leakline.pipeline import coverage
 from leakline.pipeline.deduplication import Arrivals
 from leakline.pipeline.detection import TABLES
 from leakline.pipeline.indexing import Indexer, text_times
-from leakline.pipeline.tracing import Traced
+from leakline.pipeline.tracing import Traced, first_positions
 from leakline.pipeline.units import Batch, Units, count_facts, each_fact, gathered, unit_key
 from leakline.storage.catalog import Part
 from leakline.storage.lookups import delete_index
@@ -163,12 +163,10 @@ class Ingestor:
 
     def _number(self, spans: list[Span], unindexed: Collection[Hashable]) -> dict[str, int]:
         """The positions of new traces, which stand in for the times of spans that have none."""
-        numbered = {}
-        for trace_id, size in Counter(span.trace_id for span in spans).items():
-            if trace_id in unindexed:
-                numbered[trace_id] = self.positions.pop(trace_id, self.position)
-                self.position += size
-        return numbered
+        new = [span for span in spans if span.trace_id in unindexed]
+        in_turn = first_positions(new, self.position)
+        self.position += len(new)
+        return {trace_id: self.positions.pop(trace_id, at) for trace_id, at in in_turn.items()}
 
     def _dependents(self, indexer: Indexer, retracted: Facts) -> set[int]:
         """Call it before the new facts are written."""
