@@ -34,6 +34,7 @@ from benchmarks.history import SPANS_IN_A_TRACE, scan_stream
 from benchmarks.traffic import Json, conversations
 from tests.apps.support_desk import serve_users
 from tests.server.serving import Server, eventually, metrics, webhook
+from tests.storage.world import stored
 
 LEAKLINE = [sys.executable, "-m", "leakline"]
 MIN_RATIO = 0.5
@@ -114,13 +115,13 @@ def serve(warm_up: bytes, bodies: list[bytes], state: Path) -> tuple[Cost, int]:
         client = server.client
         send(client, warm_up)
         wait_until_judged(client)
-        known = len(client.get("/api/report").json()["findings"])
+        known = len(stored(state).findings)  # the server's own report may lag on a large state
         before, began = cpu_seconds(server.process.pid), time.perf_counter()
         list(pool.map(lambda body: send(client, body), bodies))
         wait_until_judged(client)
         wall = time.perf_counter() - began
         cost = Cost(wall, cpu_seconds(server.process.pid) - before)
-        return cost, len(client.get("/api/report").json()["findings"]) - known
+        return cost, len(stored(state).findings) - known
 
 
 def compare_speed(requests: list[Json], batch: int, folder: Path) -> bool:
