@@ -93,8 +93,17 @@ def forked_map(
         pool.shutdown(cancel_futures=True)
 
 
+def prepare_child() -> None:
+    """What every worker process does first. It leaves Ctrl-C to its parent, and collects no
+    garbage by itself, since facts hold no cycles."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    gc.freeze()  # or a collection would write to, and so copy, all of the parent's objects
+    gc.disable()
+
+
 def _inherit(work: Callable[[Any], Any]) -> None:
-    """Sets a child up. Ctrl-C is left to the parent, and the child ends when that does."""
+    """Sets up a child of a pool, which ends when its parent does."""
     from multiprocessing import parent_process
 
     def end_with_parent() -> None:
@@ -104,10 +113,8 @@ def _inherit(work: Callable[[Any], Any]) -> None:
 
     global _work
     _work = work
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    prepare_child()
     threading.Thread(target=end_with_parent, daemon=True).start()
-    gc.freeze()  # or a collection would write to, and so copy, all of the parent's objects
-    gc.disable()
 
 
 def _call(item: Any) -> Any:

@@ -4,16 +4,14 @@ A pool of `concurrent.futures` cannot send a call to a given process, and its th
 this process from forking again (see `processes`). So each worker is a `multiprocessing.Process`.
 """
 
-import gc
 import multiprocessing
-import signal
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from leakline.model.errors import LeaklineError
-from leakline.processes import WORKER_STOPPED, can_fork
+from leakline.processes import WORKER_STOPPED, can_fork, prepare_child
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -73,9 +71,7 @@ def _context() -> Any:
 
 def _serve(factory: Callable[[], object], pipe: Connection, parents_end: Connection) -> None:
     parents_end.close()  # so that the pipe breaks if the parent is killed
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    gc.disable()  # facts hold no cycles
+    prepare_child()
     with suppress(Exception):  # the parent reports a closed pipe; a traceback might quote content
         kept = factory()
         while True:
