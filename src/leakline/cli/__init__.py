@@ -13,6 +13,8 @@ def main() -> None:
         app(prog_name="leakline")
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        gc.freeze()  # spares the collections that Python runs as it exits
 
 
 def _tune_process() -> None:

@@ -1,14 +1,23 @@
 """The whole report as one JSON document."""
 
+import codecs
 import json
-import re
 from typing import TextIO
 
 import msgspec
 
 from leakline.model.report import Report
 
-_BEYOND_ASCII = re.compile(r"[^\x00-~]+")
+_JSON_ESCAPES = "leakline-json-escapes"
+"""An error handler that spells what is not ASCII as JSON does."""
+
+
+def _escaped(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    return json.dumps(error.object[error.start : error.end])[1:-1], error.end
+
+
+codecs.register_error(_JSON_ESCAPES, _escaped)
 
 
 def write_json(report: Report, out: TextIO) -> None:
@@ -21,7 +30,7 @@ def encoded(value: object, *, indent: int | None = None) -> str:
         data = msgspec.json.encode(value)
     except UnicodeEncodeError:  # a lone surrogate, as in a file name that is not UTF-8
         return json.dumps(msgspec.to_builtins(value), indent=indent)
-    text = (msgspec.json.format(data, indent=indent) if indent else data).decode()
-    if text.isascii() and "\x7f" not in text:  # far quicker than the search
-        return text
-    return _BEYOND_ASCII.sub(lambda run: json.dumps(run[0])[1:-1], text)
+    if not data.isascii():
+        data = data.decode().encode("ascii", _JSON_ESCAPES)
+    data = data.replace(b"\x7f", b"\\u007f")
+    return (msgspec.json.format(data, indent=indent) if indent else data).decode()
