@@ -23,6 +23,12 @@ def test_three_processes_report_what_one_does(scratch, shuffled):
     assert report == leakline.scan(path, workers=1)
 
 
+def test_a_worker_passes_its_traces_on_in_slices(monkeypatch):
+    monkeypatch.setattr("leakline.pipeline.tracing._TRACES_IN_A_SLICE", 2)
+    path = write_spans("t.jsonl", SPANS)
+    assert leakline.scan(path, workers=2) == leakline.scan(path, workers=1)
+
+
 def test_a_folder_of_small_files(scratch):
     (scratch / "logs").mkdir()
     for number, span in enumerate(SPANS):

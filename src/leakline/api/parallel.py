@@ -4,16 +4,16 @@ A trace whose spans fall to several processes is handed to this one, so the find
 a single process. If the input turns out not to fit in memory, they only read it into a spool.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
+from importlib import import_module
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from leakline.api import sources
+from leakline.api import packing, sources
 from leakline.api.stretches import Stretch
 from leakline.api.worker import Worker
 from leakline.config.settings import Settings
@@ -100,6 +100,12 @@ class Reader:
     def traced(self) -> Traced:
         return self.traces.traced(beside=self.take_batch(), position=self._position)
 
+    def packed(self) -> list[bytes]:
+        """The same as `traced`, in slices that `packing.unpack` reads."""
+        batch = self.take_batch() or Facts()
+        beside = Traced(facts=structs.replace(batch, spans=[]))
+        return [*map(packing.pack, chain([beside], self.traces.slices(self._position)))]
+
 
 def run(job: Job, besides: Iterable[Observation], progress: Progress | None) -> Report:
     numbers = range(1, len(job.stretches))
@@ -118,7 +124,10 @@ def run(job: Job, besides: Iterable[Observation], progress: Progress | None) -> 
 
 def _in_memory(own: Reader, others: list[Worker[Reader]], job: Job) -> Report:
     theirs = [worker.call(Reader.group_traces) for worker in others]
-    holders = Counter(chain(own.group_traces(), *(result() for result in theirs)))
+    seen, divided = {*own.group_traces()}, set[str]()
+    for trace_ids in (result() for result in theirs):
+        divided |= seen.intersection(trace_ids)
+        seen.update(trace_ids)
     gaps = _missing_pages(own, others)
 
     def take_over(trace_ids: set[str]) -> None:
@@ -129,12 +138,15 @@ def _in_memory(own: Reader, others: list[Worker[Reader]], job: Job) -> Report:
         take_over(trace_ids)
         return own.traces.trees(trace_ids)
 
-    take_over({trace_id for trace_id, count in holders.items() if count > 1})
-    pending = [worker.call(Reader.traced) for worker in others]
+    take_over(divided)
+    pending = [worker.call(Reader.packed) for worker in others]
     traced = own.traced()
     traced.facts.gaps += gaps
+    if traced.facts.texts:  # it is slow to import, and the others take longer since they also pack
+        import_module("leakline.pipeline.comparison")
     for result in pending:
-        traced.extend(result())
+        for packed in result():
+            traced.extend(packing.unpack(packed))
     return conclude(traced, trees_of, job.settings, job.rules)
 
 

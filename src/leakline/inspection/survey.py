@@ -13,7 +13,7 @@ from leakline.model.coverage import Coverage, Gap
 from leakline.model.facts import Facts, Identity, IdKind, Role, Span
 from leakline.model.observations import RawSpan
 from leakline.pipeline.coverage import coverage
-from leakline.pipeline.trace_coverage import count_trace
+from leakline.pipeline.trace_coverage import trace_counts
 from leakline.rules.loading import load_rules
 from leakline.sources.traces.chains import Chains, Tree, in_order
 from leakline.sources.traces.dialects import Dialects
@@ -71,7 +71,7 @@ def survey(sample: Sequence[RawSpan], gaps: Sequence[Gap], settings: Settings) -
         spans = in_order(unordered)
         tree = chains.tree(spans)
         counts["spans"] += len(spans)
-        count_trace(tree, spans, counts, content=settings.content)
+        counts.update(trace_counts(tree, spans, content=settings.content))
         callers.update(step.chain.caller for step in tree.steps if step.chain)
         if not any(step.chain and step.chain.standing == "stated" for step in tree.steps):
             found.without_caller.add(trace_id)

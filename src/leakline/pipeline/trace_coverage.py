@@ -4,10 +4,9 @@ The counts go into a `Counter`, so those of separate traces and workers simply a
 `pipeline.coverage` turns them into gaps.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from leakline.model.facts import Span, Standing
+from leakline.model.facts import Span
 from leakline.sources.traces.chains import Tree
 
 IDLE = "idle:"
@@ -24,15 +23,15 @@ _PARTLY_READ = {"cut": "cut_content", "hidden": "hidden_content", "elsewhere": "
 _OUTPUT_ROLES = frozenset({"result", "receipt", "document", "answer"})
 
 
-def count_trace(tree: Tree, spans: Sequence[Span], counts: Counter[str], *, content: bool) -> None:
-    """Adds one trace to `counts`.
+def trace_counts(tree: Tree, spans: Sequence[Span], *, content: bool) -> list[str]:
+    """The keys that one trace adds to, each as often as it adds one.
 
     `spans` are all of its spans. `tree` may hold only the root, if that speaks for the others.
     `content` says whether content was read at all.
     """
-    counts["traces"] += 1
+    counted = ["traces"]
     if tree.orphans:
-        counts["missing_parents"] += tree.orphans
+        counted += ["missing_parents"] * tree.orphans
     active = placeholder = False
     dropped = 0
     for span in spans:
@@ -42,25 +41,23 @@ def count_trace(tree: Tree, spans: Sequence[Span], counts: Counter[str], *, cont
         if span.dropped_attributes:
             dropped += 1
 
-    standings = {step.chain.standing for step in tree.steps if step.chain}
-    caller = _caller_shortfall(tree, standings, placeholder)
+    caller = _caller_shortfall(tree, placeholder)
     shortfalls = [caller] if caller else []
     if caller not in ("no_ids", "placeholder_ids"):
-        counts["judged_traces"] += 1
+        counted.append("judged_traces")
         if content:
-            shortfalls += _content_shortfalls(spans, counts)
+            shortfalls += _content_shortfalls(spans, counted)
     if tree.interleaved:
         shortfalls.append("interleaved")
-
-    prefix = "" if active else IDLE
-    for shortfall in shortfalls:
-        counts[prefix + shortfall] += 1
     if dropped:
-        counts[prefix + "dropped_attributes"] += dropped
-    if active:
-        counts["agent_traces"] += 1
-        if content and not (shortfalls or dropped):
-            counts["complete_traces"] += 1
+        shortfalls += ["dropped_attributes"] * dropped
+
+    if not active:
+        return counted + [IDLE + shortfall for shortfall in shortfalls]
+    counted.append("agent_traces")
+    if content and not shortfalls:
+        counted.append("complete_traces")
+    return counted + shortfalls
 
 
 def _is_agent_activity(span: Span) -> bool:
@@ -74,8 +71,14 @@ def _is_agent_activity(span: Span) -> bool:
     )
 
 
-def _caller_shortfall(tree: Tree, standings: set[Standing], placeholder: bool) -> str | None:
+def _caller_shortfall(tree: Tree, placeholder: bool) -> str | None:
     """Why the caller is not known for every step, if that is so."""
+    for step in tree.steps:
+        if step.chain is None or step.chain.standing != "stated":
+            break
+    else:
+        return "placeholder_below" if placeholder else None
+    standings = {step.chain.standing for step in tree.steps if step.chain}
     if placeholder:
         return "placeholder_below" if "stated" in standings else "placeholder_ids"
     if not standings:
@@ -88,15 +91,15 @@ def _caller_shortfall(tree: Tree, standings: set[Standing], placeholder: bool) -
     return None
 
 
-def _content_shortfalls(spans: Sequence[Span], counts: Counter[str]) -> set[str]:
+def _content_shortfalls(spans: Sequence[Span], counted: list[str]) -> set[str]:
     """Why the trace's content was not read whole. Attributes that did not matter are counted."""
     has_text = any(passage.text for span in spans for passage in span.passages)
     unread = [*_unread_steps(spans)] if has_text else spans
     if not (unread or [span for span in spans if span.unknown or span.unread]):
         return set()
     suspects = {name for span in unread for name in span.unknown}
-    for name in {name for span in spans for name in span.unknown} - suspects:
-        counts[IGNORED + name] += 1
+    ignored = {name for span in spans for name in span.unknown} - suspects
+    counted += (IGNORED + name for name in ignored)
 
     found = {UNKNOWN + name for name in suspects}
     found |= {_PARTLY_READ[span.unread] for span in spans if span.unread in _PARTLY_READ}

@@ -1,8 +1,8 @@
 """The second stage: everything that one trace says by itself."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from itertools import accumulate, groupby
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import accumulate, groupby, islice
 from operator import attrgetter
 
 from msgspec import Struct, field, structs
@@ -10,13 +10,16 @@ from msgspec import Struct, field, structs
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
 from leakline.model.facts import Caller, Facts, Span
-from leakline.pipeline.trace_coverage import count_trace
+from leakline.pipeline.trace_coverage import trace_counts
 from leakline.rules.ruleset import RuleSet
 from leakline.signals import drift, rule
 from leakline.signals.drift import Shift
 from leakline.signals.hit import Hit
 from leakline.sources.traces.chains import Chains, Tree, in_order, sole_voice
 from leakline.sources.traces.facts import add_facts
+
+_TRACES_IN_A_SLICE = 250
+"""Enough to pay for passing a slice on, and few enough that its facts are still in the cache."""
 
 
 class Traced(Struct, kw_only=True):
@@ -67,21 +70,43 @@ class Traces:
         traced = Traced()
         if beside:
             traced.facts.extend(structs.replace(beside, spans=[]))
-        counts = traced.counts
-        for trace_id, unordered in self.spans.items():
-            root = sole_voice(unordered)
-            spans = [root] if root else in_order(unordered)
-            tree = self._chains.tree(spans)
-            start = positions.get(trace_id, 0) if positions else position + counts["spans"]
-            add_facts(tree, start, traced.facts)
-            counts["spans"] += len(unordered if root else spans)
-            if not root:
+        self._trace(self.spans, traced, position, positions)
+        return traced
+
+    def slices(self, position: int) -> Iterator[Traced]:
+        """What the traces say, a few traces at a time."""
+        trace_ids = iter(self.spans)
+        while some := [*islice(trace_ids, _TRACES_IN_A_SLICE)]:
+            self._trace(some, traced := Traced(), position, None)
+            position += traced.counts["spans"]
+            yield traced
+
+    def _trace(
+        self,
+        trace_ids: Iterable[str],
+        traced: Traced,
+        position: int,
+        positions: Mapping[str, int] | None,
+    ) -> None:
+        facts, content, count = traced.facts, self._settings.content, 0
+        counted: list[str] = []
+        for trace_id in trace_ids:
+            spans = self.spans[trace_id]
+            if root := sole_voice(spans):
+                tree = self._chains.tree([root])
+            else:
+                tree = self._chains.tree(spans := in_order(spans))
                 traced.shifts += drift.shifts(tree)
                 if violations := list(self._rules.evaluate(spans)):
                     traced.hits += rule.detect(violations, tree, self._directory)
-            count_trace(tree, unordered if root else spans, counts, content=self._settings.content)
-            _add_callers(tree, start, traced.facts.callers)
-        return traced
+            start = positions.get(trace_id, 0) if positions else position + count
+            add_facts(tree, start, facts)
+            _add_callers(tree, start, facts.callers)
+            counted += trace_counts(tree, spans, content=content)
+            count += len(spans)
+        traced.counts.update(counted)
+        if count:
+            traced.counts["spans"] += count
 
     def trees(self, trace_ids: Iterable[str]) -> dict[str, Tree]:
         return {

@@ -16,6 +16,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from leakline.model.masks import MASK_SIGNS, without_masks
+from leakline.text.letters import Mask
 
 FILLER = "\0"
 """Padding that fingerprints skip, so that it does not split a word."""
@@ -83,7 +84,8 @@ def _as_alphabet(text: str) -> bytes:
 
 def _long_run_starts(text: str) -> bytes:
     """A 1 wherever a long run starts. In a long text, this is quicker again than a search."""
-    starts, size = np.frombuffer(_as_alphabet(text), np.uint8) == _LONG_RUN[0], 1
+    starts: Mask = np.frombuffer(_as_alphabet(text), np.uint8) == _LONG_RUN[0]
+    size = 1
     while step := min(size, _SHORTEST_BASE64 - size):
         starts, size = starts[:-step] & starts[step:], size + step
     return starts.tobytes()

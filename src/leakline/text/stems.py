@@ -16,12 +16,12 @@ def stem_ends(letters: Letters, starts: Indices, ends: Indices) -> Indices:
     """Where the stem of each word ends. A word that begins or ends in a digit is its own stem."""
     classes, shortest = letters.classes, starts + _SHORTEST
     is_word = (classes.take(starts) == LETTER) & (classes.take(ends - 1) == LETTER)
-    lower = np.minimum(letters.points, 0xFF).astype(np.uint8) | 0x20
+    lower = np.minimum(letters.points, 0xFF).astype(np.uint8) | np.uint8(0x20)
     stems = ends
     for group in _ENDINGS:
         cut = stems - _ending_sizes(lower, group).take(stems)
         stems = stems + (cut - stems) * (cut >= shortest)
-    return ends + (np.minimum(stems, starts + _LONGEST) - ends) * is_word
+    return np.where(is_word, np.minimum(stems, starts + _LONGEST), ends)
 
 
 def _ending_sizes(lower: NDArray[np.uint8], endings: tuple[str, ...]) -> NDArray[np.uint8]:

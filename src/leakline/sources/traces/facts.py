@@ -1,6 +1,5 @@
 """What one trace says about who held, read and used what."""
 
-from collections.abc import Iterator
 from operator import itemgetter
 from typing import TypeAlias
 
@@ -12,7 +11,8 @@ from leakline.sources.traces.requests import Requester, deliveries, requester
 _Timed: TypeAlias = tuple[int, int, Step, Passage]
 """A passage after its place in the order, its time and its step."""
 
-_FROM_USER = frozenset({"history", "user", "input"})
+_TYPED = frozenset({"user", "input"})
+_FROM_USER = _TYPED | {"history"}
 _OUTPUTS = frozenset({"result", "receipt", "document", "answer"})
 _SLOTS: dict[Role, Slot] = {
     "history": "history",
@@ -31,11 +31,10 @@ result can seem to start before the tool has ended."""
 
 def add_facts(tree: Tree, position: int, facts: Facts) -> None:
     """`position` is the number of spans before this trace, which stands in for missing times."""
-    uses = {
-        (change.chain.caller, change.after, change.attribute, change.step.changes): change
-        for change in reversed(tree.changes)
-        if change.kind in ("session", "conversation")
-    }
+    uses: dict[object, Change] = {}
+    for change in reversed(tree.changes):
+        if change.kind in ("session", "conversation"):
+            uses[change.chain.caller, change.after, change.attribute, change.step.changes] = change
     for change in uses.values():
         facts.sessions.append(_session_use(change, position))
     passed: dict[Chain, list[_Timed]] = {}
@@ -49,7 +48,7 @@ def add_facts(tree: Tree, position: int, facts: Facts) -> None:
         facts.deliveries += deliveries(tree, position)
     for chain, passages in passed.items():
         passages.sort(key=itemgetter(0))
-        typed = [*_typed(chain, passages)]
+        typed = _typed(chain, passages)
         facts.holdings += typed
         _add_served(
             chain, requester(chain, tree), passages, {holding.text for holding in typed}, facts
@@ -76,37 +75,44 @@ def _timed(step: Step, index: int) -> list[_Timed]:
     """What a span put out appeared at its end, and the rest at its start."""
     span = step.span
     start, end = (index, index) if span.start is None else (span.start, span.end or span.start)
-    timed = []
-    for passage in span.passages:
-        time = end if passage.role in _OUTPUTS or passage.returned else start
-        order = time + _ROUNDING if passage.role == "past_result" else time
-        timed.append((order, time, step, passage))
-    return timed
+    after_start = start + _ROUNDING
+    return [
+        (end + _ROUNDING if passage.role == "past_result" else end, end, step, passage)
+        if passage.role in _OUTPUTS or passage.returned
+        else (after_start if passage.role == "past_result" else start, start, step, passage)
+        for passage in span.passages
+    ]
 
 
-def _typed(chain: Chain, passages: list[_Timed]) -> Iterator[Holding]:
+def _typed(chain: Chain, passages: list[_Timed]) -> list[Holding]:
     """What the caller typed is the chain's first input, unless something was fetched before it.
 
     After a fetch, a "user" message is usually a template filled with what was fetched.
     """
-    first = None
-    for _, time, step, passage in passages:
-        if first is None and passage.role in _OUTPUTS:
-            return
-        if passage.role in ("input", "user") and step is (first := first or step):
-            span = step.span
-            yield Holding(
-                span.source,
-                chain.caller,
-                "typed",
-                time,
-                text=passage.text,
-                session_id=chain.session_id,
-                trace_id=span.trace_id,
-                span_id=span.span_id,
-                part_of=passage.part_of,
-                field=passage.field,
-            )
+    for _, _, first, passage in passages:  # noqa: B007
+        if passage.role in _OUTPUTS:
+            return []
+        if passage.role in _TYPED:
+            break
+    else:
+        return []
+    span = first.span
+    return [
+        Holding(
+            span.source,
+            chain.caller,
+            "typed",
+            time,
+            text=passage.text,
+            session_id=chain.session_id,
+            trace_id=span.trace_id,
+            span_id=span.span_id,
+            part_of=passage.part_of,
+            field=passage.field,
+        )
+        for _, time, step, passage in passages
+        if step is first and passage.role in _TYPED
+    ]
 
 
 def _add_served(
