@@ -9,10 +9,11 @@ New facts can change the outcome of three kinds of stored unit:
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from functools import partial
 from hashlib import sha256
 from itertools import groupby
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 from msgspec import Struct
 
@@ -32,6 +33,9 @@ from leakline.sources.traces.chains import Tree
 from leakline.storage import retention
 from leakline.storage.findings import without_text
 from leakline.storage.outcomes import NOTHING, Outcome, Outcomes
+
+T = TypeVar("T")
+_CopiesByUnit: TypeAlias = Mapping[int, tuple[tuple[Holding, Holding], ...]]
 
 
 class Judged(Struct, frozen=True):
@@ -103,8 +107,8 @@ class Evaluation:
 
     def judge(self, batch: Batch, *, together: bool = False) -> Tally:
         """`together` says that the batch has all the suspects of its readers."""
-        skipped = set(batch.ids.values())
-        return self.add(judge_batch(self.units, batch, self.copies(skipped)), together=together)
+        copies = _copies_outside(set(batch.ids.values()), self._copies)
+        return self.add(judge_batch(self.units, batch, copies), together=together)
 
     def judge_stored(self, units: Iterable[int]) -> None:
         self.judge_slices(self.units.slices(units))
@@ -113,16 +117,17 @@ class Evaluation:
         self, slices: Iterable[list[int]], processes: int = 1, *, together: bool = False
     ) -> list[Tally]:
         """Loads and judges each list of stored units. One that is gone is no longer a suspect."""
-
-        def judge(some: list[int]) -> tuple[Judged, set[int]]:
-            judged = judge_batch(self.units, self.units.load(some), self.copies({*some}))
-            return judged, set(some).difference(judged.units)
-
         tallies = []
-        for judged, gone in forked_map(judge, slices, processes):
+        for judged, gone in self.spread(partial(_judge_slice, self._copies), slices, processes):
             tallies.append(self.add(judged, together=together))
             self._close_evicted(gone if together else set())
         return tallies
+
+    def spread(
+        self, work: Callable[[Units, list[int]], T], slices: Iterable[list[int]], processes: int
+    ) -> Iterator[T]:
+        """Does `work` on each slice. A run on Spark overrides where that happens."""
+        return forked_map(partial(work, self.units), slices, processes)
 
     def add(self, judged: Judged, *, together: bool = False) -> Tally:
         self.has_begun = True
@@ -179,13 +184,6 @@ class Evaluation:
         """The outcomes that differ from the saved ones, as they may be saved."""
         bare = {unit: _without_text(outcome) for unit, outcome in self.outcomes.items()}
         return {unit: new for unit, new in bare.items() if new != self.before.get(unit, NOTHING)}
-
-    def copies(self, skipped: Collection[int] = ()) -> Copies:
-        copies = defaultdict[Holding, list[Holding]](list)
-        for unit, pairs in self._copies.items():
-            for row, origin in () if unit in skipped else pairs:
-                copies[row].append(origin)
-        return copies
 
     def _updated(self, old: Outcome, new: Outcome, *, is_partial: bool) -> Outcome:
         """A judgement that did not see all that the old one saw takes nothing back."""
@@ -265,6 +263,20 @@ def spans_of(units: Units, trace_ids: Collection[str]) -> dict[str, list[Span]]:
         if isinstance(fact, Span):
             spans[fact.trace_id].append(fact)
     return spans
+
+
+def _judge_slice(copies: _CopiesByUnit, units: Units, some: list[int]) -> tuple[Judged, set[int]]:
+    """Also gives those of the units that are no longer stored."""
+    judged = judge_batch(units, units.load(some), _copies_outside({*some}, copies))
+    return judged, set(some).difference(judged.units)
+
+
+def _copies_outside(skipped: Collection[int], by_unit: _CopiesByUnit) -> Copies:
+    copies = defaultdict[Holding, list[Holding]](list)
+    for unit, pairs in by_unit.items():
+        for row, origin in () if unit in skipped else pairs:
+            copies[row].append(origin)
+    return copies
 
 
 def _by_audience(
