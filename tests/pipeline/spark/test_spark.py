@@ -12,11 +12,22 @@ from pathlib import Path
 import pytest
 
 import leakline
+from leakline.pipeline.units import Units
 from tests.cli.running import leakline as command
 from tests.pipeline.mixed import LEAKS, SPANS
 from tests.pipeline.spark.world import SIGNALS, signals, written
 from tests.storage.world import stored
-from tests.traffic import ORCHIDS, SURGERY, leaks, row, write_lines, write_spans
+from tests.traffic import (
+    MORTGAGE,
+    ORCHIDS,
+    SURGERY,
+    leaks,
+    row,
+    spans,
+    turn,
+    write_lines,
+    write_spans,
+)
 
 pytestmark = [pytest.mark.spark, pytest.mark.usefixtures("scratch")]
 
@@ -112,6 +123,26 @@ def test_a_daily_run_knows_the_owners_of_earlier_days(spark):
         leakline.scan(day, engine="spark", state="state")
     assert leaks(stored("state").findings) == LEAKS
     assert leakline.scan(days[0], state="state").coverage.traces  # the local engine goes on with it
+
+
+def test_stored_traffic_that_a_run_bears_on_is_judged_by_the_executors(spark, monkeypatch):
+    answers = (turn(user, "Hi", answer=MORTGAGE) for user in ("bob", "dave"))
+    typed, *answered = spans(turn("carol", MORTGAGE), *answers)
+    earlier = here(write_spans("earlier.jsonl", [typed]))
+    leakline.scan(write_spans("later.jsonl", answered), state="state")
+    assert not stored("state").findings
+
+    slices, load, loaded_by_driver = Units.slices, Units.load, []
+
+    def recorded_load(self, units, *, texts=True):
+        loaded_by_driver.extend(units if texts else ())
+        return load(self, units, texts=texts)
+
+    monkeypatch.setattr(Units, "slices", lambda self, units, *_: slices(self, units, 1))
+    monkeypatch.setattr(Units, "load", recorded_load)
+    report = leakline.scan(earlier, engine="spark", state="state")
+    assert ("carol", "bob") in {(each.owner, each.exposed_to) for each in report.findings}
+    assert len(loaded_by_driver) == 1  # the input, which is a single slice
 
 
 def test_spans_without_times_keep_the_order_of_the_file(spark):

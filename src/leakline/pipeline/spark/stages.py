@@ -1,26 +1,27 @@
-"""A run's three stages as Spark jobs. Nothing here knows of any signal or kind of fact.
+"""A run as Spark jobs. Nothing here knows of any signal or kind of fact.
 
-1. Spark shuffles the facts so that each unit is whole in one partition.
-2. Each partition is appended to the store, which gives the driver new parts.
-3. Each partition's units are judged against a copy of the whole store: a broadcast join.
-
-The driver then judges the few suspects together, and commits, as a local run does.
+1. Spark groups the facts by key, so that each unit is whole in one partition.
+2. Each partition is appended to the store, which gives the driver new parts to merge.
+3. Units are judged against a copy of the whole store, as in a broadcast join: first the input, then
+   the earlier units that it bears on, and then the suspects, grouped by who saw them.
 
 The look-ups are not shuffle joins, because each depends on the answer to the one before: a text
 leads to its holders, and they to their other texts. Each such step would be a further shuffle.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any, TypeAlias, TypeVar
+from itertools import chain
+from typing import Any, TypeVar
 from zlib import crc32
 
+import numpy as np
 from msgspec import Struct, structs
-from pyspark import RDD, StorageLevel
+from pyspark import RDD, SparkContext, StorageLevel
 
 from leakline.config.settings import Settings
-from leakline.pipeline.evaluation import Judged, judge_batch
+from leakline.pipeline.evaluation import Evaluation
 from leakline.pipeline.ingest import Appended, Ingestor, stamped
 from leakline.pipeline.plain import SpilledTexts
 from leakline.pipeline.runs import Run
@@ -29,12 +30,9 @@ from leakline.pipeline.spark.snapshot import Changes, Distributor, Snapshot
 from leakline.pipeline.tallies import Tally
 from leakline.pipeline.units import Units, each_fact, gathered, partition_key
 from leakline.rules.ruleset import RuleSet
-from leakline.signals.flow import Copies
-from leakline.storage.packing import pack
+from leakline.storage.packing import pack, unpack
 
-Result = TypeVar("Result")
-Routed: TypeAlias = tuple[int, tuple[int, Piece]]
-"""The partition that a piece goes to, the one that it is from, and the piece."""
+T = TypeVar("T")
 
 
 class Job(Struct, frozen=True):
@@ -59,18 +57,38 @@ class Stored(Struct, frozen=True):
     plain: Changes
 
 
+class SparkEvaluation(Evaluation):
+    """Judges each slice of stored units in a task of its own."""
+
+    def __init__(self, run: Run, context: SparkContext) -> None:
+        super().__init__(run.units)
+        self._plain = run.plain
+        self._context = context
+        self._distributor = Distributor(context)
+
+    def job(self) -> Job:
+        """With the store as it is now."""
+        snapshots = map(self._distributor.snapshot, (self.units.store, self._plain.store))
+        return Job(self.units.settings, self.units.rules, *snapshots)
+
+    def spread(
+        self, work: Callable[[Units, list[int]], T], slices: Iterable[list[int]], processes: int
+    ) -> Iterator[T]:
+        tasks = [np.array(some, np.uint64) for some in slices]  # a fifth of the size of lists
+        if len(tasks) < 2:  # the driver has the store open, and would only wait
+            return (work(self.units, some.tolist()) for some in tasks)
+        job, spread = self.job(), self._context.parallelize(tasks, len(tasks))
+        return _streamed(spread.map(lambda some: work(job.units(), some.tolist())))
+
+
 def execute(run: Run, pieces: "RDD[Piece]", count: int) -> None:
     """Appends and evaluates the pieces, in `count` partitions."""
-    context, units = pieces.context, run.units
-    distributor = Distributor(context)
-
-    def job() -> Job:
-        snapshots = map(distributor.snapshot, (units.store, run.plain.store))
-        return Job(units.settings, units.rules, *snapshots)
+    units = run.units
+    evaluation = run.evaluation = SparkEvaluation(run, pieces.context)
 
     routed = pieces.mapPartitionsWithIndex(partial(_route, count=count))
     whole = routed.partitionBy(count, int).values()
-    append = partial(_append, job=job(), now=run.now, is_kept=run.is_kept)
+    append = partial(_append, job=evaluation.job(), now=run.now, is_kept=run.is_kept)
     for stored in _streamed(whole.mapPartitions(append)):
         stored.store.apply(units.store)
         stored.plain.apply(run.plain.store)
@@ -78,15 +96,13 @@ def execute(run: Run, pieces: "RDD[Piece]", count: int) -> None:
         run.add_tally(stored.remarks)
     run.compact()
 
-    own = run.own_units()
-    slices = [own[len(own) * n // count : len(own) * (n + 1) // count] for n in range(count)]
-    judge = partial(_judge, job=job(), copies=run.evaluation.copies())
-    for judged in _streamed(context.parallelize(slices, count).flatMap(judge)):
-        run.add_tally(run.evaluation.add(judged))
+    shares = (units.slices(map(int, share)) for share in np.array_split(run.own_units(), count))
+    for tally in evaluation.judge_slices(chain.from_iterable(shares)):
+        run.add_tally(tally)
     run.evaluate_affected()
 
 
-def _streamed(results: "RDD[Result]") -> Iterator[Result]:
+def _streamed(results: "RDD[T]") -> Iterator[T]:
     """Computes all partitions in parallel, and then gives the driver one at a time."""
     results.persist(StorageLevel.DISK_ONLY)
     try:
@@ -96,8 +112,13 @@ def _streamed(results: "RDD[Result]") -> Iterator[Result]:
         results.unpersist()
 
 
-def _route(number: int, pieces: Iterable[Piece], count: int) -> Iterator[Routed]:
-    """Nothing is placed by its principal, so one huge tenant spreads like any other."""
+def _route(
+    number: int, pieces: Iterable[Piece], count: int
+) -> Iterator[tuple[int, tuple[int, bytes]]]:
+    """Divides partition `number`. Each packed share comes after its target and that number.
+
+    Nothing is placed by its principal, so one huge tenant spreads like any other.
+    """
 
     def place(key: object) -> int:
         return crc32(pack(key)) % count
@@ -106,16 +127,19 @@ def _route(number: int, pieces: Iterable[Piece], count: int) -> Iterator[Routed]
         facts = defaultdict[int, list[Any]](list, {0: []})
         for fact in each_fact(piece.facts):
             facts[place(partition_key(fact))].append(fact)
+        positions = defaultdict[int, dict[str, int]](dict)
+        for trace_id, position in piece.positions.items():
+            positions[place(trace_id)][trace_id] = position
         for target, some in facts.items():
-            positions = {key: n for key, n in piece.positions.items() if place(key) == target}
-            part = Piece(gathered(some, piece.facts.texts), positions)
-            part.facts.gaps = [] if target else piece.facts.gaps
-            yield target, (number, part)
+            share = Piece(gathered(some, piece.facts.texts), positions[target])
+            share.facts.gaps = [] if target else piece.facts.gaps
+            yield target, (number, pack(share))  # several times as quick as Spark's pickling
 
 
-def _append(pieces: Iterable[tuple[int, Piece]], job: Job, now: int, is_kept: bool) -> list[Stored]:
+def _append(shares: Iterable[tuple[int, bytes]], job: Job, now: int, is_kept: bool) -> list[Stored]:
     whole = Piece()
-    for _, piece in sorted(pieces, key=lambda pair: pair[0]):
+    for _, packed in sorted(shares, key=lambda pair: pair[0]):
+        piece: Piece = unpack(packed, Piece)
         whole.facts.extend(piece.facts)
         for trace_id, position in piece.positions.items():
             whole.positions[trace_id] = min(position, whole.positions.get(trace_id, position))
@@ -126,8 +150,3 @@ def _append(pieces: Iterable[tuple[int, Piece]], job: Job, now: int, is_kept: bo
     appended = structs.replace(ingestor.append(facts, now, wait=False), batch=None)
     remarks = Tally(gaps=tuple(facts.gaps))
     return [Stored(appended, remarks, Changes.of(units.store), Changes.of(plain.store))]
-
-
-def _judge(ids: Iterable[int], job: Job, copies: Copies) -> Iterator[Judged]:
-    units = job.units()
-    return (judge_batch(units, batch, copies) for batch in units.batches(map(int, ids)))
