@@ -80,7 +80,7 @@ class MemoryLookups(Lookups):
     survives_fork = True
 
     def __init__(self, facts: Facts, directory: Directory) -> None:
-        self._facts = facts
+        self.facts = facts
         self._directory = directory
         self._tables: dict[str, dict[Hashable, tuple[Any, ...]]] = {}
 
@@ -89,14 +89,14 @@ class MemoryLookups(Lookups):
 
     def built(self, table: Table[Value]) -> dict[Hashable, tuple[Value, ...]]:
         if table.name not in self._tables:
-            self._tables[table.name] = table.build(self._facts)
+            self._tables[table.name] = table.build(self.facts)
         return self._tables[table.name]
 
     def prefetch(self, table: Table[Any], keys: Iterable[Hashable]) -> None:
         return
 
     def text(self, digest: Digest | None) -> Text | None:
-        return self._facts.texts.get(digest or b"")
+        return self.facts.texts.get(digest or b"")
 
     def texts(self, codes: Collection[int]) -> Mapping[int, Text]:
         return {code: text for code in codes if (text := self._texts_by_code.get(code))}
@@ -118,14 +118,14 @@ class MemoryLookups(Lookups):
     def text_indexes(self) -> "TextIndexes":
         from leakline.text.indexing import index_texts  # a run without content needs no NumPy
 
-        facts = self._facts
+        facts = self.facts
         return index_texts(facts.holdings, facts.reads, facts.texts, self._directory)
 
     @cached_property
     def _texts_by_code(self) -> dict[int, Text]:
         from leakline.text.postings import by_code
 
-        return by_code(self._facts.texts)
+        return by_code(self.facts.texts)
 
     @cached_property
     def _arrivals(self) -> "NDArray[np.int64]":

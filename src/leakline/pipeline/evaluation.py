@@ -18,6 +18,7 @@ from typing import Any, TypeAlias, TypeVar
 from msgspec import Struct
 
 from leakline.config.settings import Settings
+from leakline.lookups.lookups import Lookups
 from leakline.model.facts import Holding, Span
 from leakline.model.findings import Place
 from leakline.model.time import to_datetime
@@ -48,10 +49,12 @@ class Judged(Struct, frozen=True):
     tally: Tally
 
 
-def judge_batch(units: Units, batch: Batch, copies: Copies) -> Judged:
+def judge_batch(
+    units: Units, batch: Batch, copies: Copies, lookups: Lookups | None = None
+) -> Judged:
     """`copies` are those that were found in other batches."""
-    facts = batch.traced.facts
-    seen = examine(batch.traced, units.lookups_for(facts), units.settings, units.rules, copies)
+    lookups = lookups or units.lookups_for(batch.traced.facts)
+    seen = examine(batch.traced, lookups, units.settings, units.rules, copies)
     traces = {hit.exposure.trace_id for hit in seen.hits if hit.exposure.trace_id}
     trees = batch.traces.trees(traces)
     trees |= trees_of(units, traces - trees.keys())  # a logged read may name a trace

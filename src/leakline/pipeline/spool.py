@@ -15,10 +15,7 @@ from leakline.storage.ciphers import KeyHasher, Keys, PartCipher, new_key
 from leakline.storage.errors import StateError, explained
 from leakline.storage.packing import pack, unpack
 from leakline.storage.spill_file import SpillFile, release_pages
-from leakline.text.arrays import distinct, run_starts
-
-_HASHER = KeyHasher(bytes(64))
-"""Every process must hash alike. These hashes are never written, so the key need not be secret."""
+from leakline.text.arrays import distinct, repeated
 
 
 class Partition(Struct, frozen=True):
@@ -33,7 +30,7 @@ class Partition(Struct, frozen=True):
     @classmethod
     def of(cls, facts: Facts, position: int) -> Self:
         drop_repeats(facts)
-        return cls(pack(facts), position, _HASHER.names({*map(partition_key, each_fact(facts))}))
+        return cls(pack(facts), position, distinct(_partition_hashes(facts)))
 
 
 def partitions(batches: Iterable[Facts]) -> Iterator[Partition]:
@@ -74,9 +71,8 @@ class Spool:
                 del partition, encrypted  # to make room for the next
             with _explaining():
                 self._data = file.finish()
-        every = np.sort(np.concatenate(keys))
-        repeated = distinct(every[~run_starts(every)])
-        self._divided = [some[np.isin(some, repeated)] for some in keys]
+        in_several = repeated(np.concatenate(keys))
+        self._divided = [some[np.isin(some, in_several)] for some in keys]
 
     def numbers(self) -> list[int]:
         """Those of the partitions, in the order of the input."""
@@ -89,12 +85,16 @@ class Spool:
         positions = first_positions(facts.spans, self._positions[number])
         if not len(self._divided[number]):
             return Spooled(facts, Facts(), positions)
-        keys = [*{*map(partition_key, each_fact(facts))}]
-        divided = {*compress(keys, np.isin(_HASHER.names(keys), self._divided[number]).tolist())}
-        whole = gathered(fact for fact in each_fact(facts) if partition_key(fact) not in divided)
+        is_divided = np.isin(_partition_hashes(facts), self._divided[number])
+        whole = gathered(compress(each_fact(facts), (~is_divided).tolist()))
         whole.texts, whole.gaps, whole.probes = facts.texts, facts.gaps, facts.probes
-        rest = (fact for fact in each_fact(facts) if partition_key(fact) in divided)
+        rest = compress(each_fact(facts), is_divided.tolist())
         return Spooled(whole, gathered(rest, facts.texts), positions)
+
+
+def _partition_hashes(facts: Facts) -> Keys:
+    """Every process must hash alike. The hashes are never written, so the key is no secret."""
+    return KeyHasher(bytes(64)).names(map(partition_key, each_fact(facts)))
 
 
 @contextmanager

@@ -4,25 +4,29 @@ Worker processes index the partitions of a `Spool` into a temporary store, and t
 against all of it. The few units that are divided among partitions are put together in this process.
 """
 
+from collections.abc import Hashable
 from functools import partial
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from leakline.config.settings import Settings, StateSettings
+from leakline.lookups.labels import ITEMS
 from leakline.model.facts import Facts, Span
 from leakline.model.report import Report
 from leakline.pipeline import batching
+from leakline.pipeline.detection import TABLES
 from leakline.pipeline.evaluation import Judged, judge_batch
 from leakline.pipeline.indexing import Indexer
-from leakline.pipeline.plain import SpilledTexts
 from leakline.pipeline.runs import Run, with_run
-from leakline.pipeline.spool import Spool, Spooled
+from leakline.pipeline.spool import Spool
 from leakline.pipeline.tallies import Tally
-from leakline.pipeline.units import Batch, Units, each_fact
+from leakline.pipeline.units import Units, each_fact
 from leakline.processes import forked_map, usable_processes
 from leakline.rules.ruleset import RuleSet
 from leakline.storage.catalog import PartCopy
+from leakline.storage.ciphers import Keys
 from leakline.storage.database import Database
+from leakline.storage.lookups import section_of
 from leakline.storage.merging import merge_postings
 from leakline.storage.store import Store
 
@@ -34,7 +38,6 @@ class _Indexed(Struct, frozen=True):
     """What indexing one partition gave."""
 
     parts: list[PartCopy]
-    plain: list[PartCopy]
     remarks: Tally
     divided: Facts
     positions: dict[str, int]
@@ -48,7 +51,8 @@ def judge_spooled(spool: Spool, settings: Settings, rules: RuleSet) -> Report:
     def work(run: Run) -> None:
         _append(run, spool, processes)
         merge_postings(run.units.store)
-        judge = partial(_judge, run.units, spool)
+        versioned = run.units.store.repeated_keys(section_of(ITEMS))
+        judge = partial(_judge, run.units, spool, versioned)
         for judged in forked_map(judge, spool.numbers(), processes):
             run.add_tally(run.evaluation.add(judged))
         run.evaluate(processes)
@@ -60,7 +64,6 @@ def _append(run: Run, spool: Spool, processes: int) -> None:
     store, divided = run.units.store, Facts()
     for indexed in forked_map(partial(_index, run, spool), spool.numbers(), processes):
         store.adopt(indexed.parts)
-        run.plain.store.adopt(indexed.plain)
         run.add_tally(indexed.remarks)
         for trace_id, position in indexed.positions.items():
             run.ingestor.positions.setdefault(trace_id, position)
@@ -80,28 +83,39 @@ def _index(run: Run, spool: Spool, number: int) -> _Indexed:
     facts, positions = spooled.whole, spooled.positions
     with Database(StateSettings()) as database:
         store = Store(database, "worker", ours.store.hash_key)
-        plain = SpilledTexts(Store(database, "plain", run.plain.store.hash_key))
-        plain.spill({digest: text.plain for digest, text in facts.texts.items()})
-        units = Units(store, ours.settings, ours.rules, plain)
-        batch = _batch(units, spooled)
+        units = Units(store, ours.settings, ours.rules, ours.plain)
+        batch = units.batch(facts, units.ids_by_key(each_fact(facts)), positions)
         indexer = Indexer(units, facts, batch.traced, batch.ids, facts.texts)
-        indexer.write(run.now, _positions_of(facts.spans, positions))
+        indexer.write(run.now, _positions_of(facts.spans, positions), keep_plain=True)
     return _Indexed(
         store.uncommitted(),
-        plain.store.uncommitted(),
         Tally(gaps=tuple(facts.gaps), probes=tuple(facts.probes)),
         spooled.divided,
         _positions_of(spooled.divided.spans, positions),
     )
 
 
-def _judge(units: Units, spool: Spool, number: int) -> Judged:
-    return judge_batch(units, _batch(units, spool.read(number)), {})
+def _judge(units: Units, spool: Spool, versioned: Keys, number: int) -> Judged:
+    """`versioned` are the hashes of the item ids that have several versions."""
+    spooled = spool.read(number)
+    facts, ids = spooled.whole, _IdsOnDemand(units)
+    ids |= units.ids_by_key(each_fact(structs.replace(facts, holdings=[])))
+    ids |= units.ids_by_key(holding for holding in facts.holdings if holding.trace_id)
+    batch = units.batch(facts, ids, spooled.positions)
+    lookups = units.lookups(batch.traced.facts.texts)
+    lookups.take_sole_values(ITEMS, batch.traced.facts, versioned)
+    lookups.prefetch_for(batch.traced.facts, TABLES)
+    return judge_batch(units, batch, {}, lookups)
 
 
-def _batch(units: Units, spooled: Spooled) -> Batch:
-    facts = spooled.whole
-    return units.batch(facts, units.ids_by_key(each_fact(facts)), spooled.positions)
+class _IdsOnDemand(dict[Hashable, int]):
+    """A row that is judged for the first time needs its unit's id only if it gives something."""
+
+    def __init__(self, units: Units) -> None:
+        self._units = units
+
+    def __missing__(self, key: Hashable) -> int:
+        return self.setdefault(key, self._units.ids([key])[0])
 
 
 def _positions_of(spans: list[Span], positions: dict[str, int]) -> dict[str, int]:

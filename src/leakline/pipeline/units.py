@@ -5,6 +5,7 @@ A unit is a trace, a logged read, a row, or a store's session or fault. Its id i
 
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from itertools import chain, islice, repeat
+from operator import attrgetter
 from typing import Any, get_args
 
 import numpy as np
@@ -21,8 +22,7 @@ from leakline.rules.ruleset import RuleSet
 from leakline.storage.catalog import Part
 from leakline.storage.ciphers import Keys
 from leakline.storage.lookups import StoredLookups, as_keys
-from leakline.storage.packing import pack_each, unpack_each
-from leakline.storage.parts import PartWriter
+from leakline.storage.packing import unpack_each
 from leakline.storage.store import Store
 from leakline.text.postings import text_code
 
@@ -68,7 +68,7 @@ def partition_key(fact: Any) -> Hashable:
 
 def is_traffic(fact: Any) -> bool:
     """Whether it happened once. The rest is how a store stands, and is seen again and again."""
-    if isinstance(fact, Holding):
+    if type(fact) is Holding:
         return fact.basis not in ("row", "deletion")
     if isinstance(fact, SessionUse):
         return fact.trace_id is not None
@@ -102,8 +102,7 @@ def drop_repeats(facts: Facts) -> None:
 
 def digests_in(facts: Facts) -> list[Digest]:
     digests = [passage.text for span in facts.spans for passage in span.passages]
-    digests += (holding.text for holding in facts.holdings)
-    digests += (read.text for read in facts.reads)
+    digests += map(attrgetter("text"), chain(facts.holdings, facts.reads))
     return [*filter(None, dict.fromkeys(digests))]
 
 
@@ -152,12 +151,6 @@ class Units:
     def ids_by_key(self, facts: Iterable[Any]) -> dict[Hashable, int]:
         keys = dict.fromkeys(map(unit_key, facts))
         return dict(zip(keys, self.ids(keys), strict=True))
-
-    def write(self, writer: PartWriter, facts: Facts, ids: Mapping[Hashable, int]) -> None:
-        for name in KINDS:
-            some = getattr(facts, name)
-            units = as_array([ids[unit_key(fact)] for fact in some])
-            writer.add_records(f"facts.{name}", units, pack_each(some))
 
     def stored(self, units: Collection[int]) -> Iterator[tuple[int, Any, Part, str, int]]:
         """Each stored fact of these units: its unit, itself, and its part, section and number."""

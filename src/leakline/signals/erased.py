@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from leakline.lookups.lookups import Lookups
 from leakline.lookups.tables import Table
@@ -30,16 +30,6 @@ _MOST_PER_OWNER = 128
 """An owner's latest deletions, whose text is looked for in all that the owner is shown."""
 
 
-class _Copy(Struct, frozen=True, array_like=True, gc=False):
-    """That a principal typed or stored a text."""
-
-    time: int
-    item_id: str | None
-    session_id: str | None
-    principal: str | None
-    trace_id: str | None
-
-
 def _deleted(facts: Facts) -> Iterator[Holding]:
     return (row for row in facts.holdings if row.deleted)
 
@@ -57,15 +47,12 @@ def _latest(deletions: Sequence[Holding], most: int = _MOST_PER_KEY) -> list[Hol
     return sorted(deletions, key=lambda row: (_deleted_by(row) or 0, repr(row)))[-most:]
 
 
-def _copies(facts: Facts) -> Iterator[tuple[Hashable, _Copy]]:
-    for row in facts.holdings:
-        if row.text and not row.deleted and row.basis in ("row", "write", "typed"):
-            owner = "" if row.principal is None or row.scope == "public" else row.principal
-            item_id = None if row.basis == "typed" else row.item_id
-            yield (
-                (owner, row.text),
-                _Copy(row.time or 0, item_id, row.session_id, row.principal, row.trace_id),
-            )
+def _copies(facts: Facts) -> Iterator[tuple[Hashable, Holding]]:
+    return (
+        (("" if row.principal is None or row.scope == "public" else row.principal, row.text), row)
+        for row in facts.holdings
+        if row.text and not row.deleted and row.basis in ("row", "write", "typed")
+    )
 
 
 BY_ID = Table(
@@ -90,10 +77,10 @@ BY_OWNER = Table(
     lambda deletions: _latest(deletions, _MOST_PER_OWNER),
 )
 COPIES = Table(
-    "text_copies",
-    _Copy,
+    "text_holdings",
+    Holding,
     _copies,
-    keep=lambda copies: sorted(copies, key=lambda copy: (copy.time, repr(copy)))[-_MOST_PER_KEY:],
+    keep=lambda copies: sorted(copies, key=lambda copy: (_time(copy), repr(copy)))[-_MOST_PER_KEY:],
 )
 """By principal and text. Rows that may be anyone's to read are under the empty name."""
 RETURNS = Table(
@@ -227,9 +214,10 @@ class _Deletions:
             *copies.get((reader, deletion.text), ()),
             *copies.get(("", deletion.text), ()),
         ):
-            if copy.item_id is None:
+            if copy.basis == "typed" or copy.item_id is None:
                 in_this_chat = copy.session_id is not None and copy.session_id == read.session_id
-                typed_again = (_deleted_by(deletion) or 0) < copy.time <= (read.time or copy.time)
+                typed = _time(copy)
+                typed_again = (_deleted_by(deletion) or 0) < typed <= (read.time or typed)
                 if typed_again or (in_this_chat and not _is_fetched(read)):
                     return True
             elif not self._by_id.get(copy.item_id) and copy.item_id != deletion.item_id:

@@ -1,18 +1,20 @@
 """Encryption for part files, where values must be found and read without decrypting the rest."""
 
 import os
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from functools import reduce
-from hashlib import blake2b
 
 import numpy as np
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from numpy.typing import NDArray
+from xxhash import xxh3_128_digest
 
 from leakline.storage.packing import pack_each
 
 Keys = NDArray[np.uint64]
+_BlockCipher = Callable[[bytes], bytes]
+"""Encrypts each block by itself."""
 
 BLOCK = 16
 """Bytes in an AES block."""
@@ -31,23 +33,23 @@ def extended_key(key: bytes) -> bytes:
 
 
 class KeyHasher:
-    """Keyed 64-bit hashes. Without the key, a guessed name or word cannot be checked."""
+    """Keyed 64-bit hashes. Without the key, a guessed name or word cannot be checked.
+
+    Not thread-safe.
+    """
 
     def __init__(self, key: bytes) -> None:
-        self._fingerprint_key = key[:32]
-        self._names = blake2b(key[32:64], digest_size=8)  # with BLAKE2, a secret prefix is a key
-        self._rotations = [key[start : start + 32] for start in range(64, len(key), 32)]
+        self._fingerprints, self._names, *self._rotations = (
+            _block_cipher(key[start : start + 32]) for start in range(0, len(key), 32)
+        )
 
     def names(self, names: Iterable[Hashable]) -> Keys:
-        hashes, keyed = bytearray(), self._names.copy
-        for packed in pack_each(names):
-            state = keyed()
-            state.update(packed)
-            hashes += state.digest()
-        return reduce(_rehash, self._rotations, np.frombuffer(hashes, "<u8"))
+        """Each name is shortened to one block, which is then encrypted."""
+        blocks = self._names(b"".join(map(xxh3_128_digest, pack_each(names))))
+        return reduce(_rehash, self._rotations, np.frombuffer(blocks, "<u8")[::2].copy())
 
     def fingerprints(self, fingerprints: Keys) -> Keys:
-        return reduce(_rehash, self._rotations, _hash(fingerprints, self._fingerprint_key))
+        return reduce(_rehash, self._rotations, _hash(fingerprints, self._fingerprints))
 
     def rehashed(self, hashes: Keys) -> Keys:
         """What hashes from before the key was last extended are now."""
@@ -82,26 +84,30 @@ class PartCipher:
         """Like `crypt_array`, for the rows with these numbers. A row must be whole blocks."""
         blocks = rows.shape[1] // BLOCK
         starts = position // BLOCK + numbers.astype(np.int64) * blocks
-        stream = _encrypt_numbers(self._rows_key, (starts[:, None] + np.arange(blocks)).ravel())
+        counters = (starts[:, None] + np.arange(blocks)).ravel()
+        stream = _encrypt_numbers(_block_cipher(self._rows_key), counters)
         return rows ^ stream.view(np.uint8).reshape(rows.shape)
 
 
-def _hash(numbers: Keys, key: bytes) -> Keys:
+def _block_cipher(key: bytes) -> _BlockCipher:
+    return Cipher(algorithms.AES(key), modes.ECB()).encryptor().update
+
+
+def _hash(numbers: Keys, cipher: _BlockCipher) -> Keys:
     hashes = np.empty(len(numbers), np.uint64)
     for start in range(0, len(numbers), _BLOCKS_AT_ONCE):
         some = slice(start, start + _BLOCKS_AT_ONCE)
-        hashes[some] = _encrypt_numbers(key, numbers[some])[:, 0]
+        hashes[some] = _encrypt_numbers(cipher, numbers[some])[:, 0]
     return hashes
 
 
-def _rehash(hashes: Keys, key: bytes) -> Keys:
+def _rehash(hashes: Keys, cipher: _BlockCipher) -> Keys:
     """The last bit is ignored, since the ids that are stored lack it."""
-    return _hash(hashes >> np.uint64(1), key)
+    return _hash(hashes >> np.uint64(1), cipher)
 
 
-def _encrypt_numbers(key: bytes, numbers: NDArray[np.integer]) -> Keys:
+def _encrypt_numbers(cipher: _BlockCipher, numbers: NDArray[np.integer]) -> Keys:
     """AES as a pseudorandom function: two 64-bit words for each number."""
     blocks = np.zeros((len(numbers), 2), ">u8")
     blocks[:, 1] = numbers
-    encryptor = Cipher(algorithms.AES(key), modes.ECB()).encryptor()
-    return np.frombuffer(encryptor.update(blocks.tobytes()), "<u8").reshape(-1, 2)
+    return np.frombuffer(cipher(blocks.tobytes()), "<u8").reshape(-1, 2)

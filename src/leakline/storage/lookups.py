@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, compress
+from operator import itemgetter
 from typing import Any, Generic, TypeAlias
 
 import numpy as np
@@ -19,7 +20,9 @@ from leakline.storage.merging import LEAST, Reducer
 from leakline.storage.packing import pack_each, unpack, unpack_each
 from leakline.storage.parts import Entries, PartWriter
 from leakline.storage.store import Store
-from leakline.text.indexing import LIMITS, IndexName, earliest
+from leakline.text.arrays import repeated
+from leakline.text.first_entries import earliest
+from leakline.text.indexing import LIMITS, IndexName
 from leakline.text.postings import Found, by_code, text_code, text_codes
 from leakline.text.times import held_since, served_at
 
@@ -81,29 +84,41 @@ def write_index(
     hasher: KeyHasher,
     batch: MemoryLookups,
     tables: Iterable[Table[Any]],
-    texts: Mapping[Digest, Text],
+    texts: Sequence[Text],
 ) -> None:
     """Writes all that `StoredLookups` needs of one batch."""
-
-    def write(table: Table[Any], keys: Iterable[Hashable], values: Iterable[object]) -> None:
-        writer.add_records(section_of(table), hashed_keys(hasher, table, keys), pack_each(values))
-
     for table in tables:
-        built = batch.built(table)
-        keys = np.repeat(hasher.names(built), [*map(len, built.values())])
-        writer.add_records(section_of(table), keys, pack_each(chain(*built.values())))
+        if entries := [*table.entries(batch.facts)]:
+            keys = hasher.names(map(itemgetter(0), entries))
+            values = [*map(itemgetter(1), entries)]
+            writer.add_values(section_of(table), *_worth_keeping(table, keys, values))
     principals = batch.built(PRINCIPALS)
     firsts = (min(caller.time for caller in callers) for callers in principals.values())
     writer.add_pairs(ARRIVALS, hasher.names(principals), as_keys(firsts))
     if not texts:
         return
-    bare = [structs.replace(text, plain="") for text in texts.values()]
-    write(TEXTS, text_codes(texts).tolist(), bare)
+    keys = hasher.fingerprints(text_codes([text.digest for text in texts]))
+    writer.add_records(section_of(TEXTS), keys, pack_each(texts))
     indexes = batch.text_indexes
-    write(ORIGINS, indexes.origins, indexes.origins.values())
+    keys = hashed_keys(hasher, ORIGINS, indexes.origins)
+    writer.add_values(section_of(ORIGINS), keys, [*indexes.origins.values()])
     for name, found in indexes.postings.items():
         hashed = hasher.fingerprints(found.keys)
         writer.add_postings(f"postings.{name}", found.limit, hashed, found.ranks, found.entries)
+
+
+def _worth_keeping(
+    table: Table[Value], keys: Keys, values: list[Value]
+) -> tuple[Keys, list[Value]]:
+    """Like `Table.grouped`, but quicker, since most keys have one value."""
+    shares_key = np.isin(keys, repeated(keys))
+    if not shares_key.any():
+        return keys, values
+    several = zip(keys[shares_key].tolist(), compress(values, shares_key.tolist()), strict=True)
+    grouped = table.grouped(several)
+    kept = np.repeat(np.fromiter(grouped, np.uint64), [*map(len, grouped.values())])
+    alone = compress(values, (~shares_key).tolist())
+    return np.append(keys[~shares_key], kept), [*alone, *chain(*grouped.values())]
 
 
 def delete_index(
@@ -165,6 +180,17 @@ class StoredLookups(Lookups):
     def prefetch(self, table: Table[Any], keys: Iterable[Hashable]) -> None:
         self._table(table).fetch(keys)
 
+    def take_sole_values(self, table: Table[Any], facts: Facts, several: Keys) -> None:
+        """Spares fetching what some stored facts have put under keys of their own.
+
+        `several` are the hashes of all the keys under which the store has more than one value.
+        """
+        sole = {key: (value,) for key, value in table.entries(facts)}
+        if len(several):
+            is_sole = ~np.isin(self._store.hasher.names(sole), several)
+            sole = dict(compress(sole.items(), is_sole.tolist()))
+        self._table(table).fetched |= sole
+
     def prefetch_for(self, facts: Facts, tables: Iterable[Table[Any]]) -> None:
         """Fetches what judging these facts is known to need."""
         for table in tables:
@@ -182,9 +208,9 @@ class StoredLookups(Lookups):
     def texts(self, codes: Collection[int]) -> Mapping[int, Text]:
         missing = [code for code in codes if code not in self._texts]
         found = [texts[0] for texts in self._table(TEXTS).fetch(missing).values()]
-        plain = self._plain([text.digest for text in found]) if found else {}
+        plain = self._plain([text.digest for text in found if not text.plain]) if found else {}
         for text in found:
-            known = structs.replace(text, plain=plain.get(text.digest, ""))
+            known = structs.replace(text, plain=plain.get(text.digest, text.plain))
             self._texts[text_code(text.digest)] = known
         return {code: self._texts[code] for code in codes if code in self._texts}
 
@@ -213,16 +239,16 @@ class _StoredTable(Generic[Value]):
         self._store = store
         self._table = table
         self._is_empty = not store.having(section_of(table))
-        self._fetched: dict[Hashable, tuple[Value, ...]] = {}
+        self.fetched: dict[Hashable, tuple[Value, ...]] = {}
 
     def get(self, key: Hashable, default: Any = None, /) -> Any:
-        if not (self._is_empty or key in self._fetched):
+        if not (self._is_empty or key in self.fetched):
             self.fetch([key])
-        return self._fetched.get(key) or default
+        return self.fetched.get(key) or default
 
     def fetch(self, keys: Iterable[Hashable]) -> dict[Hashable, tuple[Value, ...]]:
         """Returns the values of those keys that were not fetched before, and have any."""
-        wanted = [] if self._is_empty else [*{*keys}.difference(self._fetched)]
+        wanted = [] if self._is_empty else [*{*keys}.difference(self.fetched)]
         if not wanted:
             return {}
         store, table = self._store, self._table
@@ -233,6 +259,6 @@ class _StoredTable(Generic[Value]):
             for _, hashes, _, records in store.records_by_part(section_of(table), hashed)
         )
         found = table.grouped(chain.from_iterable(entries))
-        self._fetched |= dict.fromkeys(wanted, ())
-        self._fetched |= found
+        self.fetched |= dict.fromkeys(wanted, ())
+        self.fetched |= found
         return found

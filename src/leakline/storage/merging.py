@@ -17,7 +17,7 @@ from leakline.storage.catalog import Contents, Part
 from leakline.storage.ciphers import Keys
 from leakline.storage.parts import CHUNK_ROWS, Entries, Numbers, PartWriter, Section
 from leakline.storage.store import Store, as_entries
-from leakline.text.arrays import distinct, run_starts
+from leakline.text.arrays import repeated, run_starts
 from leakline.text.postings import FirstPrincipals, joined, ranked
 
 Reducer: TypeAlias = Callable[[list[bytes]], list[bytes]]
@@ -208,8 +208,7 @@ class _SectionMerger:
         """For each part, its records that another part repeats or that `reduce` leaves out."""
         redundant: list[list[int]] = [[] for _ in self._readers]
         for found in self._key_ranges():
-            keys = np.sort(np.concatenate([keys[run_starts(keys)] for keys, _ in found]))
-            shared = distinct(keys[~run_starts(keys)])
+            shared = repeated(np.concatenate([keys[run_starts(keys)] for keys, _ in found]))
             for start in range(0, len(shared), _KEYS_REDUCED_AT_ONCE):
                 for copies in self._copies(shared[start : start + _KEYS_REDUCED_AT_ONCE]):
                     records = [*dict.fromkeys(record for record, _, _ in copies)]

@@ -11,8 +11,9 @@ The file has no header. Its key and its layout are in a `Manifest`, which the ca
 
 import mmap
 import zlib
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, pairwise
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, count, pairwise
+from operator import is_
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -22,6 +23,7 @@ from numpy.typing import NDArray
 from leakline.storage.blocks import Block, blocks_of
 from leakline.storage.ciphers import BLOCK, Keys, PartCipher, new_key
 from leakline.storage.errors import DamagedPartError
+from leakline.storage.packing import pack_each
 from leakline.storage.spill_file import RESIDENT_BYTES, release_pages
 from leakline.text.arrays import distinct, find_runs, ranges, run_starts, sorted_with_order
 
@@ -32,6 +34,9 @@ CHUNK_ROWS = 1 << 18
 """Keys are searched and merged a chunk at a time, which bounds the memory that either takes."""
 _SCATTERED_COST = 8
 """Decrypting an entry by itself costs about as much as decrypting so many in a row."""
+_LEAST_SHARED = 0.95
+"""The share of a section's records that another must have too, to use the same blocks. It lists
+the rest as deleted, which every look-up then pays for."""
 _BLOCK_INDEX = np.dtype([("first_record", "<u8"), ("start", "<u8"), ("end", "<u8")])
 
 
@@ -81,6 +86,7 @@ class PartWriter:
         self._output = write
         self.manifest = Manifest(new_key())
         self._cipher = PartCipher(self.manifest.key)
+        self._written: list[tuple[Sequence[object], Section]] = []
 
     def add_pairs(self, name: str, keys: Keys, numbers: Numbers) -> None:
         if len(keys):
@@ -91,6 +97,18 @@ class PartWriter:
             section = self.add_section(name, Section("records"))
             self.write_blocks(section, blocks_of(records))
             self.add_keys(section, keys, np.arange(len(keys)))
+
+    def add_values(self, name: str, keys: Keys, values: Sequence[object]) -> None:
+        """Adds the values as records. A row is in several tables, but is packed only once."""
+        for earlier, source in self._written:
+            if (numbers := _places_among(earlier, values)) is not None:
+                unused = np.delete(np.arange(source.count), numbers).tolist()
+                section = Section("records", [], source.count, source.payload, deleted={*unused})
+                self.add_keys(self.add_section(name, section), keys, numbers)
+                return
+        if values:
+            self.add_records(name, keys, pack_each(values))
+            self._written.append((values, self.manifest.sections[name]))
 
     def add_postings(
         self, name: str, limit: int, keys: Keys, numbers: Numbers, entries: Entries
@@ -266,8 +284,21 @@ class PartReader:
 
     def _array(self, extent: Extent | None, item_type: Any) -> NDArray[Any]:
         assert extent
-        count = extent.size // np.dtype(item_type).itemsize
-        return np.frombuffer(self.data, item_type, count, extent.position)
+        items = extent.size // np.dtype(item_type).itemsize
+        return np.frombuffer(self.data, item_type, items, extent.position)
+
+
+def _places_among(earlier: Sequence[object], values: Sequence[object]) -> Numbers | None:
+    """Where each of these very objects is in `earlier`, if they are nearly all of those."""
+    if not _LEAST_SHARED * len(earlier) <= len(values) <= len(earlier):
+        return None
+    if type(values[0]) is not type(earlier[0]):
+        return None
+    if all(map(is_, values, earlier)):
+        return np.arange(len(values))
+    places = dict(zip(map(id, earlier), count()))
+    found = [places.pop(id(value), -1) for value in values]
+    return None if -1 in found else np.array(found)
 
 
 def _padded(size: int) -> int:
@@ -284,10 +315,10 @@ def _matches(keys: Keys, sought: Keys) -> tuple[Numbers, Numbers]:
         places = np.searchsorted(sought, keys).clip(max=len(sought) - 1)
         rows = np.flatnonzero(sought[places] == keys)
         return places[rows], rows
-    first, count = find_runs(keys, sought)
-    places = np.flatnonzero(count)
-    first, count = first.take(places), count.take(places)
-    return np.repeat(places, count), ranges(first, count)
+    first, sizes = find_runs(keys, sought)
+    places = np.flatnonzero(sizes)
+    first, sizes = first.take(places), sizes.take(places)
+    return np.repeat(places, sizes), ranges(first, sizes)
 
 
 def _without_deleted(

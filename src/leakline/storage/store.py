@@ -11,7 +11,7 @@ from leakline.storage.ciphers import KeyHasher, Keys, new_key
 from leakline.storage.database import Database
 from leakline.storage.parts import Entries, Numbers
 from leakline.storage.records import Records
-from leakline.text.arrays import distinct, numbered, run_starts
+from leakline.text.arrays import distinct, numbered, repeated, run_starts
 from leakline.text.postings import ENTRY, FirstPrincipals, Found, Postings, joined, ranked
 from leakline.text.times import NEVER
 
@@ -59,6 +59,10 @@ class Store(Catalog):
         sought = distinct(keys)
         found = [part.reader.find(name, sought) for part in self.having(name)]
         return _joined([(sought[places], values) for places, values in found])
+
+    def repeated_keys(self, name: str) -> Keys:
+        """Those that the sections of this name have more than once. It reads all their keys."""
+        return repeated(self.pairs_between(name, 0, 2**64 - 1)[0])
 
     def pairs_between(self, name: str, low: int, high: int) -> tuple[Keys, Keys]:
         return _joined([part.reader.between(name, low, high) for part in self.having(name)])

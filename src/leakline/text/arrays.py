@@ -33,6 +33,12 @@ def distinct(values: NDArray[Any]) -> NDArray[Any]:
     return values.compress(run_starts(values))
 
 
+def repeated(values: NDArray[Any]) -> NDArray[Any]:
+    """Each value that occurs more than once, in rising order."""
+    values = np.sort(values)
+    return distinct(values.compress(~run_starts(values)))
+
+
 def numbered(keys: Keys) -> tuple[Keys, Indices]:
     """The distinct keys in rising order, and the place of each key among them."""
     ordered, order = sorted_with_order(keys)

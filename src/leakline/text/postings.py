@@ -50,7 +50,9 @@ EVERYONE, NOBODY = 0, 1
 _NO_ENTRY = np.array([(NEVER, NOBODY, 0, 0, SERVED)], ENTRY)
 _OPAQUE = np.dtype((np.void, ENTRY.itemsize))
 """Seen as this, entries are copied whole."""
-_KEYS_PER_RANGE = 1 << 19
+_KEYS_PER_RANGE = 1 << 18
+_LAST = 2**31 - 1
+"""A rank that sorts after any real one."""
 
 
 @lru_cache(maxsize=1 << 16)
@@ -237,21 +239,33 @@ class FirstPrincipals:
 
     def by_key(self, keys: Keys, ranks: NDArray[np.int32]) -> tuple[Keys, NDArray[np.int32]]:
         keys, order = sorted_with_order(keys)
-        starts = run_starts(keys)
-        numbers, ranks = self.by_number(run_numbers(starts), ranks.take(order))
-        return keys.compress(starts).take(numbers), ranks
+        ranks, starts = ranks.take(order), run_starts(keys)
+        is_kept = starts & np.append(starts[1:], True)  # most keys have one posting
+        several = np.flatnonzero(~is_kept)
+        numbers = run_numbers(starts.take(several))
+        _, ranks[several], is_kept[several] = self._arranged(numbers, ranks.take(several))
+        return keys.compress(is_kept), ranks.compress(is_kept)
 
     def by_number(
         self, numbers: Indices, ranks: NDArray[np.int32]
     ) -> tuple[Indices, NDArray[np.int32]]:
-        """With a number in place of each key, a posting fits one integer, which sorts quickly."""
-        packed = numbers << 32 | self._positions.take(ranks)
+        """The same, with a small number in place of each key."""
+        numbers, ranks, is_kept = self._arranged(numbers, ranks)
+        return numbers.compress(is_kept), ranks.compress(is_kept)
+
+    def _arranged(
+        self, numbers: Indices, ranks: NDArray[np.int32]
+    ) -> tuple[Indices, NDArray[np.int32], Mask]:
+        """The postings in order, and which to keep. Each is packed in one integer to be sorted."""
+        packed = numbers << 32
+        packed |= self._positions.take(ranks)
         packed.sort()
         numbers, positions = packed >> 32, packed & 0xFFFFFFFF
-        earliest = run_starts(numbers) | run_starts(self._principals.take(positions))
-        numbers = numbers.compress(earliest)
-        packed = numbers << 32 | self._by_principal.take(positions.compress(earliest))
+        is_again = ~(run_starts(numbers) | run_starts(self._principals.take(positions)))
+        packed -= positions
+        packed |= np.where(is_again, _LAST, self._by_principal.take(positions))
         packed.sort()
-        kept = np.ones(len(packed), bool)
-        kept[self._limit :] = numbers[self._limit :] != numbers[: -self._limit]
-        return numbers.compress(kept), packed.compress(kept).astype(np.int32)
+        ranks = packed.astype(np.int32)
+        is_kept = ranks != _LAST
+        is_kept[self._limit :] &= numbers[self._limit :] != numbers[: -self._limit]
+        return numbers, ranks, is_kept

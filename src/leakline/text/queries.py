@@ -9,7 +9,8 @@ from msgspec import Struct
 from leakline.model.facts import Digest, Holding, Read, Text
 from leakline.model.findings import Slot
 from leakline.text import postings
-from leakline.text.indexing import has_several_lines, own_keys
+from leakline.text.first_entries import has_several_lines
+from leakline.text.indexing import own_keys
 from leakline.text.lookups import TextLookups
 from leakline.text.postings import NOBODY, principal_code, text_codes
 from leakline.text.times import Clock, held_since, served_at

@@ -23,6 +23,8 @@ from leakline.text.letters import Indices, Keys, Letters, Mask
 
 _CUTS = (0, LINE, VALUE, LINE | VALUE, ANY_SEGMENT)
 """The marks at which each kind of segment begins. The first kind is the whole text."""
+_TEXT = PUNCTUATION
+"""Among openings, whose own punctuation does not matter, this bit marks the start of a text."""
 LONGEST_LABEL = 4
 """Words in what may be a bullet, such as "[note]", "3." or "User said:"."""
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -39,22 +41,20 @@ class Stretches(Struct, frozen=True):
 
 
 class Columns:
-    """The fingerprints of many texts, end to end."""
+    """The fingerprints of many texts, end to end. `bounds` says where each text's words begin."""
 
     def __init__(self, texts: Sequence[Text]) -> None:
         self.texts = texts
-        self.words, self.word_texts = _unpack([text.words for text in texts], WORD)
+        self.words, self.word_texts, self.bounds = _unpack([text.words for text in texts], WORD)
         self.hashes = np.ascontiguousarray(self.words["hash"])
-        self.bounds = np.searchsorted(self.word_texts, np.arange(len(texts) + 1))
-        """Where each text's words begin."""
-        self.identifiers, self.identifier_texts = _unpack(
+        self.identifiers, self.identifier_texts, _ = _unpack(
             [text.identifiers for text in texts], IDENTIFIER
         )
 
     @cached_property
     def marks(self) -> NDArray[np.uint8]:
         """A text of state format 1 has none, and so is one segment."""
-        packed = (text.marks or bytes(len(text.words) // WORD.itemsize) for text in self.texts)
+        packed = [text.marks or bytes(len(text.words) // WORD.itemsize) for text in self.texts]
         return np.frombuffer(b"".join(packed), np.uint8)
 
     @cached_property
@@ -64,7 +64,7 @@ class Columns:
     @cached_property
     def stems(self) -> Keys:
         """The key of each term's stem."""
-        packed = (text.stems or bytes(len(text.words) // WORD.itemsize * 4) for text in self.texts)
+        packed = [text.stems or bytes(len(text.words) // WORD.itemsize * 4) for text in self.texts]
         stems = np.frombuffer(b"".join(packed), "<u4") ^ self.hashes
         return mixed(stems.take(self.term_places).astype(np.uint64))
 
@@ -80,34 +80,38 @@ class Columns:
     @cached_property
     def pairs(self) -> Stretches:
         places = self.term_places
-        left, right = places[:-1], places[1:]
-        within = np.flatnonzero(self.word_texts[left] == self.word_texts[right])
-        left, right = left[within], right[within]
-        keys = self.hashes[left].astype(np.uint64) << np.uint64(32) | self.hashes[right]
-        return Stretches(mixed(keys), left, right + 1)
+        texts, hashes = self.word_texts.take(places), self.hashes.take(places).astype(np.uint64)
+        within = texts[:-1] == texts[1:]
+        keys = (hashes[:-1] << np.uint64(32) | hashes[1:]).compress(within)
+        return Stretches(mixed(keys), places[:-1].compress(within), places[1:].compress(within) + 1)
 
     @cached_property
     def segments(self) -> Stretches:
         """The longest comes first where several start together. Only a line may be one word."""
-        punctuated = np.append(np.flatnonzero(self.marks & PUNCTUATION), len(self.words))
+        punctuated = np.append(np.flatnonzero(self.marks & PUNCTUATION != 0), len(self.words))
+        opening, _ = self._openings
+        label_ends = punctuated[np.searchsorted(punctuated, opening, "right")]
         found = []
         for marks in _CUTS:
-            start, end = self.cut(marks)
-            label_end = punctuated[np.searchsorted(punctuated, start, "right")]
-            labelled = label_end - start <= LONGEST_LABEL
-            long = np.append(
-                end - start >= (1 if marks == LINE else 2), (end - label_end >= 2)[labelled]
-            )
-            start, end = np.append(start, label_end[labelled]), np.append(end, end[labelled])
-            found.append(start[long] << 32 | (1 << 31) - end[long])
+            chosen = self._openings_at(marks)
+            start, label_end = opening.compress(chosen), label_ends.compress(chosen)
+            end = np.append(start[1:], len(self.words))[: len(start)]
+            is_long = end - start >= (1 if marks == LINE else 2)
+            is_labelled = (label_end - start <= LONGEST_LABEL) & (end - label_end >= 2)
+            end = (1 << 31) - end
+            found.append((start << 32 | end).compress(is_long))
+            found.append((label_end << 32 | end).compress(is_labelled))
         packed = np.sort(np.concatenate(found))
         packed = packed[run_starts(packed)]
         start, end = packed >> 32, (1 << 31) - (packed & 0xFFFFFFFF)
         return Stretches(self.keys_of(start, end), start, end)
 
     def cut(self, marks: int) -> tuple[Indices, Indices]:
-        """The start and end of each piece, when the texts are cut at these marks."""
-        start = np.flatnonzero(self._text_starts | (self.marks & marks != 0))
+        """The start and end of each piece, when the texts are cut at these marks.
+
+        They must be among those of `ANY_SEGMENT`.
+        """
+        start = self._openings[0].compress(self._openings_at(marks))
         return start, np.append(start[1:], len(self.words))[: len(start)]
 
     def keys_of(self, start: Indices, end: Indices) -> Keys:
@@ -116,8 +120,15 @@ class Columns:
         return mixed(keys)
 
     @cached_property
-    def _text_starts(self) -> Mask:
-        return run_starts(self.word_texts)
+    def _openings(self) -> tuple[Indices, NDArray[np.uint8]]:
+        """Where any segment may begin, and the marks there. A text's first word has them all."""
+        marks = self.marks & ANY_SEGMENT
+        marks[self.bounds[self.bounds < len(marks)]] = ANY_SEGMENT | _TEXT
+        places = np.flatnonzero(marks != 0)
+        return places, marks.take(places)
+
+    def _openings_at(self, marks: int) -> Mask:
+        return np.asarray(self._openings[1] & (marks | _TEXT) != 0)
 
     @cached_property
     def _step_sums(self) -> Keys:
@@ -171,7 +182,10 @@ def _stopwords() -> NDArray[np.uint32]:
     return table
 
 
-def _unpack(packed: list[bytes], dtype: np.dtype[np.void]) -> tuple[NDArray[np.void], Indices]:
-    """The records of all texts as one array, and the text that each is of."""
+def _unpack(
+    packed: list[bytes], dtype: np.dtype[np.void]
+) -> tuple[NDArray[np.void], Indices, Indices]:
+    """The records of all texts as one array, the text that each is of, and where texts begin."""
     counts = np.fromiter(map(len, packed), np.intp, len(packed)) // dtype.itemsize
-    return np.frombuffer(b"".join(packed), dtype), np.repeat(np.arange(len(packed)), counts)
+    texts = np.repeat(np.arange(len(packed)), counts)
+    return np.frombuffer(b"".join(packed), dtype), texts, np.append(0, np.cumsum(counts))
