@@ -49,4 +49,6 @@ class Comparison:
     def _account(self) -> Account:
         facts, exact = self._facts, self._exact
         reads = [read for read in facts.reads if read not in exact] if exact else facts.reads
-        return Account(rows_among(facts.holdings), reads, self._lookups, self._settings)
+        return Account(
+            rows_among(facts.holdings), reads, facts.texts, self._lookups, self._settings
+        )

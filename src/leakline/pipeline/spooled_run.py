@@ -29,9 +29,12 @@ from leakline.storage.database import Database
 from leakline.storage.lookups import section_of
 from leakline.storage.merging import merge_postings
 from leakline.storage.store import Store
+from leakline.text.indexing import LIMITS
 
 _MOST_PARTS = 128
 """Each part is an open file, and is searched in every look-up. Beyond this many they are merged."""
+_MERGED = [f"postings.{name}" for name in LIMITS if name != "own"]
+"""Every text is looked up in these, whereas `own` is asked about few."""
 
 
 class _Indexed(Struct, frozen=True):
@@ -50,7 +53,7 @@ def judge_spooled(spool: Spool, settings: Settings, rules: RuleSet) -> Report:
 
     def work(run: Run) -> None:
         _append(run, spool, processes)
-        merge_postings(run.units.store)
+        merge_postings(run.units.store, _MERGED, processes)
         versioned = run.units.store.repeated_keys(section_of(ITEMS))
         judge = partial(_judge, run.units, spool, versioned)
         for judged in forked_map(judge, spool.numbers(), processes):

@@ -5,9 +5,10 @@ than its parts take on disk.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from itertools import accumulate, groupby, pairwise
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,10 +19,13 @@ from leakline.storage.ciphers import Keys
 from leakline.storage.parts import CHUNK_ROWS, Entries, Numbers, PartWriter, Section
 from leakline.storage.store import Store, as_entries
 from leakline.text.arrays import repeated, run_starts
-from leakline.text.postings import FirstPrincipals, joined, ranked
+from leakline.text.postings import FirstPrincipals, Postings, joined, ranked
 
 Reducer: TypeAlias = Callable[[list[bytes]], list[bytes]]
 """Selects which of one key's distinct records to keep."""
+
+_Map: TypeAlias = Callable[..., Iterator[Any]]
+"""`map`, or that of a pool of threads. NumPy lets them work at once."""
 
 LEAST = "least."
 """Starts the name of a section of pairs in which only each key's least value counts."""
@@ -32,6 +36,8 @@ _FEW_RECORDS = 1 << 10
 """The blocks of a part with fewer records are small, so they are packed anew."""
 _MOST_ENTRIES = 1 << 21
 """Postings with so many entries take about 300 MB to merge."""
+_MEMORY_FOR_POSTINGS = 320 << 20
+"""Enough for a million short rows."""
 _DROPPED = -1
 
 
@@ -64,31 +70,50 @@ def merge(
             part.reader.verify()
         for name, section in sections.items():
             sources = [part for part in parts if name in part.manifest.sections]
-            merger = _SectionMerger(name, sources, writer, keep or _EVERYTHING)
+            merger = _SectionMerger(name, sources, keep or _EVERYTHING)
             if section.kind == "records":
-                merger.records(reducers.get(name))
+                merger.records(writer, reducers.get(name))
             elif section.kind == "postings":
-                merger.postings(section.limit)
+                merger.postings(writer, section.limit)
             else:
-                merger.pairs()
+                merger.pairs(writer)
     store.drop(parts)
 
 
-def merge_postings(store: Store) -> None:
-    """Moves each index of a temporary store into as few parts as memory allows.
+def merge_postings(store: Store, names: Iterable[str], threads: int) -> None:
+    """Makes some indexes of a temporary store quick to search. Nothing may be added afterwards.
 
-    Judging looks up far more postings than records, so this has most of the gain of a full merge.
+    They move into memory while there is room, and otherwise into as few parts as possible.
     """
-    sections = {n: each for part in store.parts for n, each in part.manifest.sections.items()}
-    for name in (name for name, section in sections.items() if section.kind == "postings"):
-        parts = sorted(store.having(name), key=lambda part: part.contents.earliest)
-        totals = accumulate(part.manifest.sections[name].count for part in parts)
-        groups = groupby(zip(totals, parts, strict=True), lambda each: each[0] // _MOST_ENTRIES)
-        for group in [[part for _, part in group] for _, group in groups]:
-            with store.new_part(_together(group)) as writer:
-                _SectionMerger(name, group, writer, _EVERYTHING).postings(sections[name].limit)
-            for part in group:
+    room = _MEMORY_FOR_POSTINGS
+    with ThreadPoolExecutor(threads) as pool:
+        for name in filter(store.having, names):
+            parts = sorted(store.having(name), key=lambda part: part.contents.earliest)
+            sections = [part.manifest.sections[name] for part in parts]
+            limit, size = sections[0].limit, sum(section.size for section in sections)
+            if size <= room:
+                room -= size
+                store.in_memory[name] = _merged_in_memory(name, parts, pool)
+            else:
+                totals = accumulate(section.count for section in sections)
+                pairs = zip(totals, parts, strict=True)
+                for _, group in groupby(pairs, lambda pair: pair[0] // _MOST_ENTRIES):
+                    some = [part for _, part in group]
+                    with store.new_part(_together(some)) as writer:
+                        _SectionMerger(name, some, _EVERYTHING).postings(writer, limit, pool.map)
+            for part in parts:
                 del part.manifest.sections[name]
+
+
+def _merged_in_memory(name: str, parts: Sequence[Part], pool: Executor) -> Postings:
+    sections = [part.manifest.sections[name] for part in parts]
+    limit, most = sections[0].limit, sum(section.key_count for section in sections)
+    entries, ranges = _SectionMerger(name, parts, _EVERYTHING).merged_postings(limit, pool.map)
+    keys, ranks, end = np.empty(most, np.uint64), np.empty(most, np.int32), 0
+    for some_keys, some_ranks in ranges:
+        start, end = end, end + len(some_keys)
+        keys[start:end], ranks[start:end] = some_keys, some_ranks
+    return Postings(limit, keys[:end], ranks[:end], entries)
 
 
 def _together(parts: Sequence[Part]) -> Contents:
@@ -103,15 +128,14 @@ def _together(parts: Sequence[Part]) -> Contents:
 
 
 class _SectionMerger:
-    def __init__(self, name: str, parts: Sequence[Part], writer: PartWriter, keep: Filter) -> None:
+    def __init__(self, name: str, parts: Sequence[Part], keep: Filter) -> None:
         self._name = name
         self._readers = [part.reader for part in parts]
-        self._writer = writer
         self._keep = keep
 
-    def pairs(self) -> None:
+    def pairs(self, writer: PartWriter) -> None:
         section = Section("pairs")
-        for found in self._key_ranges():
+        for found in map(self._between, self._key_ranges()):
             keys, values = map(np.concatenate, zip(*found, strict=True))
             order = np.lexsort((values, keys))
             keys, values = keys[order], values[order]
@@ -119,17 +143,16 @@ class _SectionMerger:
             if not self._name.startswith(LEAST):
                 kept |= run_starts(values)
             kept &= self._keep.pairs(self._name, keys, values)
-            self._writer.add_keys(section, keys[kept], values[kept])
-        self._finish(section)
+            writer.add_keys(section, keys[kept], values[kept])
+        self._finish(writer, section)
 
-    def records(self, reduce: Reducer | None) -> None:
+    def records(self, writer: PartWriter, reduce: Reducer | None) -> None:
         section, new_numbers = Section("records"), self._blank_numbers()
         redundant = self._redundant_records(reduce)
-
-        self._writer.write_blocks(section, self._surviving_blocks(redundant, new_numbers, section))
-        for keys, numbers in self._renumbered(new_numbers):
-            self._writer.add_keys(section, keys, numbers)
-        self._finish(section)
+        writer.write_blocks(section, self._surviving_blocks(redundant, new_numbers, section))
+        for key_range in self._key_ranges():
+            writer.add_keys(section, *self._renumbered(new_numbers, key_range))
+        self._finish(writer, section)
 
     def _surviving_blocks(
         self, redundant: list[list[int]], new_numbers: list[Numbers], section: Section
@@ -158,9 +181,19 @@ class _SectionMerger:
                 numbers[some] = first + np.arange(len(some))
         yield from blocks_of(loose)
 
-    def postings(self, limit: int) -> None:
-        section, new_numbers = Section("postings", limit=limit), self._blank_numbers()
-        live, tables = [], []
+    def postings(self, writer: PartWriter, limit: int, map_ranges: _Map = map) -> None:
+        section = Section("postings", limit=limit)
+        entries, ranges = self.merged_postings(limit, map_ranges)
+        writer.write_entries(section, entries)
+        for keys, ranks in ranges:
+            writer.add_keys(section, keys, ranks)
+        self._finish(writer, section)
+
+    def merged_postings(
+        self, limit: int, map_ranges: _Map
+    ) -> tuple[Entries, Iterator[tuple[Keys, Numbers]]]:
+        """The entries, and then the keys with their ranks, a range at a time."""
+        new_numbers, live, tables = self._blank_numbers(), [], []
         for reader in self._readers:
             numbers = reader.live_numbers(self._name)
             table = as_entries(reader.entries(self._name, numbers))
@@ -171,43 +204,46 @@ class _SectionMerger:
         ranks = np.split(all_ranks, np.cumsum([len(numbers) for numbers in live]))
         for renumbered, numbers, some in zip(new_numbers, live, ranks, strict=False):
             renumbered[numbers] = some
-        self._writer.write_entries(section, entries)
         first_principals = FirstPrincipals(limit, entries)
-        for keys, numbers in self._renumbered(new_numbers):
-            if len(keys):
-                self._writer.add_keys(
-                    section, *first_principals.by_key(keys, numbers.astype(np.int32))
-                )
-        self._finish(section)
 
-    def _finish(self, section: Section) -> None:
+        def merged(key_range: tuple[int, int]) -> tuple[Keys, Numbers]:
+            keys, numbers = self._renumbered(new_numbers, key_range)
+            return first_principals.by_key(keys, numbers.astype(np.int32, copy=False))
+
+        return entries, map_ranges(merged, self._key_ranges())
+
+    def _finish(self, writer: PartWriter, section: Section) -> None:
         if section.chunks:
-            self._writer.add_section(self._name, section)
+            writer.add_section(self._name, section)
 
     def _blank_numbers(self) -> list[Numbers]:
         """For each part, room for the new number of each of its records or entries."""
         return [np.full(r.sections[self._name].count, _DROPPED, np.int32) for r in self._readers]
 
-    def _key_ranges(self) -> Iterator[list[tuple[Keys, Numbers]]]:
-        """Each part's keys and numbers, in one range of about a chunk of keys after another."""
+    def _key_ranges(self) -> Iterator[tuple[int, int]]:
+        """The first and the last key of ranges that have about a chunk of keys each."""
         step = CHUNK_ROWS // _SAMPLES_PER_RANGE
         sample = np.sort(np.concatenate([r.sample(self._name, step) for r in self._readers]))
         cuts = sample[_SAMPLES_PER_RANGE::_SAMPLES_PER_RANGE].tolist()
-        for low, high in pairwise(sorted({0, *cuts, 2**64})):
-            yield [reader.between(self._name, low, high - 1) for reader in self._readers]
+        return ((low, high - 1) for low, high in pairwise(sorted({0, *cuts, 2**64})))
 
-    def _renumbered(self, new_numbers: list[Numbers]) -> Iterator[tuple[Keys, Numbers]]:
-        for found in self._key_ranges():
-            keys = np.concatenate([keys for keys, _ in found])
-            pairs = zip(new_numbers, found, strict=True)
-            numbers = np.concatenate([new.take(old) for new, (_, old) in pairs])
-            kept = numbers != _DROPPED
-            yield keys.compress(kept), numbers.compress(kept)
+    def _between(self, key_range: tuple[int, int]) -> list[tuple[Keys, Numbers]]:
+        return [reader.between(self._name, *key_range) for reader in self._readers]
+
+    def _renumbered(
+        self, new_numbers: list[Numbers], key_range: tuple[int, int]
+    ) -> tuple[Keys, Numbers]:
+        found = self._between(key_range)
+        keys = np.concatenate([keys for keys, _ in found])
+        pairs = zip(new_numbers, found, strict=True)
+        numbers = np.concatenate([new.take(old) for new, (_, old) in pairs])
+        kept = numbers != _DROPPED
+        return (keys, numbers) if kept.all() else (keys.compress(kept), numbers.compress(kept))
 
     def _redundant_records(self, reduce: Reducer | None) -> list[list[int]]:
         """For each part, its records that another part repeats or that `reduce` leaves out."""
         redundant: list[list[int]] = [[] for _ in self._readers]
-        for found in self._key_ranges():
+        for found in map(self._between, self._key_ranges()):
             shared = repeated(np.concatenate([keys[run_starts(keys)] for keys, _ in found]))
             for start in range(0, len(shared), _KEYS_REDUCED_AT_ONCE):
                 for copies in self._copies(shared[start : start + _KEYS_REDUCED_AT_ONCE]):

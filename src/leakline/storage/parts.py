@@ -71,6 +71,20 @@ class Section(Struct, omit_defaults=True):
     """Numbers that look-ups skip, and that the next merge leaves out."""
 
     @property
+    def key_count(self) -> int:
+        return sum(chunk.keys.size for chunk in self.chunks) // 8
+
+    @property
+    def size(self) -> int:
+        """The bytes of its arrays."""
+        return sum(extent.size for extent in self.extents)
+
+    @property
+    def extents(self) -> list[Extent]:
+        chunks = (extent for chunk in self.chunks for extent in (chunk.keys, chunk.numbers))
+        return [*filter(None, (*chunks, self.payload))]
+
+    @property
     def number_type(self) -> np.dtype[np.integer]:
         return np.dtype("<u8" if self.kind == "pairs" else "<u4")
 
@@ -136,8 +150,8 @@ class PartWriter:
             keys, order = sorted_with_order(keys)
             numbers = numbers.take(order)
         numbers = numbers.astype(section.number_type, copy=False)
-        cuts = np.unique(np.searchsorted(keys, keys[::CHUNK_ROWS])).tolist()
-        for start, end in pairwise([*cuts, len(keys)]):
+        cuts = np.searchsorted(keys, keys[::CHUNK_ROWS]).tolist()
+        for start, end in pairwise(sorted({*cuts, len(keys)})):
             extents = self._write(keys[start:end]), self._write(numbers[start:end])
             section.chunks.append(Chunk(int(keys[start]), *extents))
 
@@ -276,8 +290,7 @@ class PartReader:
     def verify(self) -> None:
         """Checks the arrays, which unlike the blocks are not authenticated when they are read."""
         for section in self.sections.values():
-            chunks = (extent for c in section.chunks for extent in (c.keys, c.numbers))
-            for extent in filter(None, (*chunks, section.payload)):
+            for extent in section.extents:
                 if zlib.crc32(self._array(extent, np.uint8).data) != extent.checksum:
                     raise DamagedPartError
                 release_pages(self.data)

@@ -24,6 +24,8 @@ class Store(Catalog):
         super().__init__(database, prefix)
         self.hash_key = hash_key or _hash_key(database)
         self.hasher = KeyHasher(self.hash_key)
+        self.in_memory: dict[str, Postings] = {}
+        """Indexes of a finished temporary store that were moved out of its parts."""
         self._minima: dict[str, _Minima] = {}
 
     def refresh(self) -> list[Part]:
@@ -69,6 +71,8 @@ class Store(Catalog):
 
     def postings(self, name: str, limit: int, fingerprints: Keys) -> Found:
         """The first `limit` principals of each fingerprint, over all parts."""
+        if index := self.in_memory.get(name):
+            return index.find(self.hasher.fingerprints(fingerprints))
         if not (parts := sorted(self.having(name), key=lambda part: part.contents.earliest)):
             return Postings.empty(limit).find(fingerprints)
         sought, positions = numbered(self.hasher.fingerprints(fingerprints))

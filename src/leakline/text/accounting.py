@@ -1,13 +1,13 @@
 """From matches to what crossed: adds what only the holdings and the settings can say."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
-from leakline.model.facts import Basis, Holding, Read
+from leakline.model.facts import Basis, Digest, Holding, Read, Text
 from leakline.model.findings import Evidence, Location, Slot
 from leakline.text import masking, score
 from leakline.text.lookups import TextLookups
@@ -52,12 +52,13 @@ class Account:
         self,
         rows: Sequence[Holding],
         reads: Sequence[Read],
+        texts: Mapping[Digest, Text],
         lookups: TextLookups,
         settings: Settings,
     ) -> None:
         self._lookups, self._settings = lookups, settings
         self._directory, self._clock = Directory(settings), Clock(settings.clock_tolerance)
-        self._matcher = matcher = Matcher(rows, reads, lookups, settings)
+        self._matcher = matcher = Matcher(rows, reads, texts, lookups, settings)
         self.meaning = matcher.meaning
         self.crossings = [*self._crossings()]
         self.suspects = [exposure.fact for exposure in matcher.suspects]

@@ -5,21 +5,22 @@ shown the same words. Until later facts are weighed, nothing here looks past a q
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from leakline.model.findings import Slot
 from leakline.text import postings, score
 from leakline.text.arrays import run_starts
 from leakline.text.boundaries import ANY_SEGMENT, VALUE
 from leakline.text.indexing import LIMITS
 from leakline.text.letters import Indices, Keys, Mask
 from leakline.text.lookups import TextLookups
-from leakline.text.postings import EVERYONE, Entries, Entry, Found, as_entries, listed, text_codes
-from leakline.text.queries import Query
+from leakline.text.postings import EVERYONE, Entries, Entry, Found, as_entries, listed
+from leakline.text.queries import Queries
 from leakline.text.segments import Columns
 from leakline.text.showings import Showings
 from leakline.text.times import NEVER, Clock
@@ -29,7 +30,7 @@ SHORTEST_OUTPUT = 6
 """Words in a segment of an answer or a result that is worth tracing back."""
 _WORDS_PER_VOTE = 6
 """A passage is a candidate with one matching pair for so many words of the shorter text."""
-_VOTES = {"read": 3, "prompt": 3, "history": 3, "typed": 3, "row": 3, "result": 4}
+_VOTES: dict[Slot, int] = {"read": 3, "prompt": 3, "history": 3, "typed": 3, "row": 3, "result": 4}
 _VOTES_ELSEWHERE = 6
 """By slot, the votes that are always enough, unless only a near copy of the whole would count."""
 _COMMON_AMONG = 4
@@ -59,17 +60,12 @@ class Candidates(Struct, kw_only=True):
 class CandidateBatch:
     """Some queries as columns, with what the indexes say of each key."""
 
-    def __init__(self, queries: Sequence[Query], lookups: TextLookups, clock: Clock) -> None:
+    def __init__(self, queries: Queries, lookups: TextLookups, clock: Clock) -> None:
         self.queries = queries
         self.clock = clock
-        self.columns = columns = Columns([query.text for query in queries])
-        self.who = np.array([query.who for query in queries], np.uint64)
-        self.authored = np.array([query.exposures[0].authored for query in queries], bool)
-        self.codes = text_codes([query.text.digest for query in queries])
-        self.slots = [query.exposures[0].slot for query in queries]
+        self.columns = columns = Columns(queries.texts)
+        self.who, self.authored, self.as_of = queries.who, queries.authored, queries.as_of
         self.lengths = np.diff(columns.bounds)
-        self.priors = np.array([score.PRIORS[slot] for slot in self.slots])
-        self.as_of = np.array([query.as_of for query in queries], np.int64)
         self.deadlines = clock.latest_of(self.as_of)
         self.population = lookups.population(self.deadlines)
         self.everyone = int(lookups.population(np.array([NEVER]))[0])
@@ -140,7 +136,7 @@ class CandidateBatch:
     def _past_answers(self) -> Mask:
         """A history that is one growing string repeats them all, and each was judged when new."""
         first, texts, segments = self.seen.at_rank(0), self.segment_texts, self.columns.segments
-        past = np.array([slot == "prompt" for slot in self.slots])[texts]
+        past = self.queries.in_slot("prompt")[texts]
         past &= (first["who"] == self.who[texts]) & (first["time"] < self.as_of[texts])
         past &= (first["source"] == postings.ANSWER) & (
             segments.end - segments.start >= SHORTEST_OUTPUT
@@ -171,7 +167,7 @@ class CandidateBatch:
         """By query, what a match loses for the JSON keys and values of one or two words."""
         starts, ends = self.columns.cut(VALUE)
         texts = self.columns.word_texts[starts[ends - starts <= 2]]
-        fields = np.bincount(texts, minlength=len(self.queries))
+        fields = np.bincount(texts, minlength=len(self.lengths))
         return np.asarray(score.PER_LOG_FIELDS * np.log(np.maximum(1, fields / score.FEW_FIELDS)))
 
     @cached_property
@@ -222,7 +218,9 @@ class CandidateBatch:
         population = np.maximum(self.population[texts], 1)
         rarity = score.PER_PAIR * (terms - 1) * np.log(population + score.UNSEEN_PRINCIPALS)
         is_record, is_whole = origin["source"] == postings.RECORD, origin["words"] == end - start
-        best = self.priors[texts] + score.PER_LOG_WORD * np.log(end - start)
+        best = self.queries.by_slot(score.PRIORS, 0)[texts] + score.PER_LOG_WORD * np.log(
+            end - start
+        )
         best += np.maximum(0, rarity - np.log(population))
         best += np.where(
             is_whole, score.WHOLE_ROW, -score.PART - score.PART_OF_A_RECORD * is_record
@@ -259,7 +257,7 @@ class CandidateBatch:
         # Sorted by origin, and then by place.
         packed = ranks.astype(np.int64) << 32 | voting.take(positions)
         packed.sort()
-        in_a_read = np.array([_VOTES.get(slot, _VOTES_ELSEWHERE) for slot in self.slots])
+        in_a_read = self.queries.by_slot(_VOTES, _VOTES_ELSEWHERE)
         is_listed = in_a_read < _VOTES_ELSEWHERE
         is_short = is_listed & (self.lengths < 2 * _WORDS_PER_VOTE)
         # Most votes stand alone, which only a short text can make do with.

@@ -1,7 +1,7 @@
 """The texts and holdings that matching refers to, fetched and unpacked many at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -31,10 +31,8 @@ class Portfolio(NamedTuple):
 class Library:
     """Texts are known by their codes. One is far cheaper to use if it was unpacked with others."""
 
-    def __init__(
-        self, texts: Mapping[int, Text], reads: Iterable[Read], lookups: TextLookups
-    ) -> None:
-        self._texts = dict(texts)
+    def __init__(self, reads: Iterable[Read], lookups: TextLookups) -> None:
+        self._texts: dict[int, Text] = {}
         self._lookups = lookups
         self._unpacked: dict[int, tuple[Columns, int]] = {}
         self._words: dict[int, Words] = {}
@@ -57,12 +55,13 @@ class Library:
         wanted = {*codes}.difference(self._unpacked)
         self._texts |= self._lookups.texts(wanted.difference(self._texts))
         if texts := [self._texts[code] for code in wanted if code in self._texts]:
-            self.add(Columns(texts))
+            self.add(Columns(texts), range(len(texts)))
 
-    def add(self, columns: Columns) -> None:
-        """Takes texts that are unpacked already."""
-        codes = text_codes([text.digest for text in columns.texts]).tolist()
-        self._unpacked |= {code: (columns, number) for number, code in enumerate(codes)}
+    def add(self, columns: Columns, numbers: Iterable[int]) -> None:
+        """Takes some texts that are unpacked already."""
+        for number in numbers:
+            code = text_code((text := columns.texts[number]).digest)
+            self._texts[code], self._unpacked[code] = text, (columns, number)
 
     def fetch_inputs(self, outputs: Iterable[Entry], exposures: Iterable[Exposure]) -> None:
         """Those behind some outputs, which must have been fetched, and some exposures."""
@@ -88,11 +87,14 @@ class Library:
 
     def _columns_of(self, code: int) -> tuple[Columns, int]:
         if code not in self._unpacked:
-            self.add(Columns([self._texts[code]]))
+            self.add(Columns([self._texts[code]]), [0])
         return self._unpacked[code]
 
     def shared_stems(self, stems: frozenset[int], texts: list[int]) -> frozenset[int]:
         """Those of the stems that any of these texts has."""
+        if missing := {*texts}.difference(self._texts):
+            self.fetch_texts(missing)
+        texts = [code for code in texts if code in self._texts]
         for code in {*texts}.difference(self._stems):
             columns, number = self._columns_of(code)
             self._stems[code] = frozenset(columns.stems[columns.terms_of(number)].tolist())
@@ -104,8 +106,7 @@ class Library:
         if request not in self._inputs:
             reads = self._traces.get(request, ())
             codes = text_codes([read.text or b"" for read in reads]).tolist()
-            given = zip(codes, map(served_at, reads), strict=True)
-            self._inputs[request] = [each for each in given if each[0] in self._texts]
+            self._inputs[request] = [*zip(codes, map(served_at, reads), strict=True)]
         own, by = text_code(exposure.text.digest), exposure.time
         return [code for code, time in self._inputs[request] if time <= by and code != own]
 

@@ -47,13 +47,13 @@ def lines(batch: CandidateBatch, priors: Mapping[Slot, float]) -> Iterator[tuple
     starts, ends = columns.cut(LINE | VALUE)
     texts, unknown = columns.word_texts[starts], batch.unknown_words(hindsight=False)
     around = np.diff(unknown[columns.bounds])[texts] - (unknown[ends] - unknown[starts])
-    needed = _LEAST - np.array([priors.get(slot, -math.inf) for slot in batch.slots])[texts]
+    needed = _LEAST - batch.queries.by_slot(priors, -math.inf)[texts]
     needed += score.PER_STRANGENESS * np.log1p(around / score.SENTENCE_WORDS)
     needed += AMONG_FIELDS * batch.among_fields[texts]
     needed[ends - starts > _LONGEST_LINE] = math.inf
     line_of, positions, places, rare = _rare_terms(batch, starts, needed)
     terms, entries, weights, familiar = _votes(batch, positions, places)
-    is_row = np.array([slot == "row" for slot in batch.slots])[texts]
+    is_row = batch.queries.in_slot("row")[texts]
     of_rows = np.flatnonzero(is_row[line_of][terms])
     retold = _retold(line_of[terms[of_rows]], entries.take(of_rows), weights[of_rows], len(starts))
     may_be_merged = is_row & (_OWNER * np.sqrt(retold / 2) >= needed)
@@ -109,7 +109,7 @@ def _votes(
     terms, rows, table = batch.vocabulary.users_of(positions)
     queries = batch.columns.word_texts[places]
     earlier = table["time"].take(rows) <= batch.deadlines[queries][terms]
-    earlier &= table["text"].take(rows) != batch.codes[queries][terms]
+    earlier &= table["text"].take(rows) != batch.queries.codes[queries][terms]
     terms, entries = terms[earlier], table.take(rows[earlier])
     query = queries[terms]
     is_readers = (entries["who"] == batch.who[query]) & (entries["time"] <= batch.as_of[query])

@@ -1,15 +1,16 @@
 """Accounts for the text of some rows and reads, and returns what is left unexplained."""
 
 import math
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress, count, pairwise, starmap
+from operator import attrgetter
 
 import numpy as np
 from msgspec import Struct
 
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
-from leakline.model.facts import Holding, Read
+from leakline.model.facts import Digest, Holding, Read, Text
 from leakline.processes import forked_map, usable_processes
 from leakline.text import pieces, postings, score
 from leakline.text.arrays import run_starts
@@ -22,8 +23,8 @@ from leakline.text.fingerprints import WORD
 from leakline.text.library import Library
 from leakline.text.lookups import TextLookups
 from leakline.text.meaning import Meaning
-from leakline.text.postings import Entry, text_code, text_codes
-from leakline.text.queries import Exposure, Query, read_queries, row_queries
+from leakline.text.postings import Entry, text_code
+from leakline.text.queries import Exposure, Queries, read_queries, row_queries
 from leakline.text.score import Match
 from leakline.text.times import Clock
 from leakline.text.weighing import Weigher
@@ -39,6 +40,8 @@ class _Matched(Struct):
     matches: list[Match] = []
     suspects: list[Exposure] = []
     pieces: "list[pieces.Piece]" = []
+    scraps: list[Exposure] = []
+    """Those that may hold a part of an identifier."""
 
 
 class Matcher:
@@ -46,20 +49,17 @@ class Matcher:
         self,
         rows: Sequence[Holding],
         reads: Sequence[Read],
+        texts: Mapping[Digest, Text],
         lookups: TextLookups,
         settings: Settings,
     ) -> None:
         self._lookups, self._settings = lookups, settings
         self._clock = Clock(settings.clock_tolerance)
         self.meaning = Meaning(embedder(settings.semantic_model)) if settings.semantic else None
-        digests = {*(row.text for row in rows), *(read.text for read in reads)}
-        found = lookups.texts(text_codes([*filter(None, digests)]).tolist())
-        texts = {text.digest: text for text in found.values()}
-        self.library = Library(found, reads, lookups)
-        queries = [*row_queries(rows, texts), *read_queries(reads, texts, lookups, self._clock)]
+        self.library = Library(reads, lookups)
+        queries = [row_queries(rows, texts), read_queries(reads, texts, lookups, self._clock)]
         matched, directory = self._match_all(queries), Directory(settings)
-        short = (query for query in queries if query.text.edges)
-        scraps = [each for query in short for each in query.exposures if may_hold_a_cut(each)]
+        scraps = matched.scraps
         matches = [
             *matched.matches,
             *cut_matches(scraps, lookups, directory),
@@ -86,39 +86,36 @@ class Matcher:
             match.start, match.end
         )
 
-    def _match_all(self, queries: list[Query]) -> _Matched:
-        batches, processes = [*_batches(queries, _BATCH_WORDS)], 1
+    def _match_all(self, queries: list[Queries]) -> _Matched:
+        batches, processes = [b for each in queries for b in _batches(each, _BATCH_WORDS)], 1
         # The embedding model has threads of its own, which a fork would break.
-        if len(batches) > 1 and self._lookups.survives_fork and not self.meaning:
+        if len(batches) > len(queries) and self._lookups.survives_fork and not self.meaning:
             processes = usable_processes(self._settings.workers)
         if processes > 1:
-            batches = [*_batches(queries, _SHARED_BATCH_WORDS)]
+            batches = [b for each in queries for b in _batches(each, _SHARED_BATCH_WORDS)]
         total = _Matched()
         for more in forked_map(lambda n: self._match(batches[n]), range(len(batches)), processes):
             total.matches += more.matches
             total.suspects += more.suspects
             total.pieces += more.pieces
+            total.scraps += more.scraps
         return total
 
-    def _match(self, queries: list[Query]) -> _Matched:
+    def _match(self, queries: Queries) -> _Matched:
         batch, matched = CandidateBatch(queries, self._lookups, self._clock), _Matched()
         weigher = Weigher(batch, self.library, self._lookups, self.meaning)
         # What is nothing for a reader who holds nothing is nothing for a system prompt's many.
-        popular = [query for query in weigher.queries if len(batch.queries[query].exposures) > 2]
+        shown = weigher.exposures
+        popular = [query for query, exposures in shown.items() if len(exposures) > 2]
         strangers = weigher.weigh(
-            [(query, _before_a_stranger(batch.queries[query])) for query in popular]
+            [(q, _before_a_stranger(shown[q][0], queries.as_of.item(q))) for q in popular]
         )
         idle = {
             query
             for query, outcome in zip(popular, strangers, strict=True)
             if not outcome.is_suspect
         }
-        exposures = [
-            (q, each)
-            for q in weigher.queries
-            if q not in idle
-            for each in batch.queries[q].exposures
-        ]
+        exposures = [(q, each) for q in shown if q not in idle for each in shown[q]]
         outcomes = weigher.weigh(exposures)
         self.library.fetch(
             e for each in outcomes for m in each.matches for e in (m.origin, *m.holders)
@@ -130,6 +127,8 @@ class Matcher:
                 [m for m in outcome.matches if self.library.has(m.origin)]
             )
         self.library.release()
+        for query in compress(count(), map(attrgetter("edges"), queries.texts)):
+            matched.scraps += filter(may_hold_a_cut, shown.get(query) or queries.exposures(query))
         return matched
 
     def _strongest(self, matches: list[Match]) -> list[Match]:
@@ -145,10 +144,9 @@ class Matcher:
         return [match for *_, match in kept]
 
 
-def _before_a_stranger(query: Query) -> Exposure:
-    first = query.exposures[0]
+def _before_a_stranger(first: Exposure, time: int) -> Exposure:
     fact = Read(first.fact.source, None, text=first.fact.text, cached=True)
-    return Exposure(fact, query.text, postings.NOBODY, first.slot, query.as_of, first.authored)
+    return Exposure(fact, first.text, postings.NOBODY, first.slot, time, first.authored)
 
 
 def _quoted_by(output: Match, matches: list[Match]) -> Entry | None:
@@ -167,7 +165,7 @@ def _strongest_first(match: Match) -> tuple[bool, bool, float, int, int, int]:
     return is_weak, not is_verbatim, -chance, match.origin.time, match.origin.origin, match.start
 
 
-def _batches(queries: list[Query], words: int) -> Iterator[list[Query]]:
-    sizes = np.array([len(query.text.words) for query in queries]) // WORD.itemsize
+def _batches(queries: Queries, words: int) -> Iterator[Queries]:
+    sizes = np.array([len(text.words) for text in queries.texts], np.intp) // WORD.itemsize
     starts = np.flatnonzero(run_starts((sizes.cumsum() - sizes) // words)).tolist()
-    return (queries[start:end] for start, end in pairwise([*starts, len(queries)]))
+    return starmap(queries.between, pairwise([*starts, len(sizes)]))

@@ -1,19 +1,29 @@
 """The texts that need accounting for: those before a principal who is not known to hold them."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import compress
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from operator import attrgetter, eq
+from typing import get_args
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from leakline.model.facts import Digest, Holding, Read, Text
 from leakline.model.findings import Slot
 from leakline.text import postings
+from leakline.text.arrays import numbered, run_starts
 from leakline.text.first_entries import has_several_lines
 from leakline.text.indexing import own_keys
+from leakline.text.letters import Indices, Keys, Mask
 from leakline.text.lookups import TextLookups
 from leakline.text.postings import NOBODY, principal_code, text_codes
+from leakline.text.segments import mixed
 from leakline.text.times import Clock, held_since, served_at
+
+SLOTS: tuple[Slot, ...] = get_args(Slot)
+"""In columns, a slot is its number in this list."""
+_SLOT_NUMBERS = {slot: number for number, slot in enumerate(SLOTS)}
 
 
 class Exposure(Struct, frozen=True, gc=False, eq=False):
@@ -28,26 +38,86 @@ class Exposure(Struct, frozen=True, gc=False, eq=False):
     """It is presented as the principal's own: their row, their input or a record naming them."""
 
 
-class Query(Struct, gc=False):
-    """A text to look up as things stood at one time, for all the exposures that this serves."""
+class Exposures(Struct, frozen=True):
+    """What differs among the exposures of a query, as columns."""
 
-    text: Text
-    as_of: int
-    who: int
+    facts: Sequence[Read | Holding]
+    who: Keys
+    time: NDArray[np.int64]
+
+
+class Queries(Struct, frozen=True):
+    """Texts to look up, each as things stood at one time, for all the exposures that this serves.
+
+    They are columns, since few of them will have a candidate.
+    """
+
+    texts: list[Text]
+    codes: Keys
+    as_of: NDArray[np.int64]
+    who: Keys
     """The reader, or NOBODY if there are several."""
-    exposures: list[Exposure]
+    slots: Indices
+    authored: Mask
+    bounds: Indices
+    """Where each query's rows begin in `shown`, and where the last one's end."""
+    shown: Exposures
+
+    def between(self, start: int, end: int) -> "Queries":
+        some = slice(start, end)
+        return Queries(
+            self.texts[some],
+            self.codes[some],
+            self.as_of[some],
+            self.who[some],
+            self.slots[some],
+            self.authored[some],
+            self.bounds[start : end + 1],
+            self.shown,
+        )
+
+    def exposures(self, query: int) -> list[Exposure]:
+        rows, shown = slice(*self.bounds[query : query + 2].tolist()), self.shown
+        text, slot, authored = (
+            self.texts[query],
+            SLOTS[self.slots[query]],
+            self.authored.item(query),
+        )
+        each = zip(
+            shown.facts[rows], shown.who[rows].tolist(), shown.time[rows].tolist(), strict=True
+        )
+        return [Exposure(fact, text, who, slot, time, authored) for fact, who, time in each]
+
+    def in_slot(self, slot: Slot) -> Mask:
+        return np.asarray(self.slots == _SLOT_NUMBERS[slot])
+
+    def by_slot(self, values: Mapping[Slot, float], default: float) -> NDArray[np.float64]:
+        """For each query, the value of its slot."""
+        return np.array([values.get(slot, default) for slot in SLOTS], np.float64)[self.slots]
 
 
-def row_queries(rows: Iterable[Holding], texts: Mapping[Digest, Text]) -> Iterator[Query]:
-    for row in rows:
-        if row.text and (text := texts.get(row.text)):
-            who, time = principal_code(row.principal) if row.principal else NOBODY, held_since(row)
-            yield Query(text, time, who, [Exposure(row, text, who, "row", time, True)])
+def row_queries(rows: Sequence[Holding], texts: Mapping[Digest, Text]) -> Queries:
+    rows = [row for row in rows if row.text in texts]
+    digests = [*map(attrgetter("text"), rows)]
+    who = np.array(
+        [principal_code(r.principal) if r.principal else NOBODY for r in rows], np.uint64
+    )
+    times = np.fromiter(map(held_since, rows), np.int64, len(rows))
+    return Queries(
+        [*map(texts.__getitem__, digests)],
+        text_codes(digests),
+        times,
+        who,
+        np.full(len(rows), _SLOT_NUMBERS["row"]),
+        np.ones(len(rows), bool),
+        np.arange(len(rows) + 1),
+        Exposures(rows, who, times),
+    )
 
 
 def read_queries(
-    reads: Iterable[Read], texts: Mapping[Digest, Text], lookups: TextLookups, clock: Clock
-) -> list[Query]:
+    reads: Sequence[Read], texts: Mapping[Digest, Text], lookups: TextLookups, clock: Clock
+) -> Queries:
     """A text that two principals have been shown is looked up once, as of the second showing.
 
     Whoever comes to hold it after that cannot be its origin, so later showings add nothing.
@@ -55,42 +125,57 @@ def read_queries(
     shown = [
         read
         for read in reads
-        if read.principal and read.text and read.text in texts
+        if read.principal and read.text in texts
         if read.slot != "typed" or has_several_lines(texts[read.text])
     ]
-    codes = text_codes([read.text or b"" for read in shown])
-    who = np.array([principal_code(read.principal) for read in shown], np.uint64)
-    times = np.array([*map(served_at, shown)], np.int64)
+    digests, principals = [*map(attrgetter("text"), shown)], [*map(attrgetter("principal"), shown)]
+    codes, who = text_codes(digests), np.fromiter(map(principal_code, principals), np.uint64)
+    times = np.fromiter(map(served_at, shown), np.int64)
+    slots = np.fromiter(map(_SLOT_NUMBERS.__getitem__, map(attrgetter("slot"), shown)), np.intp)
     # That a record names its reader is only the word of the path that served it.
-    authored = np.array([r.slot == "typed" or r.named_owner == r.principal for r in shown], bool)
-    is_past = np.array([read.slot == "past_output" for read in shown], bool)
+    authored = np.fromiter(map(eq, map(attrgetter("named_owner"), shown), principals), bool)
+    authored |= slots == _SLOT_NUMBERS["typed"]
 
-    keys = own_keys(codes, who)
-    own = lookups.find("own", keys).at_rank(0)
+    own = lookups.find("own", own_keys(codes, who)).at_rank(0)
     is_typed = own["source"] == postings.TYPED
     held = own["time"] <= np.where(is_typed, clock.latest_of(times), times)
-    seen = lookups.find("seen", codes)
-    first, second = seen.at_rank(0), seen.at_rank(1)
-    # An earlier output in a history was judged where the reader first got it.
-    past = np.flatnonzero(is_past)
-    positions, entries = seen[past].every()
-    past = past[positions]
-    # So was an input that the reader gave before, such as the older part of a transcript.
+    # An input that the reader gave before, such as the older part of a transcript, was judged then.
     is_repeat = (own["source"] == postings.FILLED) & (own["time"] < times)
     unexplained = ~np.where(authored, held & is_typed | is_repeat, held)
+    # So was an earlier output in a history, where the reader first got it.
+    seen = lookups.find("seen", codes)
+    past = np.flatnonzero(slots == _SLOT_NUMBERS["past_output"])
+    positions, entries = seen[past].every()
+    past = past[positions]
     unexplained[past[(entries["who"] == who[past]) & (entries["time"] < times[past])]] = False
-    as_of = np.minimum(times, np.where(first["who"] == who, first["time"], second["time"]))
 
-    queries: dict[tuple[int, int, int, Slot], Query] = {}
-    columns = (each[unexplained].tolist() for each in (codes, who, times, authored, as_of))
-    for read, code, reader, time, is_own, when in zip(
-        compress(shown, unexplained.tolist()), *columns, strict=True
-    ):
-        text, when = texts[read.text or b""], time if is_own else when
-        exposure = Exposure(read, text, reader, read.slot, time, is_own)
-        if query := queries.get(key := (code, when, reader * is_own, read.slot)):
-            query.exposures.append(exposure)
-            query.who = reader if reader == query.who else NOBODY
-        else:
-            queries[key] = Query(text, when, reader, [exposure])
-    return [*queries.values()]
+    rows = np.flatnonzero(unexplained)
+    codes, who, times, slots, authored = (c[rows] for c in (codes, who, times, slots, authored))
+    first, second = seen[rows].at_rank(0), seen[rows].time_at_rank(1)
+    as_of = np.minimum(times, np.where(first["who"] == who, first["time"], second))
+    as_of = np.where(authored, times, as_of)
+    order, bounds = _grouped(codes, as_of.view(np.uint64), who * authored, slots.view(np.uint64))
+    leads, readers = order[bounds[:-1]], who[order]
+    is_one_reader = np.minimum.reduceat(readers, bounds[:-1]) == np.maximum.reduceat(
+        readers, bounds[:-1]
+    )
+    return Queries(
+        [texts[digests[row]] for row in rows[leads].tolist()],
+        codes[leads],
+        as_of[leads],
+        np.where(is_one_reader, who[leads], np.uint64(NOBODY)),
+        slots[leads],
+        authored[leads],
+        bounds,
+        Exposures([*map(shown.__getitem__, rows[order].tolist())], readers, times[order]),
+    )
+
+
+def _grouped(*columns: Keys) -> tuple[Indices, Indices]:
+    """An order that puts equal rows together, each where the first of them was. And where each
+    group begins in that order, and the last one ends."""
+    _, groups = numbered(reduce(lambda keys, column: mixed(keys) + column, columns))
+    firsts = np.full(len(groups), len(groups))
+    np.minimum.at(firsts, groups, np.arange(len(groups)))
+    order = np.argsort(firsts[groups], kind="stable")
+    return order, np.append(np.flatnonzero(run_starts(groups[order])), len(order))

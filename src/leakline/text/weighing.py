@@ -56,11 +56,13 @@ class Weigher:
         for query, line in lines(batch, PRIORS_WITH_MEANING if meaning else PRIORS):
             self._lines[query].append(line)
         self.queries = sorted({*candidates, *self._lines})
-        library.add(batch.columns)
+        self.exposures = {query: batch.queries.exposures(query) for query in self.queries}
+        """Those of each query that has a candidate."""
+        library.add(batch.columns, self.queries)
         library.fetch(entry for found in candidates.values() for entry in found.origins(batch))
         library.fetch_inputs(
             (entry for found in candidates.values() for entry, _ in found.outputs),
-            (batch.queries[query].exposures[0] for query in self.queries),
+            (exposures[0] for exposures in self.exposures.values()),
         )
         numbers = [number for found in candidates.values() for number in found.identifiers]
         families = set(batch.columns.identifiers["family"][numbers].tolist())
