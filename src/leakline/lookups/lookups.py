@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from leakline.text.indexing import IndexName, TextIndexes
     from leakline.text.letters import Keys
     from leakline.text.postings import Found
+    from leakline.text.reads import ReadColumns
 
 
 class Lookups(ABC):
@@ -58,6 +59,12 @@ class Lookups(ABC):
     @cached_property
     def items(self) -> Items:
         return Items(self.table(ITEMS))
+
+    def read_columns(self, facts: Facts) -> "ReadColumns":
+        """The reads that are being judged, in the form that indexing them may have made already."""
+        from leakline.text.reads import ReadColumns  # a run without content needs no NumPy
+
+        return ReadColumns(facts.reads, facts.texts)
 
     def first_use(self, session_id: str) -> SessionUse | None:
         """The use that makes a session someone's."""
@@ -116,10 +123,16 @@ class MemoryLookups(Lookups):
 
     @cached_property
     def text_indexes(self) -> "TextIndexes":
-        from leakline.text.indexing import index_texts  # a run without content needs no NumPy
+        from leakline.text.indexing import index_texts
 
-        facts = self.facts
-        return index_texts(facts.holdings, facts.reads, facts.texts, self._directory)
+        return index_texts(self.facts.holdings, self._own_reads, self._directory)
+
+    def read_columns(self, facts: Facts) -> "ReadColumns":
+        return self._own_reads if facts is self.facts else super().read_columns(facts)
+
+    @cached_property
+    def _own_reads(self) -> "ReadColumns":
+        return super().read_columns(self.facts)
 
     @cached_property
     def _texts_by_code(self) -> dict[int, Text]:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
 
+from msgspec import structs
+
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
 from leakline.lookups.labels import rows_among
@@ -48,7 +50,9 @@ class Comparison:
     @cached_property
     def _account(self) -> Account:
         facts, exact = self._facts, self._exact
-        reads = [read for read in facts.reads if read not in exact] if exact else facts.reads
-        return Account(
-            rows_among(facts.holdings), reads, facts.texts, self._lookups, self._settings
-        )
+        if exact:
+            facts = structs.replace(
+                facts, reads=[read for read in facts.reads if read not in exact]
+            )
+        reads = self._lookups.read_columns(facts)
+        return Account(rows_among(facts.holdings), reads, self._lookups, self._settings)

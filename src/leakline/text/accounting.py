@@ -1,18 +1,19 @@
 """From matches to what crossed: adds what only the holdings and the settings can say."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
-from leakline.model.facts import Basis, Digest, Holding, Read, Text
+from leakline.model.facts import Basis, Holding, Read
 from leakline.model.findings import Evidence, Location, Slot
 from leakline.text import masking, score
 from leakline.text.lookups import TextLookups
 from leakline.text.matching import Matcher
 from leakline.text.postings import text_code
+from leakline.text.reads import ReadColumns
 from leakline.text.score import Match, Odds
 from leakline.text.segments import stopword
 from leakline.text.times import Clock, held_since
@@ -46,19 +47,18 @@ class Crossing(Struct, frozen=True):
 
 
 class Account:
-    """What is unexplained in some rows and reads. Reads must come as whole traces."""
+    """What is unexplained in some rows and reads."""
 
     def __init__(
         self,
         rows: Sequence[Holding],
-        reads: Sequence[Read],
-        texts: Mapping[Digest, Text],
+        reads: ReadColumns,
         lookups: TextLookups,
         settings: Settings,
     ) -> None:
         self._lookups, self._settings = lookups, settings
         self._directory, self._clock = Directory(settings), Clock(settings.clock_tolerance)
-        self._matcher = matcher = Matcher(rows, reads, texts, lookups, settings)
+        self._matcher = matcher = Matcher(rows, reads, lookups, settings)
         self.meaning = matcher.meaning
         self.crossings = [*self._crossings()]
         self.suspects = [exposure.fact for exposure in matcher.suspects]

@@ -16,10 +16,10 @@ from leakline.model.findings import Slot
 from leakline.text import postings, score
 from leakline.text.arrays import run_starts
 from leakline.text.boundaries import ANY_SEGMENT, VALUE
-from leakline.text.indexing import LIMITS
+from leakline.text.indexing import LIMITS, own_keys
 from leakline.text.letters import Indices, Keys, Mask
 from leakline.text.lookups import TextLookups
-from leakline.text.postings import EVERYONE, Entries, Entry, Found, as_entries, listed
+from leakline.text.postings import EVERYONE, Entries, Entry, Found, as_entries, joined, listed
 from leakline.text.queries import Queries
 from leakline.text.segments import Columns
 from leakline.text.showings import Showings
@@ -47,14 +47,6 @@ class Candidates(Struct, kw_only=True):
     identifiers: list[int] = []
     passages: list[tuple[Entry, int, int]] = []
     """An origin, and the words between which its pairs stand."""
-    outputs: list[tuple[Entry, int]] = []
-    """An output or a message in a history that another had first, and the segment."""
-
-    def origins(self, batch: "CandidateBatch") -> Iterator[Entry]:
-        yield from (batch.held.of(segment)[0] for segment in self.segments)
-        yield from (batch.held_identifiers.of(number)[0] for number in self.identifiers)
-        yield from (entry for entry, _, _ in self.passages)
-        yield from (entry for entry, _ in self.outputs)
 
 
 class CandidateBatch:
@@ -63,6 +55,7 @@ class CandidateBatch:
     def __init__(self, queries: Queries, lookups: TextLookups, clock: Clock) -> None:
         self.queries = queries
         self.clock = clock
+        self._lookups = lookups
         self.columns = columns = Columns(queries.texts)
         self.who, self.authored, self.as_of = queries.who, queries.authored, queries.as_of
         self.lengths = np.diff(columns.bounds)
@@ -83,25 +76,28 @@ class CandidateBatch:
         self.sentences = self._sentences()
         """For each word, the segment that is its sentence, or -1 if that is a single word."""
 
-    def candidates(self) -> dict[int, Candidates]:
-        """By the number of each query that has any."""
+    def candidates(self) -> tuple[dict[int, Candidates], set[Entry]]:
+        """By the number of each query that has any. And all their origins."""
         found = defaultdict[int, Candidates](Candidates)
-        texts = self.columns.identifier_texts
         foreign = self._foreign(self.held, self.seen, self.segment_texts)
-        for segment in self._promising(np.flatnonzero(foreign)).tolist():
-            found[int(self.segment_texts[segment])].segments.append(segment)
+        segments = self._promising(np.flatnonzero(foreign))
+        for segment in segments.tolist():
+            found[self.segment_texts.item(segment)].segments.append(segment)
+        texts = self.columns.identifier_texts
         foreign = self._foreign(self.held_identifiers, self.seen_identifiers, texts)
-        for number in np.flatnonzero(foreign).tolist():
-            found[int(texts[number])].identifiers.append(number)
+        identifiers = self._not_the_readers(np.flatnonzero(foreign))
+        for number in identifiers.tolist():
+            found[texts.item(number)].identifiers.append(number)
+        firsts = self.held[segments].at_rank(0), self.held_identifiers[identifiers].at_rank(0)
+        origins = {*listed(joined(firsts))}
         for query, passage in self._passages():
             found[query].passages.append(passage)
-        for segment, entry in self._outputs():
-            found[int(self.segment_texts[segment])].outputs.append((entry, segment))
-        return found
+            origins.add(passage[0])
+        return found, origins
 
     def may_be_origin(self, entries: Entries, words: Indices) -> Mask:
         """Whether each entry may be the origin of the word beside it."""
-        possible = self._precedes(entries, self.columns.word_texts[words])
+        possible = self.precedes(entries, self.columns.word_texts[words])
         shown = np.flatnonzero(possible & (self._showings.first[self.sentences[words]] < NEVER))
         showings = self._showings[self.sentences[words[shown]]]
         possible[shown] = ~showings.precede(entries.take(shown))
@@ -182,7 +178,7 @@ class CandidateBatch:
         numbers = np.searchsorted(order, sought)
         return np.repeat(np.where(end - start > 1, numbers, -1), end - start)
 
-    def _precedes(self, entries: Entries, texts: Indices) -> Mask:
+    def precedes(self, entries: Entries, texts: Indices) -> Mask:
         """Of two rows with one time, the longer counts as the earlier, as in the indexes."""
         latest = np.where(self.authored, self.as_of, self.deadlines)[texts]
         who, time = entries["who"].copy(), entries["time"].copy()
@@ -203,7 +199,7 @@ class CandidateBatch:
         common = held.time_at_rank(score.MANY - 1) <= self.deadlines[texts]
         common &= held.at_rank(1)["source"] > postings.STORED
         is_public = Showings.of(seen[known], self.clock).precede(first)
-        foreign[known] = self._precedes(first, texts) & ~common & ~is_public
+        foreign[known] = self.precedes(first, texts) & ~common & ~is_public
         return foreign
 
     def _promising(self, numbers: Indices) -> Indices:
@@ -227,6 +223,19 @@ class CandidateBatch:
         )
         alike = is_record & ~is_whole & self.authored[texts]
         return numbers.compress((best >= score.NOTE) & (end - start > 1) & ~alike)
+
+    def _not_the_readers(self, identifiers: Indices) -> Indices:
+        """Leaves out those that a query's one reader surely holds (see `Context.explains`)."""
+        texts, keys = self.columns.identifier_texts[identifiers], self.columns.identifiers["key"]
+        own = self._lookups.find("own", own_keys(keys[identifiers], self.who[texts])).at_rank(0)
+        is_another_record = (own["source"] == postings.RECORD) & (
+            own["text"] != self.queries.codes[texts]
+        )
+        is_held = np.where(
+            self.authored[texts], is_another_record, own["source"] >= postings.STORED
+        )
+        is_held |= own["source"] == postings.TYPED
+        return identifiers[~(is_held & (own["time"] <= self.queries.first_times()[texts]))]
 
     def unknown_words(self, *, hindsight: bool) -> Indices:
         """Before each word, how many are in sentences that few have held or been shown."""
@@ -288,20 +297,6 @@ class CandidateBatch:
                 strict=True,
             )
         )
-
-    def _outputs(self) -> Iterator[tuple[int, Entry]]:
-        """Clocks may have put the true owner second, so any within the tolerance is a candidate."""
-        segments = self.columns.segments
-        long = (segments.end - segments.start >= SHORTEST_OUTPUT) & (self.seen.count > 1)
-        shared = np.flatnonzero(long & ~self.authored[self.segment_texts])
-        positions, entries = self.seen[shared].every()
-        first = self.seen[shared].time_at_rank(0)[positions]
-        numbers = shared[positions]
-        valid = self._precedes(entries, self.segment_texts[numbers])
-        valid &= entries["time"] <= self.clock.latest_of(first)
-        valid &= entries["source"] != postings.SERVED
-        valid &= self.held[numbers].time_at_rank(0) > entries["time"]
-        return zip(numbers[valid].tolist(), listed(entries.compress(valid)), strict=True)
 
 
 def common_from(population: int) -> int:

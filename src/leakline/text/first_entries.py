@@ -1,16 +1,17 @@
 """When each principal first had each text, and how they came by it."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
-from itertools import compress, count, repeat
+from itertools import compress
 from operator import attrgetter
 
 import numpy as np
 from msgspec import Struct, structs
+from numpy.typing import NDArray
 
 from leakline.config.directory import Directory
-from leakline.model.facts import Basis, Digest, Holding, Read, Text
+from leakline.model.facts import Basis, Holding, Read, Text
 from leakline.text import postings
 from leakline.text.arrays import run_numbers, run_starts, sorted_with_order
 from leakline.text.boundaries import LINE, VALUE
@@ -24,9 +25,9 @@ from leakline.text.postings import (
     joined,
     origin_codes,
     principal_code,
-    text_codes,
 )
-from leakline.text.times import held_since, listed_since, served_at
+from leakline.text.reads import SLOTS, ReadColumns
+from leakline.text.times import held_since, listed_since
 
 _MOST_INPUTS = 32
 _LINE_MARK = re.compile(b"[%s]" % re.escape(bytes(m for m in range(256) if m & (LINE | VALUE))))
@@ -47,9 +48,9 @@ _PRESUMED: dict[str, Basis] = {
     "history": "recalled",
 }
 """By slot, the reads that may be their reader's own. That is decided when another is shown one."""
-_SLOT_SOURCES = {slot: _SOURCES[basis] for slot, basis in _PRESUMED.items()} | {
-    "typed": postings.TYPED
-}
+_SLOT_SOURCES = np.array(
+    [_SOURCES[_PRESUMED[slot]] if slot in _PRESUMED else postings.SERVED for slot in SLOTS]
+)
 
 
 class TextEntries(Struct, frozen=True):
@@ -62,83 +63,64 @@ class TextEntries(Struct, frozen=True):
 
 
 class FirstEntries:
-    """Reads come as whole traces, in order. Facts whose text is not in `texts` are left out."""
+    """Holdings whose text is not among those of `reads` are left out."""
 
     def __init__(
-        self,
-        holdings: Sequence[Holding],
-        reads: Sequence[Read],
-        texts: Mapping[Digest, Text],
-        directory: Directory,
+        self, holdings: Sequence[Holding], reads: ReadColumns, directory: Directory
     ) -> None:
-        self.texts = [*texts.values()]
+        self._texts = reads.texts
         self.origins: dict[int, Holding] = {}
         """By origin code, each principal's earliest holding of a text (see `earliest`)."""
         self._directory = directory
-        self._numbers: dict[Digest | None, int] = dict(zip(texts, count()))
-        self._codes = text_codes(texts)
-        self._words = np.array([len(text.words) for text in self.texts], np.intp) // WORD.itemsize
+        sizes = np.array([len(text.words) for text in self._texts.listed], np.intp)
+        self._words = sizes // WORD.itemsize
         self.held, unowned = self._of_holdings(holdings)
         self.seen = self._of_reads(reads, unowned)
 
     def _of_holdings(self, holdings: Sequence[Holding]) -> tuple[TextEntries, TextEntries]:
         """The first entries of those that have an owner, and the entries of the rest."""
-        numbers = self._text_numbers(holdings)
-        holdings = [*compress(holdings, (numbers >= 0).tolist())]
+        holdings, numbers = self._texts.of(holdings)
         holders = map(
             cache(partial(_holder_code, self._directory)),
             map(attrgetter("scope"), holdings),
             map(attrgetter("principal"), holdings),
         )
         sources = [_SOURCES[holding.basis] for holding in holdings]
-        every = self._entries(numbers[numbers >= 0], holders, map(held_since, holdings), sources)
+        times = np.fromiter(map(held_since, holdings), np.int64)
+        every = self._entries(numbers, np.fromiter(holders, np.uint64), times, np.array(sources))
         source, is_owned = every.entries["source"], every.entries["who"] != NOBODY
         typed = np.flatnonzero(source == postings.TYPED)
-        is_filled = [has_several_lines(self.texts[n]) for n in every.texts[typed].tolist()]
+        is_filled = [has_several_lines(self._texts.listed[n]) for n in every.texts[typed].tolist()]
         source[typed[np.array(is_filled, bool)]] = postings.FILLED
         source[~is_owned] = postings.SERVED  # a row without an owner is in circulation
         owned = every[np.flatnonzero(is_owned)]
         self._add_origins(owned.entries, [*compress(holdings, is_owned.tolist())])
         return owned[_firsts(owned.entries)[0]], every[np.flatnonzero(~is_owned)]
 
-    def _of_reads(self, reads: Sequence[Read], unowned: TextEntries) -> TextEntries:
-        reads = [read for read in reads if read.principal is not None]
-        numbers = self._text_numbers(reads)
-        reads = [*compress(reads, (numbers >= 0).tolist())]
-        principals = [*map(attrgetter("principal"), reads)]
-        sources = map(_SLOT_SOURCES.get, map(attrgetter("slot"), reads), repeat(postings.SERVED))
-        every = self._entries(
-            numbers[numbers >= 0], map(principal_code, principals), map(served_at, reads), sources
-        )
-        source = every.entries["source"]
-        inputs = _Inputs(reads, every.entries)
-        shown = np.flatnonzero(source != postings.TYPED)
-        services = map(principal_code, filter(self._directory.is_service, {*principals}))
-        source[np.isin(every.entries["who"], np.fromiter(services, np.uint64))] = postings.SERVED
-        source[np.array([bool(r.named_owner or r.item_id) for r in reads], bool)] = postings.SERVED
-
+    def _of_reads(self, reads: ReadColumns, unowned: TextEntries) -> TextEntries:
+        source, is_service = _SLOT_SOURCES[reads.slots], self._directory.is_service
+        services = [code for name, code in reads.principals.items() if is_service(name)]
+        source[np.isin(reads.who, np.array(services, np.uint64))] = postings.SERVED
+        source[reads.labelled] = postings.SERVED
+        every = self._entries(reads.text_numbers, reads.who, reads.times, source)
+        shown = np.flatnonzero(~reads.in_slot("typed"))
         seen = TextEntries(
             joined([every.entries.take(shown), unowned.entries]),
             np.append(every.texts.take(shown), unowned.texts),
         )
         firsts, is_first = _firsts(seen.entries)
         presumed = shown[is_first[: len(shown)] & (source[shown] != postings.SERVED)]
-        holdings = map(_presumed, map(reads.__getitem__, presumed.tolist()), inputs.of(presumed))
+        inputs = reads.requests.last_inputs(presumed, _MOST_INPUTS)
+        holdings = map(_presumed, map(reads.reads.__getitem__, presumed.tolist()), inputs)
         self._add_origins(every.entries.take(presumed), [*holdings])
         return seen[firsts]
 
-    def _text_numbers(self, facts: Sequence[Holding | Read]) -> Indices:
-        """-1 for a text that is not at hand."""
-        numbers = map(self._numbers.get, map(attrgetter("text"), facts), repeat(-1))
-        return np.fromiter(numbers, np.intp, len(facts))
-
     def _entries(
-        self, texts: Indices, who: Iterable[int], times: Iterable[int], sources: Iterable[int]
+        self, texts: Indices, who: Keys, times: NDArray[np.int64], sources: Indices
     ) -> TextEntries:
         entries = np.zeros(len(texts), ENTRY)
-        entries["text"], entries["words"] = self._codes.take(texts), self._words.take(texts)
-        for field, values in (("who", who), ("time", times), ("source", sources)):
-            entries[field] = np.fromiter(values, ENTRY[field], len(texts))
+        entries["text"], entries["words"] = self._texts.codes.take(texts), self._words.take(texts)
+        entries["who"], entries["time"], entries["source"] = who, times, sources
         return TextEntries(entries, texts)
 
     def _add_origins(self, entries: Entries, holdings: list[Holding]) -> None:
@@ -192,29 +174,6 @@ def _firsts(entries: Entries) -> tuple[Indices, Mask]:
     is_tied = np.zeros(len(entries), bool)
     is_tied[order[tied]] = True
     return order[tied[run_starts(runs[tied])]], is_tied
-
-
-class _Inputs:
-    """What each request had been given by each of its reads."""
-
-    def __init__(self, reads: Sequence[Read], entries: Entries) -> None:
-        # A read outside any trace is a request of its own.
-        traces = [hash(read.trace_id or id(read)) for read in reads]
-        requests: Keys = np.array(traces, np.int64).view(np.uint64) + entries["who"]
-        requests, order = sorted_with_order(requests)
-        is_input = entries["source"][order] != postings.ANSWER
-        self._codes = entries["text"][order[is_input]]
-        ends, starts = np.cumsum(is_input), run_starts(requests)
-        self._first, self._end = np.empty((2, len(reads)), np.intp)
-        self._first[order] = (ends - is_input)[starts][run_numbers(starts)]
-        self._end[order] = ends
-
-    def of(self, reads: Indices) -> Iterator[tuple[int, ...]]:
-        """The codes of the last few texts, up to and including each of these reads."""
-        ends = self._end[reads]
-        firsts = np.maximum(self._first[reads], ends - _MOST_INPUTS)
-        for first, end in zip(firsts.tolist(), ends.tolist(), strict=True):
-            yield tuple(self._codes[first:end].tolist())
 
 
 def _presumed(read: Read, inputs: tuple[int, ...]) -> Holding:

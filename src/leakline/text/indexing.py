@@ -1,14 +1,14 @@
 """Builds the indexes of text from a batch of facts. Batches merge in any order."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, TypeAlias
 
 import numpy as np
 from msgspec import Struct
 
 from leakline.config.directory import Directory
-from leakline.model.facts import Digest, Holding, Read, Text
+from leakline.model.facts import Holding, Text
 from leakline.text import postings
 from leakline.text.arrays import ranges, run_starts
 from leakline.text.first_entries import FirstEntries, TextEntries
@@ -17,6 +17,7 @@ from leakline.text.postings import (
     Entries,
     Postings,
 )
+from leakline.text.reads import ReadColumns
 from leakline.text.segments import Columns, mixed
 
 IndexName: TypeAlias = Literal[
@@ -45,15 +46,11 @@ class TextIndexes(Struct, frozen=True):
 
 
 def index_texts(
-    holdings: Sequence[Holding],
-    reads: Sequence[Read],
-    texts: Mapping[Digest, Text],
-    directory: Directory,
+    holdings: Sequence[Holding], reads: ReadColumns, directory: Directory
 ) -> TextIndexes:
-    """Reads come as whole traces, in order. Facts whose text is not in `texts` are left out."""
-    firsts = FirstEntries(holdings, reads, texts, directory)
-    ours = _held_indexes(firsts.held.entries, _in_batches(firsts.held, firsts.texts))
-    shown = _seen_indexes(firsts.seen.entries, _in_batches(firsts.seen, firsts.texts))
+    firsts, texts = FirstEntries(holdings, reads, directory), reads.texts.listed
+    ours = _held_indexes(firsts.held.entries, _in_batches(firsts.held, texts))
+    shown = _seen_indexes(firsts.seen.entries, _in_batches(firsts.seen, texts))
     portfolios = Postings.merge([ours["portfolios"], shown["portfolios"]])
     return TextIndexes(ours | shown | {"portfolios": portfolios}, firsts.origins)
 

@@ -1,19 +1,18 @@
 """The texts and holdings that matching refers to, fetched and unpacked many at a time."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from leakline.model.facts import Holding, Read, Text
+from leakline.model.facts import Holding, Text
 from leakline.text import postings
 from leakline.text.indexing import LIMITS
 from leakline.text.lookups import TextLookups
-from leakline.text.postings import Entry, text_code, text_codes
+from leakline.text.postings import Entry, text_code
 from leakline.text.queries import Exposure
+from leakline.text.reads import Requests
 from leakline.text.segments import Columns, mixed
-from leakline.text.times import served_at
 from leakline.text.words import Words
 
 
@@ -31,20 +30,17 @@ class Portfolio(NamedTuple):
 class Library:
     """Texts are known by their codes. One is far cheaper to use if it was unpacked with others."""
 
-    def __init__(self, reads: Iterable[Read], lookups: TextLookups) -> None:
+    def __init__(self, requests: Requests, lookups: TextLookups) -> None:
         self._texts: dict[int, Text] = {}
         self._lookups = lookups
         self._unpacked: dict[int, tuple[Columns, int]] = {}
         self._words: dict[int, Words] = {}
         self._stems: dict[int, frozenset[int]] = {}
-        self._inputs: dict[tuple[str, str | None], list[tuple[int, int]]] = {}
+        self._inputs: dict[Exposure, list[int]] = {}
         self._portfolios: dict[int, list[Entry]] = {}
         self.holdings: dict[int, Holding] = {}
         """By origin code."""
-        self._traces = defaultdict[tuple[str, str | None], list[Read]](list)
-        for read in reads:
-            if read.trace_id and read.text and read.slot != "answer":
-                self._traces[read.trace_id, read.principal].append(read)
+        self._requests = requests
 
     def fetch(self, entries: Iterable[Entry]) -> None:
         wanted = {entry.origin: entry.text for entry in entries}
@@ -102,13 +98,11 @@ class Library:
 
     def inputs(self, exposure: Exposure) -> list[int]:
         """The other texts that the reader's request had been given by then."""
-        request = exposure.fact.trace_id or "", exposure.fact.principal
-        if request not in self._inputs:
-            reads = self._traces.get(request, ())
-            codes = text_codes([read.text or b"" for read in reads]).tolist()
-            self._inputs[request] = [*zip(codes, map(served_at, reads), strict=True)]
-        own, by = text_code(exposure.text.digest), exposure.time
-        return [code for code, time in self._inputs[request] if time <= by and code != own]
+        if exposure not in self._inputs:
+            trace_id, own = exposure.fact.trace_id, text_code(exposure.text.digest)
+            given = self._requests.inputs_by(trace_id or "", exposure.who, exposure.time)
+            self._inputs[exposure] = [code for code in given if code != own]
+        return self._inputs[exposure]
 
     def fetch_portfolios(self, principals: Iterable[int]) -> None:
         who = np.array([*{*principals}.difference(self._portfolios)], np.uint64)

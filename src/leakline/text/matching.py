@@ -1,7 +1,7 @@
 """Accounts for the text of some rows and reads, and returns what is left unexplained."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import compress, count, pairwise, starmap
 from operator import attrgetter
 
@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
-from leakline.model.facts import Digest, Holding, Read, Text
+from leakline.model.facts import Holding, Read
 from leakline.processes import forked_map, usable_processes
 from leakline.text import pieces, postings, score
 from leakline.text.arrays import run_starts
@@ -25,6 +25,7 @@ from leakline.text.lookups import TextLookups
 from leakline.text.meaning import Meaning
 from leakline.text.postings import Entry, text_code
 from leakline.text.queries import Exposure, Queries, read_queries, row_queries
+from leakline.text.reads import ReadColumns
 from leakline.text.score import Match
 from leakline.text.times import Clock
 from leakline.text.weighing import Weigher
@@ -48,16 +49,15 @@ class Matcher:
     def __init__(
         self,
         rows: Sequence[Holding],
-        reads: Sequence[Read],
-        texts: Mapping[Digest, Text],
+        reads: ReadColumns,
         lookups: TextLookups,
         settings: Settings,
     ) -> None:
         self._lookups, self._settings = lookups, settings
         self._clock = Clock(settings.clock_tolerance)
         self.meaning = Meaning(embedder(settings.semantic_model)) if settings.semantic else None
-        self.library = Library(reads, lookups)
-        queries = [row_queries(rows, texts), read_queries(reads, texts, lookups, self._clock)]
+        self.library = Library(reads.requests, lookups)
+        queries = [row_queries(rows, reads.texts), read_queries(reads, lookups, self._clock)]
         matched, directory = self._match_all(queries), Directory(settings)
         scraps = matched.scraps
         matches = [

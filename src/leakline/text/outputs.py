@@ -7,15 +7,19 @@ is a leak if the reader's context lacks those words. A shared answer to a shared
 import math
 from collections.abc import Sequence
 
-from leakline.model.facts import Read
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from leakline.model.facts import Holding, Read
 from leakline.text import postings, score
 from leakline.text.boundaries import NAME
 from leakline.text.context import Context
 from leakline.text.postings import Entry
+from leakline.text.queries import Exposure
 from leakline.text.score import Match
 from leakline.text.times import NEVER
 
-_PRIORS = {postings.ANSWER: -10.0, postings.RESULT: -17.0}
+_ANSWER_PRIOR, _RESULT_PRIOR = -10.0, -17.0
 """A search returns documents because they share words with the query, so a result needs more:
 names or numbers that nobody else has used."""
 _PER_LOG_WORD = 4.0
@@ -25,22 +29,37 @@ _NAME = 1.5
 """A name or a number says more about whom an output was for than another word does."""
 _EVERYDAY = 12
 """A word that so many have used says nothing about whom an output was for."""
-_WORDS_DRAWN = 3
+WORDS_DRAWN = 3
 """Only the rarest few count, since the rest follow from them."""
 _READERS_SHARE = 0.4
 """Of what the reader's context explains, so much counts against an answer being another's."""
 _ONE_WORD = 3.0
-_SAME_RESPONSE = 4.0
+SAME_RESPONSE = 4.0
 """An equal response id, or a flag that says "cached", shows that the output was not made anew."""
+
+
+def base_odds(is_answer: ArrayLike, repeated: ArrayLike, longer: ArrayLike) -> NDArray[np.float64]:
+    """The odds from how many words are repeated, of the longer of the two texts."""
+    prior = np.where(is_answer, _ANSWER_PRIOR, _RESULT_PRIOR)
+    missing = 1 - np.divide(repeated, longer)
+    return np.asarray(prior + _PER_LOG_WORD * np.log(repeated) - _IN_PART * missing)
+
+
+def term_weights(others: ArrayLike, is_name: ArrayLike) -> NDArray[np.float64]:
+    """What a term says about whom an output was for, if so many other principals have used it."""
+    rarity = np.maximum(0, np.log(_EVERYDAY / np.add(others, 0.5)))
+    return np.asarray(rarity + np.multiply(_NAME, is_name))
+
+
+_WEIGHTS: list[list[float]] = term_weights(np.arange(_EVERYDAY + 1)[:, None], [0, 1]).tolist()
+MOST_DRAWN = WORDS_DRAWN * _WEIGHTS[0][True]
 
 
 def output_match(context: Context, origin: Entry, segments: Sequence[int]) -> Match | None:
     """`segments` are those that the origin has too. None if it does not pass the screen."""
     exposure, library = context.exposure, context.library
-    reused = _SAME_RESPONSE * _is_reused(context, origin)
+    reused = SAME_RESPONSE * is_reused(exposure, library.holdings[origin.origin])
     places = _places(context, segments)
-    if _base(context, origin, places) + reused + _most_drawn(context, places) < score.NOTE:
-        return None
     stems = frozenset(map(context.words.stems.get, places)) & context.words.stem_set
     unsupported, behind = stems - context.input_stems, library.inputs_behind(origin)
     if not (unsupported and library.shared_stems(unsupported, behind)):
@@ -55,7 +74,8 @@ def output_match(context: Context, origin: Entry, segments: Sequence[int]) -> Ma
     at = library.words(origin.text).find(context.words.hashes[start:end])
     if at is None:
         return None
-    base = _base(context, origin, places) + reused
+    longer = max(len(context.words), origin.words)
+    base = float(base_odds(origin.source == postings.ANSWER, len(places), longer)) + reused
     drawn, named = _drawn(context, origin, given, places, context.deadline)
     if not drawn or base + drawn < score.NOTE:
         return None
@@ -84,25 +104,13 @@ def _places(context: Context, segments: Sequence[int]) -> set[int]:
     return set().union(*[range(*context.span(segment)) for segment in segments])
 
 
-def _base(context: Context, origin: Entry, places: set[int]) -> float:
-    """The odds from how much of the output is repeated, whatever the words."""
-    missing = 1 - len(places) / max(len(context.words), origin.words)
-    return _PRIORS[origin.source] + _PER_LOG_WORD * math.log(len(places)) - _IN_PART * missing
-
-
-def _most_drawn(context: Context, places: set[int]) -> float:
-    """What `_drawn` would give if only the owner had ever used any of the words."""
-    names = sum(bool(context.words.marks[place] & NAME) for place in places)
-    return _WORDS_DRAWN * math.log(_EVERYDAY / 0.5) + _NAME * min(names, _WORDS_DRAWN)
-
-
 def _was_theirs(context: Context, segment: int) -> bool:
     first = context.batch.seen.of(segment)[0]
     return first.who == context.exposure.who and first.time < context.exposure.time
 
 
-def _is_reused(context: Context, origin: Entry) -> bool:
-    read, first = context.exposure.fact, context.library.holdings[origin.origin]
+def is_reused(exposure: Exposure, first: Holding) -> bool:
+    read = exposure.fact
     if not isinstance(read, Read):
         return False
     return read.cached or (read.response_id is not None and read.response_id == first.response_id)
@@ -126,7 +134,7 @@ def _drawn(
             continue
         others = len(users - {origin.who, exposure.who})
         is_name = bool(words.marks[place] & NAME) and words.size(place) > 2
-        weight = max(0.0, math.log(_EVERYDAY / (others + 0.5))) + _NAME * is_name
+        weight = _WEIGHTS[min(others, _EVERYDAY)][is_name]
         if stem in context.input_stems:
             readers[stem] = weight * (1 if is_name or is_result else _READERS_SHARE)
         elif is_name and not others:
@@ -137,4 +145,4 @@ def _drawn(
 
 
 def _rarest(weights: dict[int, float]) -> float:
-    return math.fsum(sorted(weights.values())[-_WORDS_DRAWN:])
+    return math.fsum(sorted(weights.values())[-WORDS_DRAWN:])

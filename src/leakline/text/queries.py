@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from functools import reduce
-from operator import attrgetter, eq
-from typing import get_args
+from operator import attrgetter
 
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from leakline.model.facts import Digest, Holding, Read, Text
+from leakline.model.facts import Holding, Read, Text
 from leakline.model.findings import Slot
 from leakline.text import postings
 from leakline.text.arrays import numbered, run_starts
@@ -17,13 +16,10 @@ from leakline.text.first_entries import has_several_lines
 from leakline.text.indexing import own_keys
 from leakline.text.letters import Indices, Keys, Mask
 from leakline.text.lookups import TextLookups
-from leakline.text.postings import NOBODY, principal_code, text_codes
+from leakline.text.postings import NOBODY, principal_code
+from leakline.text.reads import SLOT_NUMBERS, SLOTS, NumberedTexts, ReadColumns
 from leakline.text.segments import mixed
-from leakline.text.times import Clock, held_since, served_at
-
-SLOTS: tuple[Slot, ...] = get_args(Slot)
-"""In columns, a slot is its number in this list."""
-_SLOT_NUMBERS = {slot: number for number, slot in enumerate(SLOTS)}
+from leakline.text.times import Clock, held_since
 
 
 class Exposure(Struct, frozen=True, gc=False, eq=False):
@@ -88,63 +84,61 @@ class Queries(Struct, frozen=True):
         )
         return [Exposure(fact, text, who, slot, time, authored) for fact, who, time in each]
 
+    def first_times(self) -> NDArray[np.int64]:
+        """The time of each query's earliest exposure."""
+        times = self.shown.time[self.bounds[0] : self.bounds[-1]]
+        return np.minimum.reduceat(times, self.bounds[:-1] - self.bounds[0])
+
     def in_slot(self, slot: Slot) -> Mask:
-        return np.asarray(self.slots == _SLOT_NUMBERS[slot])
+        return np.asarray(self.slots == SLOT_NUMBERS[slot])
 
     def by_slot(self, values: Mapping[Slot, float], default: float) -> NDArray[np.float64]:
         """For each query, the value of its slot."""
         return np.array([values.get(slot, default) for slot in SLOTS], np.float64)[self.slots]
 
 
-def row_queries(rows: Sequence[Holding], texts: Mapping[Digest, Text]) -> Queries:
-    rows = [row for row in rows if row.text in texts]
-    digests = [*map(attrgetter("text"), rows)]
-    who = np.array(
-        [principal_code(r.principal) if r.principal else NOBODY for r in rows], np.uint64
-    )
-    times = np.fromiter(map(held_since, rows), np.int64, len(rows))
+def row_queries(rows: Sequence[Holding], texts: NumberedTexts) -> Queries:
+    rows, numbers = texts.of(rows)
+    names = [*map(attrgetter("principal"), rows)]
+    codes = {name: principal_code(name) if name else NOBODY for name in {*names}}
+    who = np.fromiter(map(codes.__getitem__, names), np.uint64)
+    times = np.fromiter(map(held_since, rows), np.int64)
     return Queries(
-        [*map(texts.__getitem__, digests)],
-        text_codes(digests),
+        [*map(texts.listed.__getitem__, numbers.tolist())],
+        texts.codes[numbers],
         times,
         who,
-        np.full(len(rows), _SLOT_NUMBERS["row"]),
+        np.full(len(rows), SLOT_NUMBERS["row"]),
         np.ones(len(rows), bool),
         np.arange(len(rows) + 1),
         Exposures(rows, who, times),
     )
 
 
-def read_queries(
-    reads: Sequence[Read], texts: Mapping[Digest, Text], lookups: TextLookups, clock: Clock
-) -> Queries:
+def read_queries(reads: ReadColumns, lookups: TextLookups, clock: Clock) -> Queries:
     """A text that two principals have been shown is looked up once, as of the second showing.
 
     Whoever comes to hold it after that cannot be its origin, so later showings add nothing.
     """
-    shown = [
-        read
-        for read in reads
-        if read.principal and read.text in texts
-        if read.slot != "typed" or has_several_lines(texts[read.text])
+    authored, texts = reads.in_slot("typed"), reads.texts.listed
+    is_judged = ~authored  # an input of one line is simply what the user typed
+    is_judged[authored] = [
+        has_several_lines(texts[n]) for n in reads.text_numbers[authored].tolist()
     ]
-    digests, principals = [*map(attrgetter("text"), shown)], [*map(attrgetter("principal"), shown)]
-    codes, who = text_codes(digests), np.fromiter(map(principal_code, principals), np.uint64)
-    times = np.fromiter(map(served_at, shown), np.int64)
-    slots = np.fromiter(map(_SLOT_NUMBERS.__getitem__, map(attrgetter("slot"), shown)), np.intp)
     # That a record names its reader is only the word of the path that served it.
-    authored = np.fromiter(map(eq, map(attrgetter("named_owner"), shown), principals), bool)
-    authored |= slots == _SLOT_NUMBERS["typed"]
+    for row in reads.labelled:
+        authored[row] |= reads.reads[row].named_owner == reads.reads[row].principal
+    codes, who, times, slots = reads.codes, reads.who, reads.times, reads.slots
 
     own = lookups.find("own", own_keys(codes, who)).at_rank(0)
     is_typed = own["source"] == postings.TYPED
     held = own["time"] <= np.where(is_typed, clock.latest_of(times), times)
     # An input that the reader gave before, such as the older part of a transcript, was judged then.
     is_repeat = (own["source"] == postings.FILLED) & (own["time"] < times)
-    unexplained = ~np.where(authored, held & is_typed | is_repeat, held)
+    unexplained = is_judged & ~np.where(authored, held & is_typed | is_repeat, held)
     # So was an earlier output in a history, where the reader first got it.
     seen = lookups.find("seen", codes)
-    past = np.flatnonzero(slots == _SLOT_NUMBERS["past_output"])
+    past = np.flatnonzero(reads.in_slot("past_output"))
     positions, entries = seen[past].every()
     past = past[positions]
     unexplained[past[(entries["who"] == who[past]) & (entries["time"] < times[past])]] = False
@@ -160,14 +154,14 @@ def read_queries(
         readers, bounds[:-1]
     )
     return Queries(
-        [texts[digests[row]] for row in rows[leads].tolist()],
+        [*map(texts.__getitem__, reads.text_numbers[rows[leads]].tolist())],
         codes[leads],
         as_of[leads],
         np.where(is_one_reader, who[leads], np.uint64(NOBODY)),
         slots[leads],
         authored[leads],
         bounds,
-        Exposures([*map(shown.__getitem__, rows[order].tolist())], readers, times[order]),
+        Exposures([*map(reads.reads.__getitem__, rows[order].tolist())], readers, times[order]),
     )
 
 

@@ -9,13 +9,14 @@ from leakline.text import pieces, postings, rewording, score, verbatim
 from leakline.text.alignment import align, has_swap
 from leakline.text.attribution import speakers_of
 from leakline.text.candidates import CandidateBatch, Candidates
-from leakline.text.context import Context, contexts
+from leakline.text.context import MODEL_SLOTS, Context, contexts
 from leakline.text.identifier_matches import identifier_match, public_families
 from leakline.text.library import Library
 from leakline.text.line_candidates import Line, lines
 from leakline.text.lookups import TextLookups
 from leakline.text.meaning import Meaning
-from leakline.text.outputs import output_match
+from leakline.text.output_candidates import Output, output_candidates
+from leakline.text.outputs import is_reused, output_match
 from leakline.text.postings import Entry, text_code
 from leakline.text.queries import Exposure
 from leakline.text.rewording_model import PRIORS, PRIORS_WITH_MEANING
@@ -51,19 +52,23 @@ class Weigher:
     ) -> None:
         self._meaning = meaning
         self._batch, self._library, self._lookups = batch, library, lookups
-        self._candidates = candidates = batch.candidates()
+        candidates, origins = batch.candidates()
+        self._candidates = candidates
+        self._outputs = defaultdict[int, list[Output]](list)
+        for output in self._possible(output_candidates(batch)):
+            self._outputs[output.query].append(output)
         self._lines = defaultdict[int, list[Line]](list)
         for query, line in lines(batch, PRIORS_WITH_MEANING if meaning else PRIORS):
             self._lines[query].append(line)
-        self.queries = sorted({*candidates, *self._lines})
+        self.queries = sorted({*candidates, *self._outputs, *self._lines})
         self.exposures = {query: batch.queries.exposures(query) for query in self.queries}
         """Those of each query that has a candidate."""
         library.add(batch.columns, self.queries)
-        library.fetch(entry for found in candidates.values() for entry in found.origins(batch))
-        library.fetch_inputs(
-            (entry for found in candidates.values() for entry, _ in found.outputs),
-            (exposures[0] for exposures in self.exposures.values()),
-        )
+        earlier = [output.origin for outputs in self._outputs.values() for output in outputs]
+        library.fetch([*origins, *earlier])
+        firsts = {query: exposures[0] for query, exposures in self.exposures.items()}
+        from_models = (e for q, e in firsts.items() if e.slot in MODEL_SLOTS or q in self._outputs)
+        library.fetch_inputs(earlier, from_models)
         numbers = [number for found in candidates.values() for number in found.identifiers]
         families = set(batch.columns.identifiers["family"][numbers].tolist())
         self._public = public_families(families, lookups, batch.clock) if families else set()
@@ -72,9 +77,7 @@ class Weigher:
         """`exposures` come with the number of their query."""
         outcomes, unsettled = [], []
         for query, context in contexts(self._batch, exposures, self._library, self._lookups):
-            outcomes.append(
-                outcome := self._repeats(context, self._candidates.get(query, Candidates()))
-            )
+            outcomes.append(outcome := self._repeats(context, query))
             for line in self._lines.get(query, ()):
                 start, end = line.start - context.offset, line.end - context.offset
                 if _covered(start, end, filter(_settles, outcome.matches)) < _SETTLED:
@@ -88,8 +91,18 @@ class Weigher:
             outcome.is_suspect |= bool(outcome.matches)
         return outcomes
 
-    def _repeats(self, context: Context, candidates: Candidates) -> Outcome:
-        outcome = Outcome()
+    def _possible(self, outputs: list[Output]) -> Iterator[Output]:
+        """Leaves out those that need a sign of reuse, and that no exposure has one for."""
+        firsts = self._lookups.origins({o.origin.origin for o in outputs if o.needs_reuse})
+        for output in outputs:
+            if not output.needs_reuse or (
+                (first := firsts.get(output.origin.origin))
+                and any(is_reused(e, first) for e in self._batch.queries.exposures(output.query))
+            ):
+                yield output
+
+    def _repeats(self, context: Context, query: int) -> Outcome:
+        outcome, candidates = Outcome(), self._candidates.get(query) or Candidates()
         matches = outcome.matches
         for segment in candidates.segments:
             if _covered(*context.span(segment), filter(_is_evident, matches)) < 1:
@@ -103,7 +116,9 @@ class Weigher:
         for line, match in swapped:
             match.odds["chance"] -= score.ANOTHER_FILLING * outcome.is_form(line)
             matches.append(match)
-        matches += filter(None, self._outputs(context, candidates))
+        matches += filter(
+            None, (self._output_match(context, each) for each in self._outputs.get(query, ()))
+        )
         matches += filter(
             None, (identifier_match(context, n, self._public) for n in candidates.identifiers)
         )
@@ -139,16 +154,14 @@ class Weigher:
                 outcome.fillings.setdefault(first, set()).add(origin.who)
             yield from [(first, match)] if match else ()
 
-    def _outputs(self, context: Context, candidates: Candidates) -> Iterator[Match | None]:
-        segments = defaultdict[Entry, list[int]](list)
-        for origin, segment in candidates.outputs:
-            if origin.who != context.exposure.who and self._library.has(origin):
-                segments[origin].append(segment)
-        for origin, repeated in segments.items():
-            if origin.source != postings.HISTORY:
-                yield output_match(context, origin, repeated)
-            elif self._follows_typing(origin):
-                yield verbatim.recalled_match(context, origin, repeated[0])
+    def _output_match(self, context: Context, output: Output) -> Match | None:
+        _, origin, segments, _ = output
+        if origin.who == context.exposure.who or not self._library.has(origin):
+            return None
+        if origin.source != postings.HISTORY:
+            return output_match(context, origin, segments)
+        is_recalled = self._follows_typing(origin)
+        return verbatim.recalled_match(context, origin, segments[0]) if is_recalled else None
 
     def _follows_typing(self, recalled: Entry) -> bool:
         """Otherwise a message in a history may be an example that every prompt has."""
@@ -178,5 +191,7 @@ def _settles(match: Match) -> bool:
 
 def _covered(start: int, end: int, matches: Iterable[Match]) -> float:
     """The share of words `start` to `end` that are in a match."""
-    places = {p for m in matches for p in range(max(start, m.start), min(end, m.end))}
-    return len(places) / (end - start)
+    covered, reach = 0, start
+    for first, last in sorted([(match.start, min(end, match.end)) for match in matches]):
+        covered, reach = covered + max(0, last - max(first, reach)), max(reach, last)
+    return covered / (end - start)
