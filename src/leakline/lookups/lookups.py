@@ -35,6 +35,10 @@ class Lookups(ABC):
         """The values of `table` by key."""
 
     @abstractmethod
+    def is_empty(self, table: Table[Any]) -> bool:
+        """Most tables are, in most runs, which spares a look-up for every read."""
+
+    @abstractmethod
     def prefetch(self, table: Table[Any], keys: Iterable[Hashable]) -> None:
         """Announces look-ups. On disk, one batch of them is far quicker than each by itself."""
 
@@ -93,6 +97,9 @@ class MemoryLookups(Lookups):
 
     def table(self, table: Table[Value]) -> TableView[tuple[Value, ...]]:
         return cast("TableView[tuple[Value, ...]]", self.built(table))
+
+    def is_empty(self, table: Table[Any]) -> bool:
+        return not self.built(table)
 
     def built(self, table: Table[Value]) -> dict[Hashable, tuple[Value, ...]]:
         if table.name not in self._tables:

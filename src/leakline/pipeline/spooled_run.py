@@ -86,6 +86,7 @@ def _index(run: Run, spool: Spool, number: int) -> _Indexed:
     facts, positions = spooled.whole, spooled.positions
     with Database(StateSettings()) as database:
         store = Store(database, "worker", ours.store.hash_key)
+        store.spills = False
         units = Units(store, ours.settings, ours.rules, ours.plain)
         batch = units.batch(facts, units.ids_by_key(each_fact(facts)), positions)
         indexer = Indexer(units, facts, batch.traced, batch.ids, facts.texts)

@@ -91,6 +91,8 @@ TABLES = (BY_ID, BY_TEXT, BY_OWNER, COPIES, RETURNS)
 
 
 def detect(reads: Sequence[Read], lookups: Lookups, grace_seconds: float) -> Iterator[Hit | Watch]:
+    if all(map(lookups.is_empty, (BY_ID, BY_TEXT, BY_OWNER))):
+        return
     deletions = _Deletions(reads, lookups, round(grace_seconds * SECOND))
     for read in filter(deletions.may_concern, reads):
         for hit in deletions.hits(read, read.principal) if read.principal else ():

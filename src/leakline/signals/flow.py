@@ -134,7 +134,7 @@ def detect(
             for trail in graph.trails(row).values():
                 if trail.hops[-1].action == "merged":
                     yield from _hits(trail, row, row.principal, lookups, directory)
-    for read in reads:
+    for read in reads if graph.by_text else [read for read in reads if read.item_id]:
         if read.principal is None:
             continue
         history = served_history(read, lookups) if read.item_id else []
@@ -167,7 +167,7 @@ def _maybe_served(reads: list[Read], lookups: Lookups) -> Iterator[Holding]:
     for item_id in {read.item_id for read in reads if read.item_id}:
         yield from lookups.items.versions.get(item_id, ())
     derived = lookups.table(DERIVED_BY_TEXT)
-    for read in reads:
+    for read in () if lookups.is_empty(DERIVED_BY_TEXT) else reads:
         if read.text:
             yield from derived.get((read.principal, read.text), ())
 

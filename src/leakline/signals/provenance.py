@@ -17,7 +17,9 @@ _UNKNOWN_OWNER = (
 
 def detect(reads: Iterable[Read], lookups: Lookups, directory: Directory) -> Iterator[Hit]:
     for read in reads:
-        if read.principal is None or (read.item_id is None and read.named_owner is None):
+        if read.item_id is None and read.named_owner in (None, read.principal):
+            continue
+        if read.principal is None:
             continue
         item = _foreign_item(read, lookups)
         if item is None or item.principal is None or directory.is_shared(item.scope):

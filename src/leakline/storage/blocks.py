@@ -19,6 +19,7 @@ class _Codecs(threading.local):
 
     def __init__(self) -> None:
         self.compress = zstandard.ZstdCompressor(level=1).compress
+        self.compress_quickly = zstandard.ZstdCompressor(level=-3).compress
         self.decompress = zstandard.ZstdDecompressor().decompress
 
 
@@ -37,7 +38,9 @@ class Block(NamedTuple):
         return [data[ends[place] : ends[place + 1]] for place in places]
 
 
-def blocks_of(records: Iterable[bytes]) -> Iterator[Block]:
+def blocks_of(records: Iterable[bytes], *, quickly: bool = False) -> Iterator[Block]:
+    """`quickly` takes a third of the time, and about a quarter more space."""
+    compress = _CODECS.compress_quickly if quickly else _CODECS.compress
     remaining = iter(records)
     while some := [*islice(remaining, _RECORDS_AT_ONCE)]:
         sizes = np.fromiter(map(len, some), "<u4", len(some))
@@ -45,5 +48,5 @@ def blocks_of(records: Iterable[bytes]) -> Iterator[Block]:
         while start < len(some):
             end = min(bisect_left(offsets, offsets[start] + _BLOCK_BYTES), len(some))
             data = b"".join([sizes[start:end].tobytes(), *some[start:end]])
-            yield Block(end - start, _CODECS.compress(data))
+            yield Block(end - start, compress(data))
             start = end

@@ -66,6 +66,8 @@ class Catalog:
         self.database = database
         self.parts: list[Part] = []
         self.prefix = prefix
+        self.spills = True
+        """Whether a large part goes to a file. One that is only passed on can stay in memory."""
         self._folder = database.directory / files.PARTS if database.directory else None
         self._nameless: dict[str, bytes | mmap.mmap] = {}
         """Without a folder, the only handle on each committed part."""
@@ -89,10 +91,10 @@ class Catalog:
     @contextmanager
     def new_part(self, contents: Contents) -> Iterator[PartWriter]:
         name = f"{self.prefix}-{secrets.token_hex(12)}"
-        file = SpillFile(self._folder / name if self._folder else None)
+        file = SpillFile(self._folder / name if self._folder else None, spills=self.spills)
         with self.database.explaining():
             try:
-                writer = PartWriter(file.write)
+                writer = PartWriter(file.write, is_temporary=self._folder is None)
                 yield writer
                 reader = PartReader(writer.manifest, file.finish())
             except BaseException:

@@ -177,6 +177,9 @@ class StoredLookups(Lookups):
     def table(self, table: Table[Value]) -> TableView[tuple[Value, ...]]:
         return self._table(table)
 
+    def is_empty(self, table: Table[Any]) -> bool:
+        return self._table(table).is_empty
+
     def prefetch(self, table: Table[Any], keys: Iterable[Hashable]) -> None:
         self._table(table).fetch(keys)
 
@@ -194,7 +197,7 @@ class StoredLookups(Lookups):
     def prefetch_for(self, facts: Facts, tables: Iterable[Table[Any]]) -> None:
         """Fetches what judging these facts is known to need."""
         for table in tables:
-            if table.needs:
+            if table.needs and not self.is_empty(table):
                 self.prefetch(table, (key for key, _ in table.needs(facts)))
         self.prefetch(PRINCIPALS, (read.principal for read in facts.reads))
         served = {read.item_id for read in facts.reads if read.item_id}
@@ -238,17 +241,17 @@ class _StoredTable(Generic[Value]):
     def __init__(self, store: Store, table: Table[Value]) -> None:
         self._store = store
         self._table = table
-        self._is_empty = not store.having(section_of(table))
+        self.is_empty = not store.having(section_of(table))
         self.fetched: dict[Hashable, tuple[Value, ...]] = {}
 
     def get(self, key: Hashable, default: Any = None, /) -> Any:
-        if not (self._is_empty or key in self.fetched):
+        if not (self.is_empty or key in self.fetched):
             self.fetch([key])
         return self.fetched.get(key) or default
 
     def fetch(self, keys: Iterable[Hashable]) -> dict[Hashable, tuple[Value, ...]]:
         """Returns the values of those keys that were not fetched before, and have any."""
-        wanted = [] if self._is_empty else [*{*keys}.difference(self.fetched)]
+        wanted = [] if self.is_empty else [*{*keys}.difference(self.fetched)]
         if not wanted:
             return {}
         store, table = self._store, self._table

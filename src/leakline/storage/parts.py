@@ -96,8 +96,9 @@ class Manifest(Struct):
 
 
 class PartWriter:
-    def __init__(self, write: Callable[[bytes], None]) -> None:
+    def __init__(self, write: Callable[[bytes], None], *, is_temporary: bool = False) -> None:
         self._output = write
+        self._is_temporary = is_temporary
         self.manifest = Manifest(new_key())
         self._cipher = PartCipher(self.manifest.key)
         self._written: list[tuple[Sequence[object], Section]] = []
@@ -109,7 +110,7 @@ class PartWriter:
     def add_records(self, name: str, keys: Keys, records: Iterable[bytes]) -> None:
         if len(keys):
             section = self.add_section(name, Section("records"))
-            self.write_blocks(section, blocks_of(records))
+            self.write_blocks(section, blocks_of(records, quickly=self._is_temporary))
             self.add_keys(section, keys, np.arange(len(keys)))
 
     def add_values(self, name: str, keys: Keys, values: Sequence[object]) -> None:

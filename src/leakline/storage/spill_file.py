@@ -22,14 +22,15 @@ class SpillFile:
     Without a path the file has no name, so nothing is left of it however the process ends.
     """
 
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path | None, *, spills: bool = True) -> None:
         self._path = path
+        self._spills = spills
         self._buffer = io.BytesIO()
         self._file: IO[bytes] | None = None
 
     def write(self, data: bytes) -> None:
         size = self._buffer.tell()
-        if self._file is None and size <= _LARGEST_IN_MEMORY < size + len(data):
+        if self._spills and self._file is None and size <= _LARGEST_IN_MEMORY < size + len(data):
             self._file = self._open()
             if self._file:
                 self._file.write(self._buffer.getvalue())

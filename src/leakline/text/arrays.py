@@ -1,5 +1,6 @@
 """Sorting and grouping of NumPy arrays, several times as fast as `argsort` and `unique`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,11 @@ def first_places(keys: Keys) -> Indices:
     """Where each distinct key first is, in the order of the keys' values."""
     ordered, order = sorted_with_order(keys)
     return order.compress(run_starts(ordered))
+
+
+def scalars(values: NDArray[Any]) -> Sequence[int]:
+    """A view of integers or booleans, from which a few are far quicker to read than with NumPy."""
+    return values.data
 
 
 def ranges(first: Indices, count: Indices) -> Indices:

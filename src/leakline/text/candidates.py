@@ -5,7 +5,7 @@ shown the same words. Until later facts are weighed, nothing here looks past a q
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from leakline.model.findings import Slot
 from leakline.text import postings, score
-from leakline.text.arrays import run_starts
+from leakline.text.arrays import run_starts, scalars
 from leakline.text.boundaries import ANY_SEGMENT, VALUE
 from leakline.text.indexing import LIMITS, own_keys
 from leakline.text.letters import Indices, Keys, Mask
@@ -73,6 +73,7 @@ class CandidateBatch:
         self.held_pairs = held[len(exact) :]
         self.vocabulary = Vocabulary(columns.stems, lookups)
         self.segment_texts = columns.word_texts[columns.segments.start]
+        self.segment_bounds = columns.segments.start.searchsorted(columns.bounds)
         self.sentences = self._sentences()
         """For each word, the segment that is its sentence, or -1 if that is a single word."""
 
@@ -103,12 +104,18 @@ class CandidateBatch:
         possible[shown] = ~showings.precede(entries.take(shown))
         return possible
 
-    def circulated_before(self, origin: Entry, words: Indices) -> Mask:
+    def circulated_before(self, origin: Entry, words: Sequence[int]) -> Sequence[bool]:
         """Whether each word's sentence was in circulation before one origin was held."""
-        sentences = self.sentences[words]
-        if self._showings.first[sentences].min(initial=NEVER) >= origin.time:
-            return np.zeros(len(words), bool)
-        return self._showings[sentences].precede(as_entries([origin]))
+        if min(map(self._first_shown.__getitem__, words), default=NEVER) >= origin.time:
+            return [False] * len(words)
+        showings = self._showings[self.sentences.take(words)]
+        is_public: list[bool] = showings.precede(as_entries([origin])).tolist()
+        return is_public
+
+    @cached_property
+    def _first_shown(self) -> Sequence[int]:
+        """By word."""
+        return scalars(self._showings.first[self.sentences])
 
     @cached_property
     def _showings(self) -> Showings:
@@ -121,9 +128,12 @@ class CandidateBatch:
     def readers_own(self) -> Mask:
         """The words in sentences that the query's reader, or everyone, is known to hold, and
         those of the reader's earlier answers in a prompt."""
-        segments, entries = self.held.every()
+        segments, ranks = self.held.every_rank()
+        who = self.held.entries["who"].take(ranks)
+        likely = (who == self.who[self.segment_texts].take(segments)) | (who == EVERYONE)
+        segments, entries = segments[likely], self.held.entries.take(ranks[likely])
         texts = self.segment_texts[segments]
-        theirs = (entries["who"] == self.who[texts]) & ~self.authored[texts]
+        theirs = ~self.authored[texts]
         theirs &= (entries["source"] >= postings.STORED) & (entries["time"] <= self.as_of[texts])
         own = np.zeros(len(self.segment_texts) + 1, bool)
         own[segments[theirs | (entries["who"] == EVERYONE)]] = True
@@ -131,6 +141,8 @@ class CandidateBatch:
 
     def _past_answers(self) -> Mask:
         """A history that is one growing string repeats them all, and each was judged when new."""
+        if not self.queries.in_slot("prompt").any():
+            return np.zeros(len(self.sentences), bool)
         first, texts, segments = self.seen.at_rank(0), self.segment_texts, self.columns.segments
         past = self.queries.in_slot("prompt")[texts]
         past &= (first["who"] == self.who[texts]) & (first["time"] < self.as_of[texts])
@@ -144,10 +156,10 @@ class CandidateBatch:
     @cached_property
     def shared_since(self) -> NDArray[np.int64]:
         """From when each segment is in a shared scope, or NEVER."""
-        segments, entries = self.held.every()
-        shared = np.flatnonzero(entries["who"] == EVERYONE)
+        segments, ranks = self.held.every_rank()
+        shared = np.flatnonzero(self.held.entries["who"].take(ranks) == EVERYONE)
         since = np.full(len(self.segment_texts), NEVER)
-        since[segments[shared]] = entries["time"][shared]
+        since[segments[shared]] = self.held.entries["time"][ranks[shared]]
         return since
 
     @cached_property
@@ -225,17 +237,18 @@ class CandidateBatch:
         return numbers.compress((best >= score.NOTE) & (end - start > 1) & ~alike)
 
     def _not_the_readers(self, identifiers: Indices) -> Indices:
-        """Leaves out those that a query's one reader surely holds (see `Context.explains`)."""
+        """Leaves out those that a query's one reader surely holds."""
         texts, keys = self.columns.identifier_texts[identifiers], self.columns.identifiers["key"]
         own = self._lookups.find("own", own_keys(keys[identifiers], self.who[texts])).at_rank(0)
-        is_another_record = (own["source"] == postings.RECORD) & (
-            own["text"] != self.queries.codes[texts]
-        )
-        is_held = np.where(
-            self.authored[texts], is_another_record, own["source"] >= postings.STORED
-        )
-        is_held |= own["source"] == postings.TYPED
-        return identifiers[~(is_held & (own["time"] <= self.queries.first_times()[texts]))]
+        return identifiers[~self.makes_own(own, texts, self.queries.first_times()[texts])]
+
+    def makes_own(self, entries: Entries, texts: Indices, times: NDArray[np.int64]) -> Mask:
+        """`Context.explains` for entries of the readers of some queries, at their times."""
+        source, since = entries["source"], entries["time"]
+        is_record = (source == postings.RECORD) & (entries["text"] != self.queries.codes[texts])
+        is_held = np.where(self.authored[texts], is_record, source >= postings.STORED)
+        is_typed = (source == postings.TYPED) & (since <= self.clock.latest_of(times))
+        return np.asarray(is_typed | is_held & (since <= times))
 
     def unknown_words(self, *, hindsight: bool) -> Indices:
         """Before each word, how many are in sentences that few have held or been shown."""

@@ -1,20 +1,14 @@
 """What is known around one exposure: which of its words the reader's own sources explain."""
 
 import math
-from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-import numpy as np
-
 from leakline.text import postings, score
-from leakline.text.arrays import ranges
+from leakline.text.arrays import scalars
 from leakline.text.boundaries import ANY_SEGMENT
-from leakline.text.candidates import CandidateBatch
-from leakline.text.indexing import own_keys
 from leakline.text.library import Library
-from leakline.text.lookups import TextLookups
-from leakline.text.postings import EVERYONE, Entry, Found, text_code
-from leakline.text.queries import Exposure
+from leakline.text.postings import EVERYONE, Entry, text_code
+from leakline.text.readers import Readers
 from leakline.text.times import NEVER
 
 MODEL_SLOTS = frozenset({"answer", "output", "arguments", "past_output"})
@@ -25,20 +19,19 @@ class Context:
     """Places count from the start of the exposure's text. Segments and identifiers keep their
     numbers in the batch."""
 
-    def __init__(
-        self, batch: CandidateBatch, query: int, exposure: Exposure, own: Found, library: Library
-    ) -> None:
-        self.batch, self.exposure, self.library = batch, exposure, library
-        self.vocabulary = batch.vocabulary
-        self.code = text_code(exposure.text.digest)
+    def __init__(self, readers: Readers, number: int, library: Library) -> None:
+        """`number` is that of the exposure among those of `readers`."""
+        query, self.exposure = readers.exposures[number]
+        self.batch = batch = readers.batch
+        self.library, self.vocabulary = library, batch.vocabulary
+        self.code = text_code(self.exposure.text.digest)
         self.words = library.words(self.code)
         self.offset: int = batch.columns.bounds.item(query)
-        self.deadline = int(batch.deadlines[query])
-        self.population = int(batch.population[query])
-        self.among_fields = float(batch.among_fields[query])
-        self.segments = range(*batch.segment_texts.searchsorted((query, query + 1)).tolist())
-        self._identifiers = int(batch.columns.identifier_texts.searchsorted(query))
-        self._query, self._own = query, own
+        self.deadline: int = batch.deadlines.item(query)
+        self.population: int = batch.population.item(query)
+        self.among_fields: float = batch.among_fields.item(query)
+        self.segments = range(*batch.segment_bounds[query : query + 2].tolist())
+        self._readers, self._number = readers, number
 
     def span(self, segment: int) -> tuple[int, int]:
         segments = self.batch.columns.segments
@@ -63,25 +56,13 @@ class Context:
         return entry.source >= postings.STORED and entry.time <= exposure.time
 
     def owns_identifier(self, number: int) -> bool:
-        position = len(self.segments) + number - self._identifiers
-        holders = (*self._own.of(position), *self.batch.held_identifiers.of(number))
-        return any(map(self.explains, holders))
-
-    @cached_property
-    def own_segments(self) -> list[int]:
-        batch, exposure = self.batch, self.exposure
-        segments = slice(self.segments.start, self.segments.stop)
-        own = batch.shared_since[segments] <= self.deadline
-        # A message of theirs that no request began with, as when they sent two in a row.
-        who, since = batch.recalled
-        own |= (who[segments] == exposure.who) & (since[segments] < exposure.time)
-        for number in self._own.count[: len(own)].nonzero()[0].tolist():
-            own[number] |= any(map(self.explains, self._own.of(number)))
-        return [segments.start + number for number in own.nonzero()[0].tolist()]
+        return self._readers.holds_identifier(self._number, number) or any(
+            map(self.explains, self.batch.held_identifiers.of(number))
+        )
 
     @cached_property
     def _own_spans(self) -> list[tuple[int, int]]:
-        return [*map(self.span, self.own_segments)]
+        return [*map(self.span, self._readers.own_segments(self._number))]
 
     @cached_property
     def own_words(self) -> list[bool]:
@@ -110,12 +91,7 @@ class Context:
     @cached_property
     def known(self) -> set[int]:
         """The places of the terms that the reader had used or been given, in another text."""
-        columns, exposure = self.batch.columns, self.exposure
-        terms = columns.terms_of(self._query)
-        numbers, entries = self.vocabulary.held_by(exposure.who, terms)
-        is_known = (entries["time"] <= exposure.time) & (entries["text"] != self.code)
-        places = columns.term_places[terms].take(numbers[is_known]) - self.offset
-        return self.supported.union(places.tolist())
+        return self.supported.union(self._readers.known_places(self._number))
 
     def shown_to(self, who: int, place: int) -> int | None:
         """When a principal was shown the sentence at this place, if that was before the reader."""
@@ -144,30 +120,8 @@ class Context:
         A list of memories has none: the rest is the reader's, or the application's. A document
         from a shared index has plenty, and each sentence of it is a chance to match by accident.
         """
-        unknown, offset = self.batch.unknown_in_hindsight, self.offset
+        unknown, offset = scalars(self.batch.unknown_in_hindsight), self.offset
         around = unknown[offset + len(self.words)] - unknown[offset + end]
         return math.log1p(
             (around + unknown[offset + start] - unknown[offset]) / score.SENTENCE_WORDS
         )
-
-
-def contexts(
-    batch: CandidateBatch,
-    exposures: Sequence[tuple[int, Exposure]],
-    library: Library,
-    lookups: TextLookups,
-) -> Iterator[tuple[int, Context]]:
-    """`exposures` come with the number of their query."""
-    columns = batch.columns
-    numbers = np.array([query for query, _ in exposures], np.intp)
-    texts = np.append(batch.segment_texts, columns.identifier_texts)
-    order = np.argsort(texts, kind="stable")
-    keys = np.append(columns.segments.keys, columns.identifiers["key"])[order]
-    first = np.searchsorted(texts[order], numbers)
-    count = np.searchsorted(texts[order], numbers, "right") - first
-    who = np.array([exposure.who for _, exposure in exposures], np.uint64)
-    keys = own_keys(keys[ranges(first, count)], np.repeat(who, count))
-    own = lookups.find("own", keys)
-    ends = np.cumsum(count).tolist()
-    for (query, exposure), size, end in zip(exposures, count.tolist(), ends, strict=True):
-        yield query, Context(batch, query, exposure, own[end - size : end], library)

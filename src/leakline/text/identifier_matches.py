@@ -57,14 +57,13 @@ def identifier_match(context: Context, number: int, public: set[int]) -> Match |
         or context.owns_identifier(number)
     ):
         return None
-    key, family, start, size = batch.columns.identifiers[number].item()
+    key, family, start, size = batch.columns.identifiers.item(number)
     original = context.library.text(origin.text)
     theirs = np.frombuffer(original.identifiers, IDENTIFIER)
-    positions = np.flatnonzero(theirs["key"] == key)
-    if not len(positions):
+    if key not in (keys := theirs["key"].tolist()):
         return None
-    _, _, origin_start, origin_size = theirs[positions[0]].item()
-    entropy = original.entropies[positions[0]] if original.entropies else _USUAL_ENTROPY
+    _, _, origin_start, origin_size = theirs.item(position := keys.index(key))
+    entropy = original.entropies[position] if original.entropies else _USUAL_ENTROPY
     chance = entropy + (_PRIOR_FROM_A_MODEL if exposure.slot in MODEL_SLOTS else _PRIOR)
     if chance < score.NOTE or exposure.slot == "typed":
         return None

@@ -17,8 +17,6 @@ from leakline.text.letters import Indices
 from leakline.text.postings import NOBODY, Entries, Entry, listed, origin_codes
 from leakline.text.segments import mixed
 
-_ROUNDING = 1e-9
-
 
 class Output(NamedTuple):
     """An output, or a message in a history, that has some segments of a query."""
@@ -108,4 +106,4 @@ def _most_drawn(
     starts = run_starts(groups[order])
     rank = np.arange(len(order)) - np.flatnonzero(starts)[run_numbers(starts)]
     rarest = order[rank < outputs.WORDS_DRAWN]
-    return np.bincount(groups[rarest], weights[rarest], len(queries)) + _ROUNDING
+    return np.asarray(np.bincount(groups[rarest], weights[rarest], len(queries)) + outputs.ROUNDING)

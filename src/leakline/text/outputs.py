@@ -5,7 +5,7 @@ is a leak if the reader's context lacks those words. A shared answer to a shared
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -52,6 +52,8 @@ def term_weights(others: ArrayLike, is_name: ArrayLike) -> NDArray[np.float64]:
 
 
 _WEIGHTS: list[list[float]] = term_weights(np.arange(_EVERYDAY + 1)[:, None], [0, 1]).tolist()
+ROUNDING = 1e-9
+"""By which a bound may differ from the sum that it bounds."""
 MOST_DRAWN = WORDS_DRAWN * _WEIGHTS[0][True]
 
 
@@ -60,7 +62,7 @@ def output_match(context: Context, origin: Entry, segments: Sequence[int]) -> Ma
     exposure, library = context.exposure, context.library
     reused = SAME_RESPONSE * is_reused(exposure, library.holdings[origin.origin])
     places = _places(context, segments)
-    stems = frozenset(map(context.words.stems.get, places)) & context.words.stem_set
+    stems = frozenset(stem for place, stem in context.words.stems.items() if place in places)
     unsupported, behind = stems - context.input_stems, library.inputs_behind(origin)
     if not (unsupported and library.shared_stems(unsupported, behind)):
         return None
@@ -76,7 +78,7 @@ def output_match(context: Context, origin: Entry, segments: Sequence[int]) -> Ma
         return None
     longer = max(len(context.words), origin.words)
     base = float(base_odds(origin.source == postings.ANSWER, len(places), longer)) + reused
-    drawn, named = _drawn(context, origin, given, places, context.deadline)
+    drawn, named = _drawn(context, origin, given, places, context.deadline, score.NOTE - base)
     if not drawn or base + drawn < score.NOTE:
         return None
     later, named = _drawn(context, origin, given, places, NEVER)
@@ -117,31 +119,48 @@ def is_reused(exposure: Exposure, first: Holding) -> bool:
 
 
 def _drawn(
-    context: Context, origin: Entry, given: frozenset[int], places: set[int], as_of: int
+    context: Context,
+    origin: Entry,
+    given: frozenset[int],
+    places: set[int],
+    as_of: int,
+    least: float = 0.0,
 ) -> tuple[float, float]:
-    """How much better the owner's context explains the words than the reader's does. And how much
-    of that comes from names and numbers that nobody else has used.
+    """How much better the owner's context explains the words than the reader's does, or 0 if that
+    is surely under `least`. And how much of it comes from names and numbers that nobody else has
+    used.
 
     `given` are the stems that the owner's request was given.
     """
-    exposure, words, vocabulary = context.exposure, context.words, context.vocabulary
+    words, inputs = context.words, context.input_stems
     is_result = origin.source == postings.RESULT or words.is_structured
+    terms = [(place, stem) for place, stem in words.stems.items() if place in places]
     owners, readers, named = {}, {}, {}
-    for place, stem in words.stems.items():
-        if place not in places or not (stem in given or stem in context.input_stems):
-            continue
-        if (users := vocabulary.users(stem, as_of, without=origin.text)) is None:
-            continue
-        others = len(users - {origin.who, exposure.who})
-        is_name = bool(words.marks[place] & NAME) and words.size(place) > 2
-        weight = _WEIGHTS[min(others, _EVERYDAY)][is_name]
-        if stem in context.input_stems:
-            readers[stem] = weight * (1 if is_name or is_result else _READERS_SHARE)
-        elif is_name and not others:
-            owners[stem] = named[stem] = weight
+    theirs = (term for term in terms if term[1] in given and term[1] not in inputs)
+    for stem, others, is_name in _rare(context, origin, theirs, as_of):
+        if is_name and not others:
+            owners[stem] = named[stem] = _WEIGHTS[others][is_name]
         elif not is_result:
-            owners[stem] = weight
+            owners[stem] = _WEIGHTS[others][is_name]
+    if _rarest(owners) < least - ROUNDING:
+        return 0.0, 0.0
+    for stem, others, is_name in _rare(
+        context, origin, (t for t in terms if t[1] in inputs), as_of
+    ):
+        readers[stem] = _WEIGHTS[others][is_name] * (1 if is_name or is_result else _READERS_SHARE)
     return max(0.0, _rarest(owners) - _rarest(readers)), _rarest(named)
+
+
+def _rare(
+    context: Context, origin: Entry, terms: Iterable[tuple[int, int]], as_of: int
+) -> Iterator[tuple[int, int, bool]]:
+    """For places and stems: each stem whose users can be listed, how many besides the two have
+    used it, and whether it is a name."""
+    words, parties = context.words, {origin.who, context.exposure.who}
+    for place, stem in terms:
+        if (users := context.vocabulary.users(stem, as_of, without=origin.text)) is not None:
+            is_name = bool(words.marks[place] & NAME) and words.size(place) > 2
+            yield stem, min(len(users - parties), _EVERYDAY), is_name
 
 
 def _rarest(weights: dict[int, float]) -> float:

@@ -6,9 +6,9 @@ no more than a rare one.
 
 import struct
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from hashlib import blake2b
-from itertools import accumulate, pairwise, starmap
+from itertools import starmap
 from typing import Self
 
 import numpy as np
@@ -22,6 +22,7 @@ from leakline.text.arrays import (
     ranges,
     run_numbers,
     run_starts,
+    scalars,
     sorted_with_order,
 )
 from leakline.text.letters import Indices, Keys, Mask
@@ -34,7 +35,7 @@ ENTRY = np.dtype(
 """A principal and a text: when they had it, how long it is, and how they came by it."""
 Entries = NDArray[np.void]
 """Select from them with `take`. Indexing copies field by field, and is ten times as slow."""
-_unpack_entries = struct.Struct("<qQQiB3x").iter_unpack
+_PACKED = struct.Struct("<qQQiB3x")
 
 SERVED, RESULT, ANSWER, HISTORY, FILLED, STORED, RECORD, TYPED = range(8)
 """An entry's source, from the weakest sign of ownership to the strongest.
@@ -138,7 +139,7 @@ class Postings(Struct, frozen=True):
         return Found(*find_runs(self.keys, sought), self.ranks, self.entries)[places]
 
 
-class Found(Struct, frozen=True):
+class Found(Struct, frozen=True, dict=True):
     """The entries of some keys, which are addressed by their position among those keys."""
 
     first: Indices
@@ -178,16 +179,13 @@ class Found(Struct, frozen=True):
 
     def of(self, position: int) -> list["Entry"]:
         """One key's entries, earliest first."""
-        if not (count := self.count.item(position)):
-            return []
-        first = self.first.item(position)
-        return listed(self.entries.take(self.ranks[first : first + count]))
+        first, count, ranks, by_rank = self._readers
+        start = first[position]
+        return [*map(by_rank.__getitem__, ranks[start : start + count[position]])]
 
-    def of_each(self) -> list[list["Entry"]]:
-        """`of` for every key, at far less cost."""
-        entries = listed(self.entries.take(self.ranks.take(ranges(self.first, self.count))))
-        bounds = pairwise(accumulate(self.count.tolist(), initial=0))
-        return [entries[start:end] for start, end in bounds]
+    @cached_property
+    def _readers(self) -> tuple[Sequence[int], Sequence[int], Sequence[int], "_ByRank"]:
+        return scalars(self.first), scalars(self.count), scalars(self.ranks), _ByRank(self.entries)
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -204,12 +202,23 @@ class Entry(Struct, frozen=True, gc=False):
         return self.who ^ self.text
 
 
+class _ByRank(dict[int, Entry]):
+    """Unpacks each row of a table of entries when it is first asked for."""
+
+    def __init__(self, entries: Entries) -> None:
+        self._bytes = entries.view(np.uint8).data
+
+    def __missing__(self, rank: int) -> Entry:
+        entry = self[rank] = Entry(*_PACKED.unpack_from(self._bytes, rank * _PACKED.size))
+        return entry
+
+
 def as_entries(entries: Sequence[Entry]) -> Entries:
     return np.array([*map(structs.astuple, entries)], ENTRY)
 
 
 def listed(entries: Entries) -> list[Entry]:
-    return [*starmap(Entry, _unpack_entries(entries.tobytes()))]
+    return [*starmap(Entry, _PACKED.iter_unpack(entries.tobytes()))]
 
 
 def joined(parts: Sequence[Entries]) -> Entries:

@@ -144,7 +144,8 @@ def read_queries(reads: ReadColumns, lookups: TextLookups, clock: Clock) -> Quer
     unexplained[past[(entries["who"] == who[past]) & (entries["time"] < times[past])]] = False
 
     rows = np.flatnonzero(unexplained)
-    codes, who, times, slots, authored = (c[rows] for c in (codes, who, times, slots, authored))
+    codes, who, times, slots = codes[rows], who[rows], times[rows], slots[rows]
+    authored = authored[rows]
     first, second = seen[rows].at_rank(0), seen[rows].time_at_rank(1)
     as_of = np.minimum(times, np.where(first["who"] == who, first["time"], second))
     as_of = np.where(authored, times, as_of)

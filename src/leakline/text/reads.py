@@ -15,7 +15,7 @@ from leakline.text.letters import Indices, Keys, Mask
 from leakline.text.postings import principal_code, text_codes
 from leakline.text.times import served_at
 
-_Fact = TypeVar("_Fact", Holding, Read)
+_Fact = TypeVar("_Fact", bound=Holding | Read)
 
 SLOTS: tuple[Slot, ...] = get_args(Slot)
 """In a column, a slot is its number in this list."""

@@ -47,7 +47,7 @@ class Columns:
         self.texts = texts
         self.words, self.word_texts, self.bounds = _unpack([text.words for text in texts], WORD)
         self.hashes = np.ascontiguousarray(self.words["hash"])
-        self.identifiers, self.identifier_texts, _ = _unpack(
+        self.identifiers, self.identifier_texts, self.identifier_bounds = _unpack(
             [text.identifiers for text in texts], IDENTIFIER
         )
 
@@ -70,12 +70,11 @@ class Columns:
 
     def terms_of(self, text: int) -> slice:
         """Where one text's terms are in `term_places` and `stems`."""
-        return slice(*self._term_bounds[text : text + 2])
+        return slice(*self.term_bounds[text : text + 2].tolist())
 
     @cached_property
-    def _term_bounds(self) -> list[int]:
-        bounds: list[int] = self.term_places.searchsorted(self.bounds).tolist()
-        return bounds
+    def term_bounds(self) -> Indices:
+        return self.term_places.searchsorted(self.bounds)
 
     @cached_property
     def pairs(self) -> Stretches:
@@ -122,7 +121,7 @@ class Columns:
     @cached_property
     def _openings(self) -> tuple[Indices, NDArray[np.uint8]]:
         """Where any segment may begin, and the marks there. A text's first word has them all."""
-        marks = self.marks & ANY_SEGMENT
+        marks = self.marks & np.uint8(ANY_SEGMENT)
         marks[self.bounds[self.bounds < len(marks)]] = ANY_SEGMENT | _TEXT
         places = np.flatnonzero(marks != 0)
         return places, marks.take(places)

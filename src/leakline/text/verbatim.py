@@ -1,17 +1,19 @@
 """Weighs repeats of another principal's words: whole items, segments and edited passages."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 from leakline.model.findings import MatchKind
 from leakline.text import postings, score, templates
 from leakline.text.alignment import Block, edge_cost, gap_cost, has_swap
+from leakline.text.arrays import scalars
 from leakline.text.boundaries import MASK, NAME
 from leakline.text.candidates import common_from
 from leakline.text.context import Context
 from leakline.text.holders import independent_holders
-from leakline.text.postings import Entry
+from leakline.text.postings import EVERYONE, Entry
 from leakline.text.score import Match, Odds
 from leakline.text.times import NEVER
 from leakline.text.words import Words
@@ -35,15 +37,15 @@ class PairEvidence:
     def __init__(self, context: Context, origin: Entry, start: int, end: int) -> None:
         """`origin` must be a candidate for the exposure."""
         batch, pairs, offset = context.batch, context.batch.columns.pairs, context.offset
-        first, last = pairs.start.searchsorted((offset + start, offset + end)).tolist()
+        starts, ends = scalars(pairs.start), scalars(pairs.end)
+        first, last = bisect_left(starts, offset + start), bisect_left(starts, offset + end)
         self._context, self._origin, self._numbers = context, origin, slice(first, last)
-        starts = pairs.start[first:last]
         self._pairs = [
             *zip(
                 range(first, last),
-                (starts - offset).tolist(),
-                (pairs.end[first:last] - (offset + 1)).tolist(),
-                batch.circulated_before(origin, starts).tolist(),
+                [left - offset for left in starts[first:last]],
+                [right - offset - 1 for right in ends[first:last]],
+                batch.circulated_before(origin, starts[first:last]),
                 strict=True,
             )
         ]
@@ -60,11 +62,8 @@ class PairEvidence:
         if hindsight:
             as_of, population = NEVER, batch.everyone
             common = batch.held_pairs.count[self._numbers] >= common_from(population)
-        parties, known, own = (
-            (self._origin.who, context.exposure.who),
-            context.known,
-            context.own_words,
-        )
+        owner, reader = self._origin.who, context.exposure.who
+        known, own = context.known, context.own_words
         weights, explained, foreign = {}, set[int](), set[int]()
         for (number, left, right, is_public), is_common in zip(
             self._pairs, common.tolist(), strict=True
@@ -72,12 +71,13 @@ class PairEvidence:
             if left not in matched or right not in matched:
                 continue
             is_plain = is_common or is_public or own[right] or (left in known and right in known)
-            if is_plain or any(map(context.explains, holders := batch.held_pairs.of(number))):
-                explained.update(range(left, right + 1))
-                continue
-            foreign.update(range(left, right + 1))
-            others = sum([entry.time <= as_of and entry.who not in parties for entry in holders])
-            weights[right] = score.PER_PAIR * score.surprisal(others + 0.5, population)
+            others = 0
+            for entry in () if is_plain else batch.held_pairs.of(number):
+                is_plain = is_plain or (entry.who in (reader, EVERYONE) and context.explains(entry))
+                others += entry.time <= as_of and entry.who not in (owner, reader)
+            (explained if is_plain else foreign).update(range(left, right + 1))
+            if not is_plain:
+                weights[right] = score.PER_PAIR * score.surprisal(others + 0.5, population)
         return weights, explained - foreign
 
 

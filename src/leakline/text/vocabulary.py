@@ -42,11 +42,11 @@ class Vocabulary:
         first, count = (np.cumsum(count) - count)[numbers], count[numbers]
         return np.repeat(np.arange(len(count)), count), ranges(first, count), table.take(rows)
 
-    def held_by(self, who: int, terms: slice) -> tuple[Indices, Entries]:
-        """A principal's entries for a stretch of the stems as given, each with its place in it."""
-        places, ranks = self.held[self.positions[terms]].every_rank()
-        theirs = np.flatnonzero(self.held.entries["who"][ranks] == who)
-        return places.take(theirs), self.held.entries.take(ranks.take(theirs))
+    def held_by(self, who: Keys, positions: Indices) -> tuple[Indices, Entries]:
+        """Which of some principals hold the term beside them, and the entry of each who does."""
+        rows, ranks = self.held[positions].every_rank()
+        theirs = np.flatnonzero(self.held.entries["who"].take(ranks) == who.take(rows))
+        return rows.take(theirs), self.held.entries.take(ranks.take(theirs))
 
     def entries(self, stem: int) -> tuple[Sequence[Entry], Sequence[Entry]]:
         """The first principals to hold the term, and the first to get it in an output."""
@@ -72,5 +72,5 @@ class Vocabulary:
         """Those who had the term by some time in any text but one. None if too many did to list."""
         if self.common_from.item(self._position_of[stem]) <= min(as_of, NEVER - 1):
             return None
-        both = self.entries(stem)
-        return {e.who for each in both for e in each if e.time <= as_of and e.text != without}
+        held, told = self.entries(stem)
+        return {e.who for e in (*held, *told) if e.time <= as_of and e.text != without}

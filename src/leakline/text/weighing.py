@@ -9,7 +9,7 @@ from leakline.text import pieces, postings, rewording, score, verbatim
 from leakline.text.alignment import align, has_swap
 from leakline.text.attribution import speakers_of
 from leakline.text.candidates import CandidateBatch, Candidates
-from leakline.text.context import MODEL_SLOTS, Context, contexts
+from leakline.text.context import MODEL_SLOTS, Context
 from leakline.text.identifier_matches import identifier_match, public_families
 from leakline.text.library import Library
 from leakline.text.line_candidates import Line, lines
@@ -19,6 +19,7 @@ from leakline.text.output_candidates import Output, output_candidates
 from leakline.text.outputs import is_reused, output_match
 from leakline.text.postings import Entry, text_code
 from leakline.text.queries import Exposure
+from leakline.text.readers import Readers
 from leakline.text.rewording_model import PRIORS, PRIORS_WITH_MEANING
 from leakline.text.score import Match
 
@@ -61,6 +62,7 @@ class Weigher:
         for query, line in lines(batch, PRIORS_WITH_MEANING if meaning else PRIORS):
             self._lines[query].append(line)
         self.queries = sorted({*candidates, *self._outputs, *self._lines})
+        self._compared = {q for q, found in candidates.items() if found.segments or found.passages}
         self.exposures = {query: batch.queries.exposures(query) for query in self.queries}
         """Those of each query that has a candidate."""
         library.add(batch.columns, self.queries)
@@ -75,8 +77,12 @@ class Weigher:
 
     def weigh(self, exposures: Sequence[tuple[int, Exposure]]) -> list[Outcome]:
         """`exposures` come with the number of their query."""
+        if not exposures:
+            return []
         outcomes, unsettled = [], []
-        for query, context in contexts(self._batch, exposures, self._library, self._lookups):
+        readers = Readers(self._batch, exposures, self._compared, self._lookups)
+        for number, (query, _) in enumerate(exposures):
+            context = Context(readers, number, self._library)
             outcomes.append(outcome := self._repeats(context, query))
             for line in self._lines.get(query, ()):
                 start, end = line.start - context.offset, line.end - context.offset

@@ -1,14 +1,14 @@
 """One text's fingerprints as lists, for the few comparisons that go word by word."""
 
+from array import array
 from functools import cached_property
 from itertools import pairwise
-
-import numpy as np
 
 from leakline.text.boundaries import LINE, NAME, VALUE
 from leakline.text.segments import Columns
 
 _FIELD_SHARE = 0.25
+_WITHOUT_VALUE = bytes(marks for marks in range(256) if not marks & VALUE)
 
 
 class Words:
@@ -52,8 +52,7 @@ class Words:
     @cached_property
     def is_structured(self) -> bool:
         """Whether it is fields and values, as in JSON, and not prose."""
-        values = np.count_nonzero(np.frombuffer(self.marks, np.uint8) & VALUE)
-        return bool(values > _FIELD_SHARE * len(self))
+        return len(self.marks.translate(None, _WITHOUT_VALUE)) > _FIELD_SHARE * len(self)
 
     def offsets(self, start: int, end: int) -> tuple[int, int]:
         """The characters that words `start` to `end` take up."""
@@ -73,8 +72,7 @@ class Words:
 
     def find(self, run: list[int]) -> int | None:
         """Where these words first stand in a row."""
-        hashes = self._columns.hashes[self._start : self._end]
-        at = hashes.tobytes().find(np.array(run, hashes.dtype).tobytes())
+        at = self._columns.hashes[self._start : self._end].tobytes().find(array("I", run))
         return None if at < 0 else at // 4
 
     def around(self, place: int, marks: int = LINE | VALUE) -> tuple[int, int]:
