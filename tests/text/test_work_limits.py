@@ -2,7 +2,7 @@
 
 import pytest
 
-from leakline.text import alignment, indexing, line_candidates, rewording
+from leakline.text import alignment, first_entries, line_candidates, rewording
 from leakline.text.embeddings import Embedder
 from leakline.text.fingerprints import fingerprint
 from leakline.text.segments import Columns
@@ -44,7 +44,7 @@ def test_passages_of_one_origin_far_apart_are_each_aligned():
 
 
 def test_an_answer_keeps_only_the_last_inputs_of_a_long_request(monkeypatch):
-    presumed = spy(monkeypatch, indexing, "_presumed")
+    presumed = spy(monkeypatch, first_entries, "_presumed")
     messages = [("system", f"Rule number {n} applies") for n in range(100)]
     scan_once(turn("alice", "Hi", chat(*messages), answer=SURGERY), turn("bob", "Hi"))
     assert 10 < max(len(holding.inputs) for _, holding in presumed) < 100

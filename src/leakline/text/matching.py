@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import compress, count, pairwise, starmap
+from itertools import chain, compress, count, pairwise, starmap
 from operator import attrgetter
 
 import numpy as np
@@ -87,13 +87,13 @@ class Matcher:
         )
 
     def _match_all(self, queries: list[Queries]) -> _Matched:
-        batches, processes = [b for each in queries for b in _batches(each, _BATCH_WORDS)], 1
+        by_kind, processes = [[*_batches(each, _BATCH_WORDS)] for each in queries], 1
         # The embedding model has threads of its own, which a fork would break.
-        if len(batches) > len(queries) and self._lookups.survives_fork and not self.meaning:
+        if max(map(len, by_kind)) > 1 and self._lookups.survives_fork and not self.meaning:
             processes = usable_processes(self._settings.workers)
         if processes > 1:
-            batches = [b for each in queries for b in _batches(each, _SHARED_BATCH_WORDS)]
-        total = _Matched()
+            by_kind = [[*_batches(each, _SHARED_BATCH_WORDS)] for each in queries]
+        batches, total = [*chain(*by_kind)], _Matched()
         for more in forked_map(lambda n: self._match(batches[n]), range(len(batches)), processes):
             total.matches += more.matches
             total.suspects += more.suspects
