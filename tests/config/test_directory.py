@@ -1,5 +1,7 @@
 """Who may read what: staff, groups and access lists."""
 
+from itertools import permutations
+
 import pytest
 
 from leakline.config.directory import Directory
@@ -51,6 +53,19 @@ def test_an_access_group_shares_nothing_by_itself():
 )
 def test_what_a_list_says(readers, user, roles, expected):
     assert DIRECTORY.admits(readers, user, roles) == expected
+
+
+@pytest.mark.parametrize(("ours", "theirs"), permutations(["\u00e9quipe", "e\u0301quipe"]))
+def test_a_group_is_one_however_unicode_spells_it(ours, theirs):
+    identity = IdentitySettings(access_groups={ours: ("ana",)})
+    directory, readers = Directory(Settings(identity=identity)), (f"group:{theirs}",)
+    assert directory.admits(readers, "ana") == "yes"
+    assert directory.admits(readers, "ben") == "no"
+    assert directory.admits(readers, "ben", (f"role:{ours}",)) == "yes"
+    assert directory.admits((f"!group:{theirs}", "*"), "ana") == "no"
+    assert directory.members(theirs) == ("ana",)
+    staffed = Directory(Settings(identity=IdentitySettings(staff_roles=(ours,))))
+    assert staffed.is_staff("ben", (f"role:{theirs}",))
 
 
 def test_a_list_decides_in_place_of_a_sharing_group():

@@ -56,11 +56,12 @@ class Directory:
         for group, members in identity.access_groups.items():
             for member in filter(None, map(self.principal, members)):
                 self._access_groups[member].add(group)
-        self._members = identity.groups | identity.access_groups
+        listed = identity.groups | identity.access_groups
+        self._members = {composed(group): members for group, members in listed.items()}
         staff = (self.principal(name) or name for name in identity.staff)
         patterns = (".*".join(map(re.escape, name.split("*"))) for name in staff)
         self._staff = re.compile("|".join(patterns), re.DOTALL) if identity.staff else None
-        self._staff_roles = frozenset(identity.staff_roles)
+        self._staff_roles = frozenset(map(composed, identity.staff_roles))
         self.has_staff = bool(identity.staff or identity.staff_roles)
 
     def principal(self, name: str | None) -> str | None:
@@ -96,7 +97,7 @@ class Directory:
         return self._groups.get(principal, set())
 
     def members(self, group: str) -> tuple[str, ...]:
-        return self._members.get(group, ())
+        return self._members.get(composed(group), ())
 
     def audiences(self, principal: str) -> list[str]:
         """Who can put together what `principal` is shown: their groups, or else they alone."""
@@ -158,7 +159,8 @@ class Directory:
             for kind in (access.GROUP, access.ROLE, access.TENANT)
             if not access.named(roles, kind)
         )
-        return "no" if {*access.named(readers, *unstated)} <= self._members.keys() else "unknown"
+        groups = {*map(composed, access.named(readers, *unstated))}
+        return "no" if groups <= self._members.keys() else "unknown"
 
     def _lists(self, entries: Readers, user: str, roles: Readers) -> bool:
         if user in map(
@@ -166,7 +168,7 @@ class Directory:
         ):
             return True
         # Products call one thing a group here and a role there, so either matches the other.
-        groups = access.named(entries, access.GROUP, access.ROLE, access.NAME)
+        groups = map(composed, access.named(entries, access.GROUP, access.ROLE, access.NAME))
         tenants = access.named(entries, access.TENANT, access.NAME)
         return not (
             self._memberships(user, roles).isdisjoint(groups)
@@ -175,4 +177,4 @@ class Directory:
 
     def _memberships(self, user: str, roles: Readers) -> set[str]:
         stated = access.named(roles, access.ROLE, access.GROUP)
-        return {*stated, *self.groups(user), *self._access_groups.get(user, ())}
+        return {*map(composed, (*stated, *self.groups(user), *self._access_groups.get(user, ())))}
