@@ -18,22 +18,10 @@ from leakline.cli.judging import judge_and_finish
 @click.option("--max-probes", type=int, metavar="N", help="The most probes to send in one run.")
 @click.option("--probe-rate", type=float, metavar="N", help="The most probes to send in a second.")
 @click.option("--principal", metavar="ID", help="Only what this principal lost or was shown.")
-@options.format
-@options.output
-@options.notes
-@options.min_complete
-@options.min_coverage
-@options.boundary
-@options.shared_scope
-@options.service_principal
-@options.content
-@options.similarity_threshold
-@options.semantic
-@options.semantic_model
-@options.table
-@options.query
-@options.column
-@options.namespace
+@options.reporting
+@options.identities
+@options.comparing
+@options.store_layout
 @options.engine
 @options.master
 @options.state

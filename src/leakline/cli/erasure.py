@@ -46,10 +46,7 @@ _EXIT_CODES = {"gone": ExitCode.CLEAN, "remains": ExitCode.FINDINGS, "unknown": 
     "--signing-key", type=Path, metavar="FILE", help="An Ed25519 private key in PEM form."
 )
 @options.boundary
-@options.table
-@options.query
-@options.column
-@options.namespace
+@options.store_layout
 @options.state
 @options.config
 def erasure(

@@ -3,7 +3,8 @@
 A command names the parameters that it uses itself. `settings_from` reads the rest.
 """
 
-from typing import get_args
+from collections.abc import Callable
+from typing import Any, TypeAlias, get_args
 
 import click
 
@@ -12,6 +13,8 @@ from leakline.config.loading import load_settings
 from leakline.model.errors import LeaklineError
 from leakline.report import writers
 from leakline.sources.stores.identities import with_identity_sources
+
+_Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 SETTING_OF = {
     "boundary": "boundary",
@@ -151,6 +154,23 @@ namespace = click.option(
 revision = click.option(
     "--revision", metavar="TOKEN", help="The revision that you saw. Refuse if it has changed since."
 )
+
+
+def _together(*flags: _Decorator) -> _Decorator:
+    """One decorator for several flags, which the help lists in this order."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        for flag in reversed(flags):
+            command = flag(command)
+        return command
+
+    return decorate
+
+
+reporting = _together(format, output, notes, min_complete, min_coverage)
+identities = _together(boundary, shared_scope, service_principal)
+comparing = _together(content, similarity_threshold, semantic, semantic_model)
+store_layout = _together(table, query, column, namespace)
 
 
 def settings_from(**more: object) -> settings.Settings:

@@ -29,20 +29,12 @@ from leakline.report.phrases import printable
     help="Also fetch new traces from this backend. Repeatable.",
 )
 @options.since
-@options.boundary
-@options.shared_scope
-@options.service_principal
+@options.identities
 @options.rules
 @options.strict
-@options.content
-@options.similarity_threshold
-@options.semantic
-@options.semantic_model
+@options.comparing
 @options.store
-@options.table
-@options.query
-@options.column
-@options.namespace
+@options.store_layout
 @options.state
 @options.config
 def serve(poll: tuple[str, ...], store: tuple[str, ...], **_: object) -> None:
