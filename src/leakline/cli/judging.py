@@ -1,8 +1,9 @@
 """What `scan` and `audit` do around the engine."""
 
+import gc
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import redirect_stdout
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from typing import NoReturn
 
 import click
@@ -35,6 +36,17 @@ def judge_and_finish(
     settings = settings_from()
     check_output(output, [*settings.rules, settings.state.dir])
     # A probed function is the user's code, and what it prints must stay out of the report.
-    with progress_bar() as progress, redirect_stdout(sys.stderr):
+    with progress_bar() as progress, redirect_stdout(sys.stderr), _collecting_rarely():
         report = run(settings, progress)
     finish(report, format, output, notes=flags["notes"], settings=settings)
+
+
+@contextmanager
+def _collecting_rarely() -> Iterator[None]:
+    """A run makes hardly any cycles, and a search for them visits every fact that it holds."""
+    usual = gc.get_threshold()
+    gc.set_threshold(1_000_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from msgspec import structs
+
 from leakline.config.settings import Settings
 from leakline.model.facts import Digest, Facts, Text
 from leakline.model.observations import Observation
@@ -56,12 +58,13 @@ class Batches:
         while weight < self._most_bytes and intake.count - first < (self._most or float("inf")):
             before = intake.count
             more = intake.take_all(islice(self._observations, size), self._progress)
-            batch.extend(more)
+            batch.extend(structs.replace(more, texts={}))
             self._known.update(more.texts)
             weight += weigh(more)
             if intake.count - before < size:
                 self.is_finished = True
                 break
+        batch.texts = self._known.copy()
         self._known.clear()
         if self._is_spooled:
             self._most_bytes = min(self._most_bytes, PARTITION_BYTES)

@@ -36,6 +36,7 @@ _READABLE = frozenset(
 """Attributes that name someone or something. Any other may hold content."""
 MAX_READABLE = 256
 _REDACTED = "[REDACTED:"
+_SCALARS = (str, int, float)
 
 
 @cache
@@ -102,7 +103,7 @@ def _canonical(value: object) -> str | None:
 def _is_readable(path: str, value: object, text: str) -> bool:
     return (
         path in _READABLE
-        and isinstance(value, (str, int, float))
+        and isinstance(value, _SCALARS)
         and len(text) <= MAX_READABLE
         and text.isprintable()
         and not text.startswith(_REDACTED)

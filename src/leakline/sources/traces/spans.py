@@ -63,6 +63,8 @@ class SpanReducer:
         self._known_names = lru_cache(maxsize=1024)(self._names)
         self._known_identity = lru_cache(maxsize=1024)(self._identity)
         self._layout = self._dialects.layout
+        self._last_keys: tuple[str, ...] = ()
+        self._last_layout = self._layout(())
         self._last_labels: Labels | None = None
         self._last_values: tuple[Any, ...] = ()
         self._last_ids: _Ids = _NOBODY, False, None, None
@@ -76,7 +78,9 @@ class SpanReducer:
 
     def reduce(self, raw: RawSpan) -> Span:
         attributes = raw.attributes
-        layout = self._layout(tuple(attributes))
+        if (keys := tuple(attributes)) != self._last_keys:
+            self._last_keys, self._last_layout = keys, self._layout(keys)
+        layout = self._last_layout
         ids, names = layout.ids, layout.names
         if (values := ids.pick(attributes)) != self._last_values or ids is not self._last_labels:
             self._read_ids(ids, values)

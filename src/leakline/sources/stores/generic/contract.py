@@ -38,14 +38,15 @@ def row_decoder(source: str, head: bytes) -> Callable[[bytes], Row | dict[str, A
             session, scope = labels.session_id.strip(), labels.scope.strip()
             # What is empty, or may be a number spelt as text, needs the general path's care.
             if row_id and line.content and ".0 " not in f"{row_id} {owner} {session} {scope} ":
-                return Row(
+                return Row(  # by position, which is quicker
                     source,
                     row_id,
                     line.content,
                     owner or None,
                     parse_time(labels.ts),
                     session or None,
-                    scope=scope or None,
+                    None,
+                    scope or None,
                 )
         except (ValueError, msgspec.ValidationError):
             pass

@@ -13,7 +13,7 @@ from leakline.sources.traces.formats.format import DamageError, Fields
 
 ATTRIBUTE_COLUMN = "attributes."
 _SPREAD_COLUMNS = (ATTRIBUTE_COLUMN, "input.", "inputs.", "output.", "metadata.")
-_HEX = re.compile(r"(?:0x)?([0-9a-f]+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})", re.IGNORECASE)
+_HEX = re.compile(r"(?:0[xX])?([0-9a-fA-F]++|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})")
 _BASE64 = re.compile(r"[\w+/-]{11}=|[\w+/-]{22}==", re.ASCII)
 _NO_ID = ("0" * 16, "0" * 32)
 
@@ -34,10 +34,13 @@ def folded(record: Mapping[str, Any]) -> Fields:
 
 def optional_id(value: object) -> str | None:
     """Lower-case hex for an id in hex or base64. Any other id stays as it is."""
-    if isinstance(value, (dict, list, bool)):
+    if isinstance(value, str):
+        text: str | None = value.strip()
+    elif isinstance(value, (dict, list, bool)):
         raise DamageError("an id is neither text nor a number")
-    text = as_id(value)
-    if text is None:
+    else:
+        text = as_id(value)
+    if not text:
         return None
     if digits := _HEX.fullmatch(text):
         text = digits[1].lower()

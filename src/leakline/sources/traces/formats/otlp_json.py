@@ -93,7 +93,7 @@ _decode = msgspec.json.Decoder(_Request, strict=False).decode  # 64-bit integers
 
 
 def quick(line: bytes, source: str) -> list[RawSpan] | None:
-    if b'"resourceSpans"' not in line[:32]:
+    if line.find(b'"resourceSpans"', 0, 32) < 0:
         return None
     spans: list[RawSpan] = []
     try:
