@@ -234,6 +234,21 @@ def test_catching_up_waits_while_many_facts_do_but_not_for_ever(watch, monkeypat
     assert (len(found), monitor.backlog > 0) == (1, True)
 
 
+def test_a_flush_does_not_wait_for_all_of_a_states_catching_up(watch, monkeypatch):
+    monkeypatch.setattr(scheduler, "_LEAST_REST_SECONDS", 3600)
+    monitor = watch()
+    feed(monitor, *turn(2, "bob", answer=ALLERGY))
+    feed(monitor, *turn(1, "alice", typed=ALLERGY))  # only hindsight shows this one
+    with monkeypatch.context() as hurried:
+        hurried.setattr(scheduler, "_FLUSHING_SECONDS", 0)
+        early = monitor.report(flush=True)
+    late = monitor.report(flush=True)
+
+    assert (pairs(early), pairs(late)) == ([], [("alice", "bob")])
+    kinds = [{gap.kind for gap in report.coverage.gaps} for report in (early, late)]
+    assert kinds[0] - kinds[1] == {"catching_up"}
+
+
 def test_traffic_in_order_leaves_nothing_to_catch_up_on(state, watch):
     monitor = watch()
     feed(monitor, *turn(1, "alice", typed=ALLERGY, answer="Noted"))

@@ -23,7 +23,7 @@ from leakline.pipeline.plain import RecentTexts
 from leakline.pipeline.scheduler import Effort, Scheduler
 from leakline.pipeline.units import Units
 from leakline.rules.ruleset import RuleSet
-from leakline.storage import log, retention
+from leakline.storage import catch_up, log, retention
 from leakline.storage.database import Database
 from leakline.storage.errors import StateError
 from leakline.storage.store import Store
@@ -131,7 +131,8 @@ class Monitor:
         """Every stored finding, with decisions applied. Cheap when nothing has changed.
 
         With `flush`, all that was submitted is judged first, however long that takes, and so are
-        traces that still lack their root. Without it, the report on a large state may lag.
+        traces that still lack their root. A gap says if earlier traffic is still to be judged
+        again. Without `flush`, the report on a large state may lag.
         """
         if flush:
             self._advance(Effort.FLUSH)
@@ -139,6 +140,7 @@ class Monitor:
             self._advance(Effort.REPORT, _REPORT_PATIENCE_SECONDS)
         coverage = self._scheduler.coverage
         passing = [gap for gaps in [*self._conditions.values()] for gap in gaps]
+        passing += catch_up.gaps(self._database) if flush else ()
         gaps = (*self.losses.gaps(), *coverage.gaps, *passing, *self._sender.gaps)
         return self.triage.view.report(structs.replace(coverage, gaps=gaps), may_lag=not flush)
 

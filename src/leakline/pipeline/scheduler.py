@@ -1,6 +1,7 @@
 """Decides what a monitor does next: judge new facts, catch up on older ones, or compact."""
 
 import logging
+import math
 import time
 import traceback
 from collections.abc import Callable, Iterator
@@ -27,7 +28,8 @@ _logger = logging.getLogger("leakline")
 _LARGEST_MERGE = 96 << 20
 """A merge of this size holds up judging for about a second, and takes under 50 MB."""
 _EXPIRE_SECONDS = 60.0
-_CLOSING_SECONDS = 2.0
+_CLOSING_SECONDS, _FLUSHING_SECONDS = 2.0, 5.0
+"""For catching up, which after one old row may take in all of a state's history."""
 _REST = 8
 """Catching up rests for this many times as long as its last slice took."""
 _LEAST_REST_SECONDS = 1.0
@@ -47,7 +49,8 @@ class Effort(Enum):
     CLOSE = auto()
     """All new facts, and as much catching up as a shutdown has time for."""
     FLUSH = auto()
-    """All that there is to do, with the traces that still lack their root."""
+    """All new facts, with the traces that still lack their root. Then catching up: all of it in a
+    temporary store, and for some seconds in a state, where the rest can wait."""
 
 
 _LOCK_TIMEOUTS = {Effort.STEP: 0.2, Effort.REPORT: 2.0, Effort.CLOSE: 5.0, Effort.FLUSH: 600.0}
@@ -127,8 +130,11 @@ class Scheduler:
     def _work(self, effort: Effort) -> None:
         self._store.refresh()
         size = self._count_stored() + log.count_facts(self._database)
-        if effort is Effort.FLUSH or (effort is Effort.REPORT and size <= _SMALL_STATE):
-            self._consumer.drain(_LARGEST_MERGE, flush=effort is Effort.FLUSH)
+        if effort is Effort.FLUSH:
+            patience = _FLUSHING_SECONDS if self._database.directory else math.inf
+            self._consumer.drain(_LARGEST_MERGE, flush=True, patience=patience)
+        elif effort is Effort.REPORT and size <= _SMALL_STATE:
+            self._consumer.drain(_LARGEST_MERGE)
         elif effort is Effort.CLOSE:
             self._consumer.drain(_LARGEST_MERGE, patience=_CLOSING_SECONDS)
         else:

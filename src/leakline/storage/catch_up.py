@@ -7,11 +7,13 @@ from typing import TypeAlias
 
 from msgspec import Struct, structs
 
+from leakline.model.coverage import Gap
 from leakline.storage.database import Database
 from leakline.storage.records import Records
 
 Stretch: TypeAlias = tuple[int, int]
 """From one time to another, inclusive."""
+REMEDY = "if no server or sensor is at work on this state, start one, or run a scan with it"
 
 
 class CatchUp(Struct, frozen=True):
@@ -30,6 +32,11 @@ _PENDING = Records("catch_up", CatchUp)
 
 def pending(database: Database) -> CatchUp | None:
     return _PENDING.get(database, "")
+
+
+def gaps(database: Database) -> tuple[Gap, ...]:
+    message = "Earlier traffic has not yet been judged again in the light of the latest"
+    return (Gap("catching_up", message, REMEDY),) if pending(database) else ()
 
 
 def schedule(database: Database, stretch: Stretch | None, *, suspects: bool) -> None:

@@ -76,13 +76,9 @@ def unjudged(database: Database) -> tuple[Gap, ...]:
     query = """SELECT (SELECT coalesce(sum(size), 0) FROM batches WHERE id > ?)
                     + (SELECT count(*) FROM waiting) + (SELECT count(*) FROM due)"""
     count = database.number(query, database.counter("migrated"))
-    remedy = "if no server or sensor is at work on this state, start one, or run a scan with it"
     message = "had been received, but not judged yet"
-    gaps = [Gap("unjudged", message, remedy, count, "fact", error=True)] if count else []
-    if catch_up.pending(database):
-        message = "Earlier traffic has not yet been judged again in the light of the latest"
-        gaps.append(Gap("catching_up", message, remedy))
-    return tuple(gaps)
+    gaps = [Gap("unjudged", message, catch_up.REMEDY, count, "fact", error=True)] if count else []
+    return *gaps, *catch_up.gaps(database)
 
 
 def boundary_of(database: Database) -> str | None:
