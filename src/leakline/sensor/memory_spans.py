@@ -6,7 +6,7 @@ from typing import Any
 from leakline.sensor.translation import ObservedCall
 from leakline.version import __version__
 
-SCOPE = "leakline"
+_SCOPE = "leakline"
 _IDS_LISTED = 50
 """Well within the SDK's limit of 128 attributes, past which it evicts the user's id."""
 
@@ -22,7 +22,7 @@ class MemorySpans:
         """The ids of the call's span, or of its parent where none is recorded."""
         if (trace := sys.modules.get("opentelemetry.trace")) is None:
             return None
-        self._tracer = self._tracer or trace.get_tracer(SCOPE, __version__, self._provider)
+        self._tracer = self._tracer or trace.get_tracer(_SCOPE, __version__, self._provider)
         parent = seen.span or trace.INVALID_SPAN
         span = self._tracer.start_span(
             seen.via,

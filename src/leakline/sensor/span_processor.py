@@ -10,7 +10,6 @@ from leakline.sensor import gaps
 from leakline.sensor.caller import remember_parent
 from leakline.sensor.calls import is_unobserved
 from leakline.sensor.event_queue import EventQueue
-from leakline.sensor.memory_spans import SCOPE
 from leakline.sensor.span_reading import size_of
 
 _SHUTDOWN_MILLISECONDS = 5000
@@ -28,8 +27,7 @@ class SensorProcessor(SpanProcessor):
             remember_parent(span, get_current_span(parent_context))
 
     def on_end(self, span: ReadableSpan) -> None:
-        scope = span.instrumentation_scope
-        if not self._queue.open or is_unobserved() or (scope and scope.name == SCOPE):
+        if not self._queue.open or is_unobserved():  # which covers every sensor's own spans
             return
         try:
             self._queue.put(span, size_of(span))
