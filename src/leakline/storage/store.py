@@ -77,25 +77,35 @@ class Store(Catalog):
             return Postings.empty(limit).find(fingerprints)
         sought, positions = numbered(self.hasher.fingerprints(fingerprints))
         full_by = np.full(len(sought), NEVER)  # when a key is known to have had `limit` principals
+        parts_with = np.zeros(len(sought), np.int32)
         keys, rows, tables = [], [], list[Entries]()
         for part in parts:
             asked = np.flatnonzero(full_by >= part.contents.earliest)
             places, numbers = part.reader.find(name, sought.take(asked))
             entries, renumbered = part.reader.entries_of(name, numbers)
-            keys.append(asked.take(places))
+            keys.append(places := asked.take(places))
             rows.append(renumbered + sum(map(len, tables)))
             tables.append(as_entries(entries))
-            full = asked.compress(np.bincount(places, minlength=len(asked)) >= limit)
+            found, _, count = _runs(places)
+            parts_with[found] += 1
+            full = found.compress(count >= limit)
             full_by[full] = np.minimum(full_by[full], part.contents.latest)
         if len(parts) == 1:
             places, ranks, entries = keys[0], rows[0], tables[0]
         else:
             entries, ranks = ranked(joined(tables))
-            places, ranks = FirstPrincipals(limit, entries).by_number(
-                np.concatenate(keys), ranks.take(np.concatenate(rows))
+            places, ranks = np.concatenate(keys), ranks.take(np.concatenate(rows))
+            # A key that one part has is in order already, and the commonest keys are such.
+            divided = (parts_with > 1).take(places)
+            merged_places, merged_ranks = FirstPrincipals(limit, entries).by_number(
+                places.compress(divided), ranks.compress(divided)
             )
-        count = np.bincount(places, minlength=len(sought))
-        return Found(count.cumsum() - count, count, ranks, entries)[positions]
+            places = np.append(places.compress(~divided), merged_places)
+            ranks = np.append(ranks.compress(~divided), merged_ranks)
+        firsts, counts = np.zeros((2, len(sought)), np.intp)
+        found, first, count = _runs(places)
+        firsts[found], counts[found] = first, count
+        return Found(firsts, counts, ranks, entries)[positions]
 
     def minima(self, name: str) -> Keys:
         """The least value of each key in a section of pairs, in rising order."""
@@ -158,6 +168,12 @@ def as_entries(stored: Entries) -> Entries:
     for field in set(stored.dtype.names or ()) & set(ENTRY.names or ()):
         entries[field] = stored[field]
     return entries
+
+
+def _runs(places: Numbers) -> tuple[Numbers, Numbers, Numbers]:
+    """Each run of equal numbers: the number, where it starts, and its length."""
+    starts = np.flatnonzero(run_starts(places))
+    return places.take(starts), starts, np.diff(starts, append=len(places))
 
 
 def _joined(found: list[tuple[Keys, Numbers]]) -> tuple[Keys, Keys]:
