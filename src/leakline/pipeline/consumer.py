@@ -38,8 +38,8 @@ _LARGEST_BATCH = 2_000
 _FACTS_AT_ONCE = 12_000
 """A step then takes a few seconds. On a large state its fixed cost is that of 1,000 facts."""
 _UNITS_AT_ONCE = 1_000
-_SUSPECT_FACTS_AT_ONCE = 6_000
-"""New facts wait for a slice of catching up, so that is smaller than a step."""
+_SUSPECT_FACTS_AT_ONCE = 1_500
+"""New facts wait for a slice of catching up, and so many facts of leaks take about a second."""
 
 _RECEIPTS = Records("receipts", bool)
 
