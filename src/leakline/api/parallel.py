@@ -65,6 +65,7 @@ class Reader:
         )
         self._position = number * _POSITIONS_PER_PROCESS
         self._batch: Facts | None = None
+        self._partitions: Iterator[Partition] | None = None
         self.traces = Traces((), job.settings, job.rules)
 
     def read_batch(self) -> bool:
@@ -77,13 +78,13 @@ class Reader:
         return batch
 
     def next_partition(self) -> "Partition | None":
-        """The kept batch, or else the next one, or None at the end of the stretch."""
-        from leakline.pipeline.spool import Partition
+        """From the kept batch, and then from the later ones. None at the end of the stretch."""
+        from leakline.pipeline.spool import partitions
 
-        if (batch := self.take_batch() or next(self._batches, None)) is None:
-            return None
-        position, self._position = self._position, self._position + len(batch.spans)
-        return Partition.of(batch, position)
+        if self._partitions is None:
+            batches = chain(iter(self.take_batch, None), self._batches)
+            self._partitions = partitions(batches, self._position)
+        return next(self._partitions, None)
 
     def sequels(self) -> Sequels:
         return self._sequels

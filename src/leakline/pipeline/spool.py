@@ -1,16 +1,18 @@
 """Holds an input that is too large for memory in a temporary file, as encrypted partitions."""
 
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from itertools import compress
+from itertools import chain, compress, islice
 from typing import Self
 
 import numpy as np
 from msgspec import Struct
 
 from leakline.model.facts import Facts
+from leakline.pipeline import batching
 from leakline.pipeline.tracing import first_positions
-from leakline.pipeline.units import drop_repeats, each_fact, gathered, partition_key
+from leakline.pipeline.units import count_facts, drop_repeats, each_fact, gathered, partition_key
 from leakline.storage.ciphers import KeyHasher, Keys, PartCipher, new_key
 from leakline.storage.errors import StateError, explained
 from leakline.storage.packing import pack, unpack
@@ -33,12 +35,24 @@ class Partition(Struct, frozen=True):
         return cls(pack(facts), position, distinct(_partition_hashes(facts)))
 
 
-def partitions(batches: Iterable[Facts]) -> Iterator[Partition]:
-    position = 0
-    for facts in batches:
+def partitions(batches: Iterable[Facts], position: int = 0) -> Iterator[Partition]:
+    """`position` is that of the first."""
+    for facts in chain.from_iterable(map(_cut, batches)):
         partition, position = Partition.of(facts, position), position + len(facts.spans)
         del facts  # or two batches would be in memory while the next is read
         yield partition
+
+
+def _cut(facts: Facts) -> Iterator[Facts]:
+    """The first batch is read before it is known to need a spool, and is several times as large."""
+    pieces = min(round(batching.weigh(facts) / batching.PARTITION_BYTES), count_facts(facts))
+    if pieces < 2:
+        yield facts
+        return
+    yield Facts(gaps=facts.gaps, probes=facts.probes)
+    size, remaining = math.ceil(count_facts(facts) / pieces), each_fact(facts)
+    while some := [*islice(remaining, size)]:
+        yield gathered(some, facts.texts)
 
 
 class Spooled(Struct, frozen=True):
