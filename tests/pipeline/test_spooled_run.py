@@ -23,10 +23,20 @@ from tests.traffic import write_spans
 def test_merging_along_the_way_changes_nothing(monkeypatch, name):
     monkeypatch.setattr(spooled_run, "_MOST_PARTS", 3)
     monkeypatch.setattr(merging, "_MOST_ENTRIES", 4)
+    monkeypatch.setattr(merging, "_MEMORY_FOR_POSTINGS", 0)
     monkeypatch.setattr(batching, "PARTITION_BYTES", 1)
     observations, whole = observed(name)
     pieces = [observations[start : start + 2] for start in range(0, len(observations), 2)]
     assert outline(spooled(pieces, Settings())) == outline(whole)
+
+
+@pytest.mark.parametrize("name", ["mixed", "store"])
+def test_a_large_first_batch_is_cut_up_and_gives_the_same(monkeypatch, name):
+    observations, whole = observed(name)
+    [facts], _ = batches_of([observations], Settings())
+    monkeypatch.setattr(batching, "PARTITION_BYTES", batching.weigh(facts) // 4)
+    assert len([*partitions([facts])]) > 3
+    assert outline(spooled([observations], Settings())) == outline(whole)
 
 
 def test_only_units_that_several_partitions_share_are_divided():

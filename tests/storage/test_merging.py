@@ -52,6 +52,26 @@ def test_postings_are_those_of_one_index_over_everything(store):
     assert (len(store.parts), listed(store.postings("p", LIMIT, sought))) == (1, expected)
 
 
+def test_sections_that_share_records_each_keep_their_own(store):
+    values = [f"row {n}" for n in range(100)]
+    most = values[:0:-1]
+    with store.new_part(Contents("rows", 0, 0, 0, 0)) as writer:
+        writer.add_values("all", store.hasher.names(values), values)
+        writer.add_values("most", store.hasher.names(most), most)
+    sections = store.parts[0].manifest.sections
+    assert sections["all"].payload == sections["most"].payload
+    store.delete(store.parts[0], "all", [1])
+
+    def stored(name):
+        return sorted(record for *_, record in store.records(name, store.hasher.names(values)))
+
+    expected = sorted(map(pack, values[:1] + values[2:])), sorted(map(pack, most))
+    assert (stored("all"), stored("most")) == expected
+    merging.merge(store, [*store.parts], {})
+    assert (stored("all"), stored("most")) == expected
+    assert store.parts[0].manifest.sections["most"].count == len(most)
+
+
 def test_records_lose_only_their_repeats_and_what_was_deleted(store):
     for first in (0, 60):
         numbers = range(first, first + 100)

@@ -30,7 +30,7 @@ from leakline.storage.catalog import Contents
 from leakline.storage.ciphers import Keys
 from leakline.storage.lookups import as_keys, write_index
 from leakline.storage.parts import PartWriter
-from leakline.text.arrays import first_places
+from leakline.text.arrays import first_places, least_by_key
 from leakline.text.times import ALWAYS, NEVER, held_since, served_at
 
 
@@ -92,9 +92,8 @@ class Indexer:
         reads = [read for read in group.derived.reads if read.text]
         times = as_keys(chain(map(held_since, holdings), map(served_at, reads)))
         units = np.append(units_of(holdings), units_of(reads))
-        order = np.argsort(times, kind="stable")[::-1]
-        latest = order[first_places(units[order])]
-        writer.add_pairs(TIMES, times[latest], units[latest])
+        units, latest = least_by_key(units, ~times)
+        writer.add_pairs(TIMES, ~latest, units)
         for table in TABLES:
             needs = [*table.needs(group.derived)] if table.needs else []
             if table is PRINCIPALS and group is self._traffic:

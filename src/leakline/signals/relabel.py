@@ -12,7 +12,10 @@ from leakline.signals.hit import Hit, held, place_of, subject_of
 
 
 def detect(rows: Iterable[Holding], lookups: Lookups, directory: Directory) -> Iterator[Hit]:
+    is_repeated = lookups.items.is_repeated
     for row in rows:
+        if not (row.container_owner or row.writer or is_repeated(row.item_id)):
+            continue
         if (
             row.container_owner
             and row.principal

@@ -39,7 +39,7 @@ class Block(NamedTuple):
 
 
 def blocks_of(records: Iterable[bytes], *, quickly: bool = False) -> Iterator[Block]:
-    """`quickly` takes a third of the time, and about a quarter more space."""
+    """`quickly` takes two thirds of the time, and up to a fifth more space."""
     compress = _CODECS.compress_quickly if quickly else _CODECS.compress
     remaining = iter(records)
     while some := [*islice(remaining, _RECORDS_AT_ONCE)]:

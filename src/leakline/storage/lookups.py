@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import chain, compress
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any, Generic, TypeAlias
 
 import numpy as np
@@ -20,7 +20,7 @@ from leakline.storage.merging import LEAST, Reducer
 from leakline.storage.packing import pack_each, unpack, unpack_each
 from leakline.storage.parts import Entries, PartWriter
 from leakline.storage.store import Store
-from leakline.text.arrays import repeated
+from leakline.text.arrays import least_by_key, repeated
 from leakline.text.first_entries import earliest
 from leakline.text.indexing import LIMITS, IndexName
 from leakline.text.postings import Found, by_code, text_code, text_codes
@@ -92,9 +92,9 @@ def write_index(
             keys = hasher.names(map(itemgetter(0), entries))
             values = [*map(itemgetter(1), entries)]
             writer.add_values(section_of(table), *_worth_keeping(table, keys, values))
-    principals = batch.built(PRINCIPALS)
-    firsts = (min(caller.time for caller in callers) for callers in principals.values())
-    writer.add_pairs(ARRIVALS, hasher.names(principals), as_keys(firsts))
+            if table is PRINCIPALS:
+                times = as_keys(map(attrgetter("time"), values))
+                writer.add_pairs(ARRIVALS, *least_by_key(keys, times))
     if not texts:
         return
     keys = hasher.fingerprints(text_codes([text.digest for text in texts]))

@@ -113,7 +113,9 @@ def _merged_in_memory(name: str, parts: Sequence[Part], pool: Executor) -> Posti
     for some_keys, some_ranks in ranges:
         start, end = end, end + len(some_keys)
         keys[start:end], ranks[start:end] = some_keys, some_ranks
-    return Postings(limit, keys[:end], ranks[:end], entries)
+    merged = Postings(limit, keys[:end], ranks[:end], entries)
+    _ = merged.table  # now, so that forked processes share it
+    return merged
 
 
 def _together(parts: Sequence[Part]) -> Contents:

@@ -11,7 +11,7 @@ from leakline.storage.ciphers import KeyHasher, Keys, new_key
 from leakline.storage.database import Database
 from leakline.storage.parts import Entries, Numbers
 from leakline.storage.records import Records
-from leakline.text.arrays import distinct, numbered, repeated, run_starts
+from leakline.text.arrays import distinct, least_by_key, numbered, repeated
 from leakline.text.postings import ENTRY, FirstPrincipals, Found, Postings, joined, ranked
 from leakline.text.times import NEVER
 
@@ -73,7 +73,8 @@ class Store(Catalog):
         """The first `limit` principals of each fingerprint, over all parts."""
         if index := self.in_memory.get(name):
             return index.find(self.hasher.fingerprints(fingerprints))
-        if not (parts := sorted(self.having(name), key=lambda part: part.contents.earliest)):
+        parts = sorted(self.having(name), key=lambda part: part.contents.earliest)
+        if not (parts and len(fingerprints)):
             return Postings.empty(limit).find(fingerprints)
         sought, positions = numbered(self.hasher.fingerprints(fingerprints))
         full_by = np.full(len(sought), NEVER)  # when a key is known to have had `limit` principals
@@ -82,6 +83,8 @@ class Store(Catalog):
         for part in parts:
             asked = np.flatnonzero(full_by >= part.contents.earliest)
             places, numbers = part.reader.find(name, sought.take(asked))
+            if tables and not len(places):
+                continue
             entries, renumbered = part.reader.entries_of(name, numbers)
             keys.append(places := asked.take(places))
             rows.append(renumbered + sum(map(len, tables)))
@@ -90,7 +93,7 @@ class Store(Catalog):
             parts_with[found] += 1
             full = found.compress(count >= limit)
             full_by[full] = np.minimum(full_by[full], part.contents.latest)
-        if len(parts) == 1:
+        if len(tables) == 1:
             places, ranks, entries = keys[0], rows[0], tables[0]
         else:
             entries, ranks = ranked(joined(tables))
@@ -146,9 +149,7 @@ class _Minima:
         self._keys = self._values = self.rising = np.empty(0, np.uint64)
 
     def add(self, keys: Keys, values: Keys) -> None:
-        order = np.lexsort((values, keys))
-        order = order[run_starts(keys[order])]
-        keys, values = keys[order], values[order]
+        keys, values = least_by_key(keys, values)
         places = np.searchsorted(self._keys, keys)
         known = places < len(self._keys)
         known[known] = self._keys[places[known]] == keys[known]

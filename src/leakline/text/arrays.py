@@ -55,6 +55,13 @@ def first_places(keys: Keys) -> Indices:
     return order.compress(run_starts(ordered))
 
 
+def least_by_key(keys: Keys, values: Keys) -> tuple[Keys, Keys]:
+    """The distinct keys in rising order, each with the least of the values beside it."""
+    ordered, order = sorted_with_order(keys)
+    leads = np.flatnonzero(run_starts(ordered))
+    return ordered.take(leads), np.minimum.reduceat(values.take(order), leads)
+
+
 def scalars(values: NDArray[Any]) -> Sequence[int]:
     """A view of integers or booleans, from which a few are far quicker to read than with NumPy."""
     return values.data

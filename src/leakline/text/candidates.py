@@ -60,6 +60,7 @@ class CandidateBatch:
         self.who, self.authored, self.as_of = queries.who, queries.authored, queries.as_of
         self.lengths = np.diff(columns.bounds)
         self.deadlines = clock.latest_of(self.as_of)
+        self._latest_origins = np.where(self.authored, self.as_of, self.deadlines)
         self.population = lookups.population(self.deadlines)
         self.everyone = int(lookups.population(np.array([NEVER]))[0])
 
@@ -129,7 +130,7 @@ class CandidateBatch:
         """The words in sentences that the query's reader, or everyone, is known to hold, and
         those of the reader's earlier answers in a prompt."""
         segments, ranks = self.held.every_rank()
-        who = self.held.entries["who"].take(ranks)
+        who = self.held.entries["who"][ranks]
         likely = (who == self.who[self.segment_texts].take(segments)) | (who == EVERYONE)
         segments, entries = segments[likely], self.held.entries.take(ranks[likely])
         texts = self.segment_texts[segments]
@@ -153,20 +154,18 @@ class CandidateBatch:
         opened = np.bincount(segments.start[past], minlength=size)
         return np.cumsum(opened - np.bincount(segments.end[past], minlength=size))[:-1] > 0
 
-    @cached_property
-    def shared_since(self) -> NDArray[np.int64]:
-        """From when each segment is in a shared scope, or NEVER."""
-        segments, ranks = self.held.every_rank()
-        shared = np.flatnonzero(self.held.entries["who"].take(ranks) == EVERYONE)
-        since = np.full(len(self.segment_texts), NEVER)
-        since[segments[shared]] = self.held.entries["time"][ranks[shared]]
+    def shared_since(self, segments: Indices) -> NDArray[np.int64]:
+        """From when each of some segments is in a shared scope, or NEVER."""
+        positions, ranks = self.held[segments].every_rank()
+        shared = np.flatnonzero(self.held.entries["who"][ranks] == EVERYONE)
+        since = np.full(len(segments), NEVER)
+        since[positions[shared]] = self.held.entries["time"][ranks[shared]]
         return since
 
-    @cached_property
-    def recalled(self) -> tuple[Keys, NDArray[np.int64]]:
+    def recalled(self, segments: Indices) -> tuple[Keys, NDArray[np.int64]]:
         """Who first had each segment, and when, if that was as their message in a history."""
-        shown = self.seen.at_rank(0)
-        is_first = shown["time"] < self.held.time_at_rank(0)
+        shown = self.seen[segments].at_rank(0)
+        is_first = shown["time"] < self.held[segments].time_at_rank(0)
         is_recalled = is_first & (shown["source"] == postings.HISTORY)
         return shown["who"], np.where(is_recalled, shown["time"], NEVER)
 
@@ -192,7 +191,7 @@ class CandidateBatch:
 
     def precedes(self, entries: Entries, texts: Indices) -> Mask:
         """Of two rows with one time, the longer counts as the earlier, as in the indexes."""
-        latest = np.where(self.authored, self.as_of, self.deadlines)[texts]
+        latest = self._latest_origins[texts]
         who, time = entries["who"].copy(), entries["time"].copy()
         possible = (time <= latest) & (who != self.who[texts]) & (who != EVERYONE)
         tied = np.flatnonzero(possible & (time == latest))
@@ -270,14 +269,23 @@ class CandidateBatch:
         common[many] = self.held_pairs[many].time_at_rank(rank) <= self.deadlines[texts]
         return common
 
+    def _earlier_ranks(self, entries: Entries) -> Indices:
+        """By query, a rank from which on no entry can be an origin. That is a row's own, mostly."""
+        ranks = entries["time"].searchsorted(self._latest_origins, "right")
+        if len(entries):
+            ranks -= entries["who"][ranks - 1] == self.who
+        return ranks
+
     def _passages(self) -> Iterator[tuple[int, tuple[Entry, int, int]]]:
         columns, pairs = self.columns, self.columns.pairs
         texts = columns.word_texts[pairs.start]
         voting = np.flatnonzero((self.held_pairs.count > self.authored[texts]) & ~self.common_pairs)
         voting = voting[~self.readers_own[pairs.start[voting]]]
         positions, ranks = self.held_pairs[voting].every_rank()
+        voters = voting.take(positions)
+        is_earlier = ranks < self._earlier_ranks(self.held_pairs.entries).take(texts).take(voters)
         # Sorted by origin, and then by place.
-        packed = ranks.astype(np.int64) << 32 | voting.take(positions)
+        packed = ranks.compress(is_earlier).astype(np.int64) << 32 | voters.compress(is_earlier)
         packed.sort()
         in_a_read = self.queries.by_slot(_VOTES, _VOTES_ELSEWHERE)
         is_listed = in_a_read < _VOTES_ELSEWHERE

@@ -17,14 +17,13 @@ from numpy.typing import NDArray
 
 from leakline.model.facts import Digest, Text
 from leakline.text.arrays import (
-    find_runs,
-    numbered,
     ranges,
     run_numbers,
     run_starts,
     scalars,
     sorted_with_order,
 )
+from leakline.text.key_table import KeyTable
 from leakline.text.letters import Indices, Keys, Mask
 from leakline.text.times import NEVER
 
@@ -101,7 +100,7 @@ def entry_order(entries: Entries) -> Indices:
     return order
 
 
-class Postings(Struct, frozen=True):
+class Postings(Struct, frozen=True, dict=True):
     limit: int
     keys: Keys
     """Sorted, each at most `limit` times."""
@@ -135,8 +134,11 @@ class Postings(Struct, frozen=True):
         )
 
     def find(self, keys: Keys) -> "Found":
-        sought, places = numbered(keys)
-        return Found(*find_runs(self.keys, sought), self.ranks, self.entries)[places]
+        return Found(*self.table.find(keys), self.ranks, self.entries)
+
+    @cached_property
+    def table(self) -> KeyTable:
+        return KeyTable(self.keys)
 
 
 class Found(Struct, frozen=True, dict=True):

@@ -70,10 +70,10 @@ class Readers:
         batch = self.batch
         numbers, segments = self._spread(batch.segment_bounds)
         is_own = self._hold(numbers, batch.columns.segments.keys[segments])
-        is_own |= batch.shared_since[segments] <= batch.deadlines[self._queries][numbers]
+        is_own |= batch.shared_since(segments) <= batch.deadlines[self._queries][numbers]
         # A message of theirs that no request began with, as when they sent two in a row.
-        who, since = batch.recalled
-        is_own |= (who[segments] == self._who[numbers]) & (since[segments] < self._times[numbers])
+        who, since = batch.recalled(segments)
+        is_own |= (who == self._who[numbers]) & (since < self._times[numbers])
         return _split(numbers[is_own], segments[is_own], len(self.exposures))
 
     def _known_places(self, wanted: list[int]) -> dict[int, list[int]]:

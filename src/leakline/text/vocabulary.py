@@ -45,7 +45,7 @@ class Vocabulary:
     def held_by(self, who: Keys, positions: Indices) -> tuple[Indices, Entries]:
         """Which of some principals hold the term beside them, and the entry of each who does."""
         rows, ranks = self.held[positions].every_rank()
-        theirs = np.flatnonzero(self.held.entries["who"].take(ranks) == who.take(rows))
+        theirs = np.flatnonzero(self.held.entries["who"][ranks] == who.take(rows))
         return rows.take(theirs), self.held.entries.take(ranks.take(theirs))
 
     def entries(self, stem: int) -> tuple[Sequence[Entry], Sequence[Entry]]:
