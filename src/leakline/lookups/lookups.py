@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 class Lookups(ABC):
     """Also implements `text.lookups.TextLookups`, which documents the questions about text."""
 
-    survives_fork = False
+    survives_fork = searches_parts = False
 
     @abstractmethod
     def table(self, table: Table[Value]) -> TableView[tuple[Value, ...]]:

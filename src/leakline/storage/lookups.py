@@ -169,6 +169,7 @@ class StoredLookups(Lookups):
     """The history in a store. It keeps what it has fetched, so use it for one batch only."""
 
     def __init__(self, store: Store, plain: Recall, at_hand: Mapping[Digest, Text]) -> None:
+        self.searches_parts = not store.in_memory
         self._store = store
         self._plain = plain
         self._texts = by_code(at_hand)

@@ -19,6 +19,8 @@ class TextLookups(Protocol):
 
     survives_fork: bool
     """Whether a forked process may ask too."""
+    searches_parts: bool
+    """Whether `find` searches files, where the commonest keys cost much each time."""
 
     def find(self, name: "IndexName", keys: "Keys") -> "Found":
         """What an index has for each of these keys."""

@@ -87,7 +87,9 @@ class Matcher:
         )
 
     def _match_all(self, queries: list[Queries]) -> _Matched:
-        by_kind, processes = [[*_batches(each, _BATCH_WORDS)] for each in queries], 1
+        # Each batch looks the commonest words up again. Twice the size takes about 35 MB more.
+        words = _BATCH_WORDS * (2 if self._lookups.searches_parts else 1)
+        by_kind, processes = [[*_batches(each, words)] for each in queries], 1
         # The embedding model has threads of its own, which a fork would break.
         if max(map(len, by_kind)) > 1 and self._lookups.survives_fork and not self.meaning:
             processes = usable_processes(self._settings.workers)
