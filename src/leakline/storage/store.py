@@ -11,7 +11,7 @@ from leakline.storage.ciphers import KeyHasher, Keys, new_key
 from leakline.storage.database import Database
 from leakline.storage.parts import Entries, Numbers
 from leakline.storage.records import Records
-from leakline.text.arrays import distinct, least_by_key, numbered, repeated
+from leakline.text.arrays import distinct, least_by_key, numbered, repeated, run_starts
 from leakline.text.postings import ENTRY, FirstPrincipals, Found, Postings, joined, ranked
 from leakline.text.times import NEVER
 
