@@ -121,7 +121,11 @@ def serve(warm_up: bytes, bodies: list[bytes], state: Path) -> tuple[Cost, int]:
         wait_until_judged(client)
         wall = time.perf_counter() - began
         cost = Cost(wall, cpu_seconds(server.process.pid) - before)
-        return cost, len(stored(state).findings) - known
+        report = stored(state)
+    # A detector that failed would look quick.
+    if errors := [gap.message for gap in report.coverage.gaps if gap.kind == "detector_failed"]:
+        raise SystemExit(f"the server did not do its work: {errors}")
+    return cost, len(report.findings) - known
 
 
 def compare_speed(requests: list[Json], batch: int, folder: Path) -> bool:
