@@ -14,6 +14,7 @@ from leakline.model.coverage import Gap, Probing
 from leakline.model.facts import Digest, Facts, Fault, Holding, Read, SessionUse
 from leakline.model.observations import Deletion, Observation, RawSpan, Row, Served
 from leakline.rules.ruleset import RuleSet
+from leakline.sources.traces.recent import Recent
 from leakline.sources.traces.spans import SpanReducer
 
 Progress: TypeAlias = Callable[[int], None]
@@ -26,7 +27,7 @@ LONGEST_TEXT = 1 << 21
 _BATCH = 1 << 16
 """Characters fingerprinted at once: enough to pay for NumPy's calls, and within the cache."""
 _REMEMBERED = 1 << 22
-"""Characters of recent texts whose digests are kept, since every prompt repeats the history."""
+"""Bytes of recent texts whose digests are kept, since every prompt repeats the history."""
 
 
 class Intake:
@@ -45,8 +46,7 @@ class Intake:
         self._pending: dict[Digest, str] = {}
         self._pending_size = 0
         self._rows_without_tenant = 0
-        self._recent: dict[str, Digest] = {}
-        self._recent_size = 0
+        self._recent = Recent[str, Digest](_REMEMBERED)
         self._handlers: dict[type, Callable[[Any], None]] = {
             RawSpan: lambda span: self._facts.spans.append(self._reducer.reduce(span)),
             Row: self._add_row,
@@ -83,7 +83,7 @@ class Intake:
         if count := self._rows_without_tenant:
             self._facts.gaps.append(structs.replace(_NO_TENANT, count=count))
         facts, self._facts, self._rows_without_tenant = self._facts, Facts(), 0
-        self._recent, self._recent_size = {}, 0
+        self._recent.clear()
         return facts
 
     def _add_row(self, row: Row) -> None:
@@ -166,13 +166,7 @@ class Intake:
         return self._new_digest(text) if text and self._settings.content else None
 
     def _digest(self, text: str) -> Digest:
-        digest = self._recent.get(text)
-        if digest is None:
-            if self._recent_size > _REMEMBERED:
-                self._recent, self._recent_size = {}, 0
-            digest = self._recent[text] = self._new_digest(text)
-            self._recent_size += len(text)
-        return digest
+        return self._recent.get(text) or self._recent.keep(text, self._new_digest(text), len(text))
 
     def _new_digest(self, text: str) -> Digest:
         digest = sha256(text.encode(errors="surrogatepass")).digest()

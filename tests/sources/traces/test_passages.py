@@ -5,6 +5,7 @@ import random
 import pytest
 
 from leakline.config.settings import Settings, StoreSettings, TraceSettings
+from leakline.model.observations import RawSpan
 from leakline.pipeline.intake import Intake
 from tests.sources.traces.reducing import LLM, RULES, TOOL, owned, raw, reduced, reducer, texts
 
@@ -369,6 +370,27 @@ def test_earlier_prompts_never_change_how_a_later_one_is_read():
     for _ in range(200):
         span = prompt(*rng.choices([EARLIER, ASKED, "[REDACTED]"], k=rng.randint(1, 5)))
         assert shared.reduce(span) == reducer().reduce(span)
+
+
+@pytest.mark.parametrize("key", ["input.value", "output.value"])
+@pytest.mark.parametrize("kind", ["LLM", "CHAIN"])
+def test_nor_do_earlier_lists_of_messages(kind, key):
+    rng, shared = random.Random(0), reducer()
+    results = [{"a": 1, "b": 2}, {"b": 2, "a": 1}, {"a": True, "b": 2}]
+    said = [EARLIER, ASKED, "[REDACTED]", f"{ASKED} {EARLIER} [truncated]"]
+    messages = [{"role": role, "content": text} for role in ("user", "assistant") for text in said]
+    messages += [{"role": "tool", "content": result} for result in results]
+    for _ in range(200):
+        listed = rng.choices(messages, k=rng.randint(1, 4))
+        spelt = json.dumps(listed, separators=rng.choice([(",", ":"), None]))
+        span = raw({"openinference.span.kind": kind, key: spelt})
+        assert shared.reduce(span) == reducer().reduce(span)
+
+
+def test_a_message_may_hold_any_object():
+    messages = [{"role": "user", "content": text, "sent": object()} for text in (EARLIER, ASKED)]
+    span = RawSpan("test", "t", "s", attributes=LLM | {"input.value": messages})
+    assert texts(reducer().reduce(span)) == [("history", EARLIER), ("user", ASKED)]
 
 
 def test_every_batch_holds_the_texts_of_its_own_passages():

@@ -4,6 +4,7 @@ A message gives the same text wherever it is seen: as a root's input, in a later
 as a tool span's result or as a tool message. So it is fingerprinted once, and can be followed.
 """
 
+import marshal
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypeAlias
@@ -19,6 +20,7 @@ from leakline.sources.traces.encodings import (
     parsed,
     unquoted,
 )
+from leakline.sources.traces.recent import Recent
 from leakline.sources.traces.records import Piece, Records
 from leakline.sources.traces.reprs import looks_like_repr
 
@@ -35,8 +37,9 @@ _MOST_VALUES = 64
 """With more values than a function has parameters, it is data, and is compared as one text."""
 _SHORTEST_NUMBER = 100_000
 """Smaller numbers among arguments are counts and limits. Larger ones may be accounts or phones."""
-_REMEMBERED = 1 << 21
-"""Characters of recent tool arguments and results whose pieces are kept."""
+_REMEMBERED = 1 << 22
+"""Bytes of recent messages, and of recent tool arguments and results, whose pieces are kept."""
+_HOLD_HISTORY = ("input", "request", "output")
 
 
 class Payload(Struct, gc=False):
@@ -63,11 +66,12 @@ class Payloads:
         self._may_hold_messages = re.compile(f'"(?:{marks})"').search
         keys = "|".join(map(re.escape, shapes.envelopes | shapes.labels))
         self._opens_as_record = re.compile(rf'\[?\s*\{{\s*"(?!(?:{keys})")').match
-        self._recent: dict[tuple[str, Place, int], Payload] = {}
-        self._recent_size = 0
+        self._tool_values = Recent[tuple[str, Place, int], Payload](_REMEMBERED)
+        self._messages = Recent[tuple[bytes, int, bool, int], Payload](_REMEMBERED)
 
     def forget(self) -> None:
-        self._recent, self._recent_size = {}, 0
+        self._tool_values.clear()
+        self._messages.clear()
 
     def message(self, body: object, speaker: Speaker) -> Payload:
         """The pieces of one message, or of its content alone."""
@@ -85,11 +89,8 @@ class Payloads:
         if type(value) is not str or place not in ("arguments", "result"):
             return self._split(value, place, depth)
         key = value, place, depth
-        if (payload := self._recent.get(key)) is None:
-            if self._recent_size > _REMEMBERED:
-                self.forget()
-            self._recent_size += len(value)
-            payload = self._recent[key] = self._split(value, place, depth)
+        if (payload := self._tool_values.get(key)) is None:
+            payload = self._tool_values.keep(key, self._split(value, place, depth), len(value))
         return payload
 
     def _split(self, value: object, place: Place, depth: int) -> Payload:
@@ -183,7 +184,8 @@ class Payloads:
         if not isinstance(value, dict):
             return value
         if (speaker := self._speaker_of(value)) and not (records and self._records.owner(value)):
-            self._message(value, speaker, place, payload, depth)
+            read = self._repeated_message if place in _HOLD_HISTORY else self._message
+            read(value, speaker, place, payload, depth)
             return None
         if records and (record := self._records.record(value, value)):
             payload.pieces.append(record)
@@ -219,6 +221,24 @@ class Payloads:
         if isinstance(kind, str) and not self._part_keys.isdisjoint(fields):
             return self._shapes.parts.get(kind)
         return "call" if "toolCallId" in fields and "output" not in fields else None
+
+    def _repeated_message(
+        self, body: object, speaker: Speaker, place: Place, payload: Payload, depth: int
+    ) -> None:
+        """Like `_message`, but takes a message apart only in the first prompt that holds it."""
+        try:
+            spelt = marshal.dumps(body, 2)  # the last version that spells equal values alike
+        except ValueError:  # a live SDK may hold any object
+            self._message(body, speaker, place, payload, depth)
+            return
+        key = spelt, payload.messages, payload.compact, depth
+        if (own := self._messages.get(key)) is None:
+            own = Payload([], compact=payload.compact, messages=payload.messages)
+            self._message(body, speaker, place, own, depth)
+            self._messages.keep(key, own, 2 * len(spelt))
+        payload.pieces += own.pieces
+        payload.cut |= own.cut
+        payload.messages += 1
 
     def _message(
         self, body: object, speaker: Speaker, place: Place, payload: Payload, depth: int

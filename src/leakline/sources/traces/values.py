@@ -14,6 +14,7 @@ from leakline.sources.traces.conventions import Speaker
 from leakline.sources.traces.dialects import Message, Messages
 from leakline.sources.traces.encodings import is_cut_text, is_plain, without_media
 from leakline.sources.traces.payloads import Payloads, Place
+from leakline.sources.traces.recent import Recent
 from leakline.sources.traces.records import Piece
 from leakline.sources.traces.transcripts import is_transcript, sections
 
@@ -30,9 +31,7 @@ _MAY_GROW = ("input", "history", "prompt")
 _SHORTEST_PROSE = 5
 """Anything shorter may be "null" or "None"."""
 _REMEMBERED = 1 << 22
-"""Characters of recent values whose passages are kept."""
-_OVERHEAD = 400
-"""About the bytes that a remembered value takes beside its characters."""
+"""Bytes that each of the caches of `Values` may take."""
 
 
 Entry: TypeAlias = tuple[object, Passage]
@@ -69,20 +68,16 @@ class Values:
         self._payloads = payloads
         self._directory = directory
         self._digest = digest
-        self._recent: dict[tuple[str, str, Place, Speaker | None], Entries] = {}
-        self._prompts: dict[tuple[Place, str], _Prompt] = {}
-        self._prose: dict[str, _Prose] = {}
-        self._size = 0
+        self._values = Recent[tuple[str, str, Place, Speaker | None], Entries](_REMEMBERED)
+        self._pieces = Recent[tuple[Role, str, Piece, bool], Entries](_REMEMBERED)
+        self._prompts = Recent[tuple[Place, str], _Prompt](_REMEMBERED)
+        self._prose = Recent[str, _Prose](_REMEMBERED)
 
     def forget(self) -> None:
         """From now on, every text is given to `digest` again when it is next seen."""
-        self._recent, self._prompts, self._prose, self._size = {}, {}, {}, 0
+        for cache in (self._values, self._pieces, self._prompts, self._prose):
+            cache.clear()
         self._payloads.forget()
-
-    def _remember(self, characters: int) -> None:
-        self._size += characters + _OVERHEAD
-        if self._size > _REMEMBERED:
-            self.forget()
 
     def messages(self, attributes: Mapping[str, Any], listed: Messages, place: Place) -> Entries:
         """Messages that are spread over attributes. Only those new to a conversation are read."""
@@ -99,11 +94,12 @@ class Values:
             read = self._messages(
                 attributes, listed.messages[len(known.messages) :], place, known.read
             )
-            values = known.values + values[len(known.values) :]  # one copy of the older texts
+            added = values[len(known.values) :]
+            values = known.values + added  # one copy of the older texts
         else:
-            read = self._messages(attributes, listed.messages, place, _NO_ENTRIES)
-            self._remember(sum(len(value) for value in values if type(value) is str))
-        self._prompts[place, opening] = _Prompt(listed.messages, values, read)
+            read, added = self._messages(attributes, listed.messages, place, _NO_ENTRIES), values
+        size = sum([len(value) for value in added if type(value) is str])
+        self._prompts.keep((place, opening), _Prompt(listed.messages, values, read), size)
         return read
 
     def _messages(
@@ -138,9 +134,8 @@ class Values:
         if prose := self._read_prose(value, name, place, speaker):
             return prose
         key = value, name, place, speaker
-        if (known := self._recent.get(key)) is None:
-            self._remember(len(value))
-            known = self._recent[key] = self._read(value, name, place, speaker)
+        if (known := self._values.get(key)) is None:
+            known = self._values.keep(key, self._read(value, name, place, speaker), len(value))
         return known
 
     def entries(
@@ -201,8 +196,7 @@ class Values:
         if role in _ANSWERS and text[-1].isspace():
             known = self._digest_prose(text, text.rstrip())
         elif not (known := self._prose.get(text)) and (known := self._digest_prose(text, text)):
-            self._remember(len(text))
-            self._prose[text] = known
+            self._prose.keep(text, known, len(text))
         if known is None:
             return None
         digest, unread = known
@@ -233,9 +227,26 @@ class Values:
             if place == "output"
             else [_ROLES[p.speaker, place] for p in pieces]
         )
-        fields = (name if speaker else field(name, piece.index) for piece in pieces)
-        read = self.entries(zip(roles, fields, pieces, strict=True), returned=place == "output")
+        returned = place == "output"
+        if payload.messages > 1:
+            read = self._history(zip(roles, pieces, strict=True), name, returned)
+        else:
+            fields = (name if speaker else field(name, piece.index) for piece in pieces)
+            read = self.entries(zip(roles, fields, pieces, strict=True), returned=returned)
         return Entries(read.entries, "cut") if payload.cut else read
+
+    def _history(self, pieces: Iterable[tuple[Role, Piece]], name: str, returned: bool) -> Entries:
+        """The entries of a value that lists messages. Earlier values held most of its pieces."""
+        entries: list[Entry] = []
+        unread = None
+        for role, piece in pieces:
+            key = role, name, piece, returned
+            if (read := self._pieces.get(key)) is None:
+                read = self.entries([(role, field(name, piece.index), piece)], returned=returned)
+                self._pieces.keep(key, read, len(piece.text or "") + len(piece.whole or ""))
+            entries += read.entries
+            unread = unread or read.unread
+        return Entries(tuple(entries), unread)
 
 
 def _digest_of(whole: str) -> Digest:
