@@ -20,7 +20,7 @@ _YEAR_LAST = re.compile(r"\d\d?[/.-]\d\d?[/.-]\d{2,4}\b")
 _BASIC_DATE = re.compile(r"20\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 _SERIAL_DATES = range(36_526 * SECOND, 73_051 * SECOND)
 """Spreadsheets count these days for the years 2000 to 2099. As seconds, all fall on 1 Jan 1970."""
-_SERIAL_DATE = "the time looks like a spreadsheet's count of days; write times as 2026-03-01 09:30"
+SERIAL_DATE = "the time looks like a spreadsheet's count of days; write times as 2026-03-01 09:30"
 _NANOSECONDS = re.compile(r":\d\d[.,]\d{6}(\d{1,3})")
 _AGO = re.compile(r"([0-9]{1,9}(?:\.[0-9]{1,9})?) ?([smhdwHDW])")
 _AGO_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -94,7 +94,7 @@ def _from_text(text: str) -> int | None:
             return None
         if _NUMBER.fullmatch(text) and not _BASIC_DATE.fullmatch(text):
             if (time := _from_epoch(Decimal(text))) in _SERIAL_DATES:
-                raise ValueError(_SERIAL_DATE)
+                raise ValueError(SERIAL_DATE)
             return time
     try:
         moment = datetime.fromisoformat(text)

@@ -100,6 +100,16 @@ def test_what_is_missing_is_named_beside_what_is_there(app, settings, message):
         read(app, **settings)
 
 
+def test_a_spreadsheets_count_of_days_is_not_taken_for_1970(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "app.db", isolation_level=None)) as connection:
+        connection.execute(
+            "CREATE TABLE notes AS SELECT 1 AS id, 'ana' AS user_id, 'Hi' AS body, 46082.4 AS ts"
+        )
+    row, gap = open_store(str(tmp_path / "app.db"), StoreSettings()).read()
+    assert row.time is None
+    assert "count of days" in gap.message
+
+
 def test_binary_uuids_and_julian_days_read_as_a_log_would_spell_them(tmp_path):
     user = uuid.UUID("23d3c588-d782-4b96-8d06-c568ccc74ced")
     with closing(sqlite3.connect(tmp_path / "app.db", isolation_level=None)) as connection:

@@ -11,7 +11,7 @@ from uuid import UUID
 
 from leakline.model.coverage import Gap
 from leakline.model.time import SECOND
-from leakline.sources.files.values import NULLS, as_id, parse_time, plain
+from leakline.sources.files.values import NULLS, SERIAL_DATE, as_id, parse_time, plain
 
 _LITERAL_LENGTH = 100_000
 _FALSE = NULLS | {"0", "0.0", "f", "false", "n", "no"}
@@ -25,6 +25,8 @@ _EARLIEST = 946_684_800 * SECOND
 _JULIAN_EPOCH = 2_440_587.5
 _JULIAN_DAYS = (2_451_544.5, 2_488_069.5)
 """What SQLite's julianday() gives for the years 2000 to 2099."""
+_SPREADSHEET_DAYS = (36_526, 73_051)
+"""A spreadsheet's count for the same years. An integer among them may be a sequence number."""
 
 _REMEDIES = {
     "binary_content": "map or select a column of text",
@@ -61,7 +63,7 @@ class Cells:
 
     def time(self, value: object, line: int | None) -> int | None:
         try:
-            return _time(value)
+            return time_in(value)
         except ValueError as error:
             self._count("bad_time", f"had a time that cannot be read: {error}", line)
             return None
@@ -152,17 +154,20 @@ def as_list(value: object) -> list[Any] | None:
 def as_time(value: object) -> int | None:
     """The time in a cell that need not hold one, such as a flag, or a zero that means "never"."""
     try:
-        time = None if value is None else _time(value)
+        time = None if value is None else time_in(value)
     except ValueError:
         return None
     return time if time is not None and time > _EARLIEST else None
 
 
-def _time(value: object) -> int | None:
+def time_in(value: object) -> int | None:
+    """The time in a cell. A ValueError says why it cannot be read."""
     if type(value) is dict and "$date" in value:
         value = as_label(value["$date"])
     elif type(value) is float and _JULIAN_DAYS[0] <= value < _JULIAN_DAYS[1]:
         return round((value - _JULIAN_EPOCH) * 86_400_000) * (SECOND // 1000)
+    elif type(value) is float and _SPREADSHEET_DAYS[0] <= value < _SPREADSHEET_DAYS[1]:
+        raise ValueError(SERIAL_DATE)
     return parse_time(value)
 
 

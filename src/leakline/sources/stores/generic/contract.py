@@ -7,7 +7,7 @@ import msgspec
 
 from leakline.model.observations import Row
 from leakline.sources.files.json_records import decode_object
-from leakline.sources.files.values import parse_time
+from leakline.sources.stores.generic.cells import time_in
 
 
 # An unknown key may be another field, such as a tenant, so its line takes the general path.
@@ -43,7 +43,7 @@ def row_decoder(source: str, head: bytes) -> Callable[[bytes], Row | dict[str, A
                     row_id,
                     line.content,
                     owner or None,
-                    parse_time(labels.ts),
+                    time_in(labels.ts),
                     session or None,
                     None,
                     scope or None,
