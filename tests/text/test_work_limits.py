@@ -2,7 +2,7 @@
 
 import pytest
 
-from leakline.text import alignment, first_entries, line_candidates, rewording
+from leakline.text import alignment, line_candidates, origins, rewording
 from leakline.text.embeddings import Embedder
 from leakline.text.fingerprints import fingerprint
 from leakline.text.segments import Columns
@@ -44,9 +44,10 @@ def test_passages_of_one_origin_far_apart_are_each_aligned():
 
 
 def test_an_answer_keeps_only_the_last_inputs_of_a_long_request(monkeypatch):
-    presumed = spy(monkeypatch, first_entries, "_presumed")
+    presumed = spy(monkeypatch, origins, "_presumed")
     messages = [("system", f"Rule number {n} applies") for n in range(100)]
-    scan_once(turn("alice", "Hi", chat(*messages), answer=SURGERY), turn("bob", "Hi"))
+    traces = turn("alice", "Hi", chat(*messages), answer=SURGERY), turn("bob", "Hi")
+    scan_once(*traces, state="state")
     assert 10 < max(len(holding.inputs) for _, holding in presumed) < 100
 
 

@@ -116,8 +116,7 @@ class MemoryLookups(Lookups):
         return {code: text for code in codes if (text := self._texts_by_code.get(code))}
 
     def origins(self, codes: Collection[int]) -> Mapping[int, Holding]:
-        origins = self.text_indexes.origins
-        return {code: origins[code] for code in codes if code in origins}
+        return self.text_indexes.origins.of(codes) if codes else {}
 
     def find(self, name: "IndexName", keys: "Keys") -> "Found":
         return self.text_indexes.postings[name].find(keys)

@@ -137,9 +137,11 @@ def count(facts: Facts, lookups: Lookups, directory: Directory) -> Counter[str]:
     counts = Counter(items=items, judged_items=items - len(unowned), unowned_rows=len(unowned))
     # A store of checkpoints has no rows, yet each of its threads is judged.
     counts["threads"] = len({use.session_id for use in facts.sessions if not use.trace_id})
-    named = Counter(r.named_owner for r in facts.reads if r.trace_id and not r.read_id)
+    named = Counter(
+        [r.named_owner for r in facts.reads if r.named_owner and r.trace_id and not r.read_id]
+    )
     for owner, reads in named.items():
-        if not (owner is None or lookups.standing(owner) or directory.is_shared(owner)):
+        if not (lookups.standing(owner) or directory.is_shared(owner)):
             counts["unknown_owners"] += reads
     for read in [read for read in facts.reads if read.read_id or not read.trace_id]:
         counts["reads"] += 1

@@ -1,7 +1,7 @@
 """The signals' tables and indexes as sections of parts: how they are written, and looked up."""
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
-from functools import partial
+from functools import partial, reduce
 from itertools import chain, compress
 from operator import attrgetter, itemgetter
 from typing import Any, Generic, TypeAlias
@@ -21,8 +21,8 @@ from leakline.storage.packing import pack_each, unpack, unpack_each
 from leakline.storage.parts import Entries, PartWriter
 from leakline.storage.store import Store
 from leakline.text.arrays import least_by_key, repeated
-from leakline.text.first_entries import earliest
 from leakline.text.indexing import LIMITS, IndexName
+from leakline.text.origins import earliest
 from leakline.text.postings import Found, by_code, text_code, text_codes
 from leakline.text.times import held_since, served_at
 
@@ -31,10 +31,7 @@ Recall: TypeAlias = Callable[[Collection[Digest]], Mapping[Digest, str]]
 
 
 def _earliest_holding(holdings: Sequence[Holding]) -> list[Holding]:
-    first, *others = holdings
-    for other in others:
-        first = earliest(first, other)
-    return [first]
+    return [reduce(earliest, holdings)]
 
 
 # `index_texts` gives the entries of these two.
@@ -100,8 +97,8 @@ def write_index(
     keys = hasher.fingerprints(text_codes([text.digest for text in texts]))
     writer.add_records(section_of(TEXTS), keys, pack_each(texts))
     indexes = batch.text_indexes
-    keys = hashed_keys(hasher, ORIGINS, indexes.origins)
-    writer.add_values(section_of(ORIGINS), keys, [*indexes.origins.values()])
+    keys, holdings = hasher.fingerprints(indexes.origins.codes), indexes.origins.listed()
+    writer.add_values(section_of(ORIGINS), *_worth_keeping(ORIGINS, keys, holdings))
     for name, found in indexes.postings.items():
         hashed = hasher.fingerprints(found.keys)
         writer.add_postings(f"postings.{name}", found.limit, hashed, found.ranks, found.entries)
@@ -132,7 +129,8 @@ def delete_index(
     traces = {caller.trace_id for caller in facts.callers} - {None}
     entries = {table: [*table.entries(facts)] for table in tables}
     if facts.texts:
-        entries[ORIGINS] = [*batch.text_indexes.origins.items()]
+        origins = batch.text_indexes.origins
+        entries[ORIGINS] = [*zip(origins.codes.tolist(), origins.listed(), strict=True)]
     for table, some in entries.items():
         section, values = section_of(table), {value for _, value in some}
         keys = hashed_keys(store.hasher, table, (key for key, _ in some))

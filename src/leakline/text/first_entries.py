@@ -7,16 +7,17 @@ from itertools import compress
 from operator import attrgetter
 
 import numpy as np
-from msgspec import Struct, structs
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from leakline.config.directory import Directory
-from leakline.model.facts import Basis, Holding, Read, Text
+from leakline.model.facts import Holding, Text
 from leakline.text import postings
 from leakline.text.arrays import run_numbers, run_starts, sorted_with_order
 from leakline.text.boundaries import LINE, VALUE
 from leakline.text.fingerprints import WORD
 from leakline.text.letters import Indices, Keys, Mask
+from leakline.text.origins import PRESUMED, SOURCES, Origins
 from leakline.text.postings import (
     ENTRY,
     EVERYONE,
@@ -27,29 +28,11 @@ from leakline.text.postings import (
     principal_code,
 )
 from leakline.text.reads import SLOTS, ReadColumns
-from leakline.text.times import held_since, listed_since
+from leakline.text.times import held_since
 
-_MOST_INPUTS = 32
 _LINE_MARK = re.compile(b"[%s]" % re.escape(bytes(m for m in range(256) if m & (LINE | VALUE))))
-_SOURCES: dict[Basis, int] = {
-    "row": postings.STORED,
-    "write": postings.STORED,
-    "deletion": postings.STORED,
-    "typed": postings.TYPED,
-    "record": postings.RECORD,
-    "recalled": postings.HISTORY,
-    "answer": postings.ANSWER,
-    "result": postings.RESULT,
-}
-_PRESUMED: dict[str, Basis] = {
-    "answer": "answer",
-    "result": "result",
-    "output": "result",
-    "history": "recalled",
-}
-"""By slot, the reads that may be their reader's own. That is decided when another is shown one."""
 _SLOT_SOURCES = np.array(
-    [_SOURCES[_PRESUMED[slot]] if slot in _PRESUMED else postings.SERVED for slot in SLOTS]
+    [SOURCES[PRESUMED[slot]] if slot in PRESUMED else postings.SERVED for slot in SLOTS]
 )
 
 
@@ -69,23 +52,25 @@ class FirstEntries:
         self, holdings: Sequence[Holding], reads: ReadColumns, directory: Directory
     ) -> None:
         self._texts = reads.texts
-        self.origins: dict[int, Holding] = {}
-        """By origin code, each principal's earliest holding of a text (see `earliest`)."""
         self._directory = directory
         sizes = np.array([len(text.words) for text in self._texts.listed], np.intp)
         self._words = sizes // WORD.itemsize
-        self.held, unowned = self._of_holdings(holdings)
-        self.seen = self._of_reads(reads, unowned)
-
-    def _of_holdings(self, holdings: Sequence[Holding]) -> tuple[TextEntries, TextEntries]:
-        """The first entries of those that have an owner, and the entries of the rest."""
         holdings, numbers = self._texts.of(holdings)
+        every = self._of_holdings(holdings, numbers)
+        is_owned = every.entries["who"] != NOBODY
+        owned = every[np.flatnonzero(is_owned)]
+        self.held = owned[_firsts(owned.entries)[0]]
+        self.seen, presumed = self._of_reads(reads, every[np.flatnonzero(~is_owned)])
+        codes = np.append(origin_codes(owned.entries), (reads.who ^ reads.codes)[presumed])
+        self.origins = Origins(codes, [*compress(holdings, is_owned.tolist())], reads, presumed)
+
+    def _of_holdings(self, holdings: Sequence[Holding], numbers: Indices) -> TextEntries:
         holders = map(
             cache(partial(_holder_code, self._directory)),
             map(attrgetter("scope"), holdings),
             map(attrgetter("principal"), holdings),
         )
-        sources = [_SOURCES[holding.basis] for holding in holdings]
+        sources = [SOURCES[holding.basis] for holding in holdings]
         times = np.fromiter(map(held_since, holdings), np.int64)
         every = self._entries(numbers, np.fromiter(holders, np.uint64), times, np.array(sources))
         source, is_owned = every.entries["source"], every.entries["who"] != NOBODY
@@ -93,11 +78,10 @@ class FirstEntries:
         is_filled = [has_several_lines(self._texts.listed[n]) for n in every.texts[typed].tolist()]
         source[typed[np.array(is_filled, bool)]] = postings.FILLED
         source[~is_owned] = postings.SERVED  # a row without an owner is in circulation
-        owned = every[np.flatnonzero(is_owned)]
-        self._add_origins(owned.entries, [*compress(holdings, is_owned.tolist())])
-        return owned[_firsts(owned.entries)[0]], every[np.flatnonzero(~is_owned)]
+        return every
 
-    def _of_reads(self, reads: ReadColumns, unowned: TextEntries) -> TextEntries:
+    def _of_reads(self, reads: ReadColumns, unowned: TextEntries) -> tuple[TextEntries, Indices]:
+        """The first entries, and the rows of those first reads that may be their reader's own."""
         source, is_service = _SLOT_SOURCES[reads.slots], self._directory.is_service
         services = [code for name, code in reads.principals.items() if is_service(name)]
         source[np.isin(reads.who, np.array(services, np.uint64))] = postings.SERVED
@@ -110,10 +94,7 @@ class FirstEntries:
         )
         firsts, is_first = _firsts(seen.entries)
         presumed = shown[is_first[: len(shown)] & (source[shown] != postings.SERVED)]
-        inputs = reads.requests.last_inputs(presumed, _MOST_INPUTS)
-        holdings = map(_presumed, map(reads.reads.__getitem__, presumed.tolist()), inputs)
-        self._add_origins(every.entries.take(presumed), [*holdings])
-        return seen[firsts]
+        return seen[firsts], presumed
 
     def _entries(
         self, texts: Indices, who: Keys, times: NDArray[np.int64], sources: Indices
@@ -123,32 +104,9 @@ class FirstEntries:
         entries["who"], entries["time"], entries["source"] = who, times, sources
         return TextEntries(entries, texts)
 
-    def _add_origins(self, entries: Entries, holdings: list[Holding]) -> None:
-        origins = self.origins
-        for code, holding in zip(origin_codes(entries).tolist(), holdings, strict=True):
-            if (known := origins.setdefault(code, holding)) is not holding:
-                origins[code] = earliest(known, holding)
-
-
-def earliest(one: Holding, other: Holding) -> Holding:
-    """Of one principal's two holdings of a text, the one to name as its origin."""
-    first = min(one, other, key=_precedence)
-    if not (one.readers or other.readers):
-        return first
-    # The origin stands for both, so it carries the access list that is in force now.
-    listed = (each for each in (one, other) if each.readers or one.item_id == other.item_id)
-    last = max(listed, key=lambda each: (listed_since(each), each.readers or ()))
-    return structs.replace(first, readers=last.readers, readers_since=listed_since(last))
-
 
 def has_several_lines(text: Text) -> bool:
     return _LINE_MARK.search(text.marks, 1) is not None
-
-
-def _precedence(holding: Holding) -> tuple[bool, int, int, str, str, str]:
-    source = _SOURCES[holding.basis]
-    ids = holding.item_id or "", holding.trace_id or "", holding.span_id or ""
-    return source < postings.FILLED, held_since(holding), -source, *ids
 
 
 def _holder_code(directory: Directory, scope: str | None, principal: str | None) -> int:
@@ -174,22 +132,3 @@ def _firsts(entries: Entries) -> tuple[Indices, Mask]:
     is_tied = np.zeros(len(entries), bool)
     is_tied[order[tied]] = True
     return order[tied[run_starts(runs[tied])]], is_tied
-
-
-def _presumed(read: Read, inputs: tuple[int, ...]) -> Holding:
-    basis = _PRESUMED[read.slot]
-    return Holding(
-        read.source,
-        read.principal,
-        basis,
-        read.time,
-        None,
-        read.text,
-        session_id=read.session_id,
-        trace_id=read.trace_id,
-        span_id=read.span_id,
-        field=read.field,
-        response_id=read.response_id,
-        follows=read.follows,
-        inputs=() if basis == "recalled" else inputs,
-    )

@@ -13,6 +13,7 @@ from leakline.text import postings
 from leakline.text.arrays import ranges, run_starts
 from leakline.text.first_entries import FirstEntries, TextEntries
 from leakline.text.letters import Indices, Keys
+from leakline.text.origins import Origins
 from leakline.text.postings import (
     Entries,
     Postings,
@@ -41,8 +42,7 @@ _BATCH = 1 << 10
 
 class TextIndexes(Struct, frozen=True):
     postings: dict[IndexName, Postings]
-    origins: dict[int, Holding]
-    """By origin code, each principal's earliest holding of a text."""
+    origins: Origins
 
 
 def index_texts(

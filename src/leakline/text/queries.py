@@ -126,8 +126,7 @@ def read_queries(reads: ReadColumns, lookups: TextLookups, clock: Clock) -> Quer
         has_several_lines(texts[n]) for n in reads.text_numbers[authored].tolist()
     ]
     # That a record names its reader is only the word of the path that served it.
-    for row in reads.labelled:
-        authored[row] |= reads.reads[row].named_owner == reads.reads[row].principal
+    authored[reads.naming_reader] = True
     codes, who, times, slots = reads.codes, reads.who, reads.times, reads.slots
 
     own = lookups.find("own", own_keys(codes, who)).at_rank(0)

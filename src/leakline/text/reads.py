@@ -30,11 +30,13 @@ class NumberedTexts:
         self.codes = text_codes(texts)
         self._numbers: dict[Digest | None, int] = dict(zip(texts, count()))
 
-    def of(self, facts: Sequence[_Fact]) -> tuple[list[_Fact], Indices]:
+    def of(self, facts: Sequence[_Fact]) -> tuple[Sequence[_Fact], Indices]:
         """Those facts whose text is among these, and the number of each one's text."""
         found = map(self._numbers.get, map(attrgetter("text"), facts), repeat(-1))
         numbers = np.fromiter(found, np.intp, len(facts))
         is_known = numbers >= 0
+        if is_known.all():
+            return facts, numbers
         return [*compress(facts, is_known.tolist())], numbers[is_known]
 
 
@@ -43,8 +45,8 @@ class ReadColumns:
 
     def __init__(self, reads: Sequence[Read], texts: Mapping[Digest, Text]) -> None:
         self.texts = NumberedTexts(texts)
-        self.reads, self.text_numbers = self.texts.of([read for read in reads if read.principal])
-        reads = self.reads
+        reads, self.text_numbers = self.texts.of([read for read in reads if read.principal])
+        self.reads = reads
         self.codes = self.texts.codes.take(self.text_numbers)
         names = [*map(attrgetter("principal"), reads)]
         self.principals = {name: principal_code(name) for name in {*names}}
@@ -55,6 +57,7 @@ class ReadColumns:
         self.slots = np.fromiter(slots, np.intp)
         self.labelled = [row for row, read in enumerate(reads) if read.named_owner or read.item_id]
         """The rows of those that name an owner or an item."""
+        self.naming_reader = [row for row in self.labelled if reads[row].named_owner == names[row]]
 
     def in_slot(self, slot: Slot) -> Mask:
         return np.asarray(self.slots == SLOT_NUMBERS[slot])
