@@ -223,7 +223,7 @@ class Payloads:
         return "call" if "toolCallId" in fields and "output" not in fields else None
 
     def _repeated_message(
-        self, body: object, speaker: Speaker, place: Place, payload: Payload, depth: int
+        self, body: Any, speaker: Speaker, place: Place, payload: Payload, depth: int
     ) -> None:
         """Like `_message`, but takes a message apart only in the first prompt that holds it."""
         try:
