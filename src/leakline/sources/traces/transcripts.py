@@ -19,7 +19,7 @@ _LABEL = re.compile(r"\n([^\W\d][\w ]{0,19}):")
 
 
 def is_transcript(text: str) -> bool:
-    return bool(_turns(text))
+    return len(text) >= _SHORTEST and bool(_turns(text))
 
 
 def sections(text: str) -> list[tuple[int, str]]:

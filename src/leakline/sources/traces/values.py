@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from hashlib import sha256
+from operator import length_hint
 from typing import Any, TypeAlias, get_args
 
 from msgspec import Struct, structs
@@ -98,7 +99,7 @@ class Values:
             values = known.values + added  # one copy of the older texts
         else:
             read, added = self._messages(attributes, listed.messages, place, _NO_ENTRIES), values
-        size = sum([len(value) for value in added if type(value) is str])
+        size = sum(map(length_hint, added))
         self._prompts.keep((place, opening), _Prompt(listed.messages, values, read), size)
         return read
 
@@ -131,7 +132,7 @@ class Values:
             return self._read(value, name, place, speaker)
         if not value:
             return _NO_ENTRIES
-        if prose := self._read_prose(value, name, place, speaker):
+        if (prose := self._read_prose(value, name, place, speaker)) is not None:
             return prose
         key = value, name, place, speaker
         if (known := self._values.get(key)) is None:
