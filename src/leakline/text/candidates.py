@@ -105,6 +105,11 @@ class CandidateBatch:
         possible[shown] = ~showings.precede(entries.take(shown))
         return possible
 
+    def plain_until(self, words: Indices) -> NDArray[np.int64]:
+        """Before this time, any other principal's entry `may_be_origin` of each word."""
+        shown = self._showings.first[self.sentences[words]]
+        return np.minimum(self._latest_origins[self.columns.word_texts[words]], shown)
+
     def circulated_before(self, origin: Entry, words: Sequence[int]) -> Sequence[bool]:
         """Whether each word's sentence was in circulation before one origin was held."""
         if min(map(self._first_shown.__getitem__, words), default=NEVER) >= origin.time:

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from leakline.model.findings import Slot
 from leakline.text import postings, score
-from leakline.text.arrays import first_places, numbered, run_starts, sorted_with_order
+from leakline.text.arrays import first_places, numbered, run_numbers, run_starts, sorted_with_order
 from leakline.text.boundaries import LINE, VALUE
 from leakline.text.candidates import CandidateBatch
-from leakline.text.letters import Indices
-from leakline.text.postings import Entries, origin_codes
+from leakline.text.letters import Indices, Mask
+from leakline.text.postings import EVERYONE, Entries, origin_codes
 from leakline.text.rewording_model import AMONG_FIELDS, ANSWERED, KEPT
 from leakline.text.segments import mixed
 
@@ -52,44 +52,76 @@ def lines(batch: CandidateBatch, priors: Mapping[Slot, float]) -> Iterator[tuple
     needed += AMONG_FIELDS * batch.among_fields[texts]
     needed[ends - starts > _LONGEST_LINE] = math.inf
     line_of, positions, places, rare = _rare_terms(batch, starts, needed)
-    terms, entries, weights, familiar = _votes(batch, positions, places)
-    is_row = batch.queries.in_slot("row")[texts]
-    of_rows = np.flatnonzero(is_row[line_of][terms])
-    retold = _retold(line_of[terms[of_rows]], entries.take(of_rows), weights[of_rows], len(starts))
-    may_be_merged = is_row & (_OWNER * np.sqrt(retold / 2) >= needed)
-    who = entries["who"]
+    if not len(line_of):
+        return
+    is_row, least = batch.queries.in_slot("row")[texts], np.maximum(2, _LEAST_SHARE * rare)
+    terms, rows, table = batch.vocabulary.users_of(positions, batch.deadlines.max())
+    principals, numbers = numbered(np.append(table["who"], batch.who[texts]))
+    # Weighing votes is slow, and in most lines nobody but the reader has enough of them.
+    of_lines, voters = line_of.take(terms), numbers.take(rows)
+    is_another = voters != numbers[len(table) :].take(of_lines)
+    is_open = _has_votes(of_lines[is_another], voters[is_another], np.where(is_row, 2, least))
+    kept = is_open.take(of_lines)
+    terms, rows, weights, familiar = _votes(batch, places, terms[kept], rows[kept], table)
+    of_rows = np.flatnonzero(is_row[line_of].take(terms))
+    entries = table.take(rows[of_rows])
+    retold = _retold(line_of[terms[of_rows]], entries, weights[of_rows], len(starts))
+    passed = is_row & (_OWNER * np.sqrt(retold / 2) >= needed)
     needed -= _READER * np.sqrt(np.bincount(line_of, familiar, len(starts)))
 
-    line_of = line_of[terms]
-    keys, order = sorted_with_order(mixed(line_of.astype(np.uint64)) + who)
-    leads = np.flatnonzero(run_starts(keys))
-    totals = (np.add.reduceat(weights[order], leads) if len(leads) else weights).round(6)
-    line_of, who, hits = line_of[order[leads]], who[order[leads]], np.diff(leads, append=len(order))
-    misses = _MISSES_IN_A_ROW * is_row[line_of] * np.sqrt(np.maximum(0, rare[line_of] - hits))
-    term_count = np.diff(np.searchsorted(columns.term_places, (starts, ends)), axis=0)[0]
-    others = term_count[line_of] - hits - score.SENTENCE_WORDS
+    line_of, who, hits, totals = _tally(line_of.take(terms), numbers.take(rows), weights)
+    best, rival = _best_two(line_of, totals)
+    line, hits = line_of[best], hits[best]
+    misses = _MISSES_IN_A_ROW * is_row[line] * np.sqrt(np.maximum(0, rare[line] - hits))
+    term_count = np.diff(columns.term_places.searchsorted((starts[line], ends[line])), axis=0)[0]
+    others = term_count - hits - score.SENTENCE_WORDS
     misses += _PER_OTHER_TERM * np.clip(others, 0, _MOST_OTHER_TERMS)
-    is_enough = hits >= np.maximum(2, _LEAST_SHARE * rare[line_of])
-    evidence = np.where(is_enough, _OWNER * np.sqrt(totals) + misses, -math.inf)
-    # Ranking is slow, and a rival only takes away, so most lines can be left out of it.
-    may_pass = may_be_merged.copy()
-    may_pass[line_of[evidence >= needed[line_of]]] = True
-    kept = np.flatnonzero(may_pass[line_of])
-    order = kept[np.lexsort((who[kept], -totals[kept], line_of[kept]))]
-    line_of, who, totals, evidence = line_of[order], who[order], totals[order], evidence[order]
+    evidence = _OWNER * np.sqrt(totals[best]) + misses + _RIVAL * np.sqrt(rival)
+    passed[line] |= (hits >= least[line]) & (evidence >= needed[line])
 
-    best = np.flatnonzero(run_starts(line_of))
-    line = line_of[best]
-    has_rival = np.append(line_of, -1)[best + 1] == line
-    rival = np.append(totals, 0)[best + 1] * has_rival
-    passed = may_be_merged.copy()
-    passed[line] |= evidence[best] + _RIVAL * np.sqrt(rival) >= needed[line]
-    chosen = np.flatnonzero(passed[line_of])
+    chosen = np.flatnonzero(passed.take(line_of))
+    chosen = chosen[np.argsort(-totals[chosen], kind="stable")]
     nominees = defaultdict[int, list[int]](list)
     for index in chosen.tolist():
-        nominees[int(line_of[index])].append(int(who[index]))
-    for at, principals in sorted(nominees.items()):
-        yield int(texts[at]), Line(int(starts[at]), int(ends[at]), principals[:_NOMINEES])
+        nominees[int(line_of[index])].append(principals.item(who[index]))
+    for at, ranked in sorted(nominees.items()):
+        yield int(texts[at]), Line(int(starts[at]), int(ends[at]), ranked[:_NOMINEES])
+
+
+def _has_votes(line_of: Indices, who: Indices, least: NDArray[np.float64]) -> Mask:
+    """By line, whether any one principal has the least number of votes that it needs."""
+    width = int(who.max(initial=0)).bit_length()
+    keys = (line_of << width | who).astype(np.min_scalar_type(len(least) << width | 1 << 16))
+    keys.sort()
+    pairs = np.flatnonzero(keys[1:] == keys[:-1])
+    lines = (keys.take(pairs) >> width).astype(np.intp)
+    last = pairs + np.ceil(least).astype(np.intp).take(lines) - 1
+    is_enough = (last < len(keys)) & (keys.take(last, mode="clip") == keys.take(pairs))
+    return np.bincount(lines.compress(is_enough), minlength=len(least)) > 0
+
+
+def _tally(
+    line_of: Indices, who: Indices, weights: NDArray[np.float64]
+) -> tuple[Indices, Indices, Indices, NDArray[np.float64]]:
+    """Each line and principal that has votes, in that order, with their number and weight."""
+    width = int(who.max(initial=0)).bit_length()
+    keys = (line_of << width | who).view(np.uint64)
+    spare = np.uint64(64 - int(keys.max(initial=1)).bit_length())
+    keys, order = sorted_with_order(keys << spare)
+    starts = run_starts(keys)
+    groups, keys = run_numbers(starts), (keys.compress(starts) >> spare).view(np.intp)
+    totals = np.asarray(np.bincount(groups, weights.take(order)), np.float64).round(6)
+    return keys >> width, keys & (1 << width) - 1, np.bincount(groups), totals
+
+
+def _best_two(line_of: Indices, totals: NDArray[np.float64]) -> tuple[Indices, NDArray[np.float64]]:
+    """For each line, where its highest total first is, and its next highest."""
+    leads = np.flatnonzero(run_starts(line_of))
+    highest = np.repeat(np.maximum.reduceat(totals, leads), np.diff(leads, append=len(totals)))
+    best = np.flatnonzero(totals == highest)
+    best, others = best.compress(run_starts(line_of.take(best))), totals.copy()
+    others[best] = 0
+    return best, np.maximum.reduceat(others, leads)
 
 
 def _retold(
@@ -103,27 +135,29 @@ def _retold(
 
 
 def _votes(
-    batch: CandidateBatch, positions: Indices, places: Indices
-) -> tuple[Indices, Entries, NDArray[np.float64], NDArray[np.float64]]:
-    """Each vote's term, entry and weight. And by term, its weight if the reader has it."""
-    terms, rows, table = batch.vocabulary.users_of(positions)
+    batch: CandidateBatch, places: Indices, terms: Indices, rows: Indices, table: Entries
+) -> tuple[Indices, Indices, NDArray[np.float64], NDArray[np.float64]]:
+    """Of some terms beside rows of `table`, those that count as votes, and their weights.
+    And by term, its weight if the reader has it."""
     queries = batch.columns.word_texts[places]
-    earlier = table["time"].take(rows) <= batch.deadlines[queries][terms]
-    earlier &= table["text"].take(rows) != batch.queries.codes[queries][terms]
-    terms, entries = terms[earlier], table.take(rows[earlier])
-    query = queries[terms]
-    is_readers = (entries["who"] == batch.who[query]) & (entries["time"] <= batch.as_of[query])
-    is_known = np.bincount(terms[is_readers], minlength=len(places)) > 0
-    holders = np.maximum(1, np.bincount(terms, minlength=len(places)))
+    deadlines, readers = batch.deadlines[queries], batch.who[queries]
+    time, who = table["time"].take(rows), table["who"].take(rows)
+    is_earlier = time <= deadlines.take(terms)
+    is_earlier &= table["text"].take(rows) != batch.queries.codes[queries].take(terms)
+    holders = np.maximum(1, np.bincount(terms.compress(is_earlier), minlength=len(places)))
     weights = np.log(
         1 + (batch.population[queries] + score.UNSEEN_PRINCIPALS) * KEPT / (holders - 0.5)
     )
-    valid = np.flatnonzero(~is_known[terms])
-    valid = valid[batch.may_be_origin(entries.take(valid), places[terms[valid]])]
-    worth = weights[terms[valid]] * np.where(
-        entries["source"][valid] == postings.ANSWER, ANSWERED, 1
-    )
-    return terms[valid], entries.take(valid), worth, weights * is_known
+    is_readers = who == readers.take(terms)
+    theirs, is_known = np.flatnonzero(is_readers & is_earlier), np.zeros(len(places), bool)
+    is_known[terms[theirs[time[theirs] <= batch.as_of[queries[terms[theirs]]]]]] = True
+
+    valid = is_earlier & ~is_known.take(terms) & ~is_readers & (who != EVERYONE)
+    unsure = np.flatnonzero(valid & (time >= batch.plain_until(places).take(terms)))
+    valid[unsure] = batch.may_be_origin(table.take(rows[unsure]), places[terms[unsure]])
+    terms, rows = terms.compress(valid), rows.compress(valid)
+    shares = np.where(table["source"] == postings.ANSWER, ANSWERED, 1)
+    return terms, rows, weights.take(terms) * shares.take(rows), weights * is_known
 
 
 def _rare_terms(

@@ -93,7 +93,7 @@ def _most_drawn(
     kept = kept[first_places(mixed(keys))]
     groups, positions, is_name = groups[kept], positions[kept], is_name[kept]
 
-    of_term, rows, table = vocabulary.users_of(positions)
+    of_term, rows, table = vocabulary.users_of(positions, batch.deadlines.max())
     group = groups[of_term]
     who, reader = table["who"][rows], batch.who[queries]
     is_other = (who != origins["who"][group]) & (who != reader[group])

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from leakline.text.arrays import distinct, first_places, numbered, ranges
+from leakline.text.arrays import first_places, numbered, ranges
 from leakline.text.indexing import LIMITS
 from leakline.text.letters import Indices, Keys
 from leakline.text.lookups import TextLookups
@@ -27,17 +27,20 @@ class Vocabulary:
         self._lookups = lookups
         self._entries: dict[int, tuple[list[Entry], list[Entry]]] = {}
 
-    def users_of(self, positions: Indices) -> tuple[Indices, Indices, Entries]:
-        """One entry for each principal who has had each of some terms: the term's number, and
-        the entry's row in a table. The table, which lists a repeated term once, comes last."""
-        terms = distinct(positions)
-        numbers = np.searchsorted(terms, positions)
+    def users_of(self, positions: Indices, by: int) -> tuple[Indices, Indices, Entries]:
+        """One entry for each principal who had each of some terms by some time: the term's number,
+        and the entry's row in a table. The table, which lists a repeated term once, comes last."""
+        is_asked = np.zeros(len(self.stems), bool)
+        is_asked[positions] = True
+        terms, numbers = np.flatnonzero(is_asked), (np.cumsum(is_asked) - 1).take(positions)
         held_terms, held = self.held[terms].every()
         output_terms, output = self.output[terms].every()
         of_term, table = np.append(held_terms, output_terms), joined([held, output])
-        keys = mixed(of_term.astype(np.uint64)) + table["who"]
-        rows = first_places(keys)
-        rows = np.sort(of_term[rows] << 32 | rows) & 0xFFFFFFFF
+        rows = first_places(mixed(of_term.view(np.uint64)) + table["who"])
+        is_kept = np.zeros(len(table), bool)
+        is_kept[rows] = True
+        rows = np.flatnonzero(is_kept & (table["time"] <= by))
+        rows = rows.take(np.argsort(of_term.take(rows), kind="stable"))
         count = np.bincount(of_term[rows], minlength=len(terms))
         first, count = (np.cumsum(count) - count)[numbers], count[numbers]
         return np.repeat(np.arange(len(count)), count), ranges(first, count), table.take(rows)
