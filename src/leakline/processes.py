@@ -10,13 +10,15 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from leakline.model.errors import LeaklineError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Map: TypeAlias = Callable[..., Iterator[Any]]
 
 WORKER_STOPPED = (
     "a worker process stopped, perhaps for lack of memory: set workers = 1 to do without"
@@ -53,13 +55,30 @@ def allowed_processes(setting: int | None) -> int:
 
     if current_process().daemon:  # which may have no children
         return 1
+    return usable_cores(setting)
+
+
+def usable_cores(setting: int | None) -> int:
+    """The same for threads."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return setting or min(cores or 1, _MOST_PROCESSES)
 
 
 def usable_processes(setting: int | None) -> int:
-    """The same, for work that can only be shared by forking."""
+    """How many processes may share work by forking."""
     return allowed_processes(setting) if can_fork() else 1
+
+
+@contextmanager
+def threaded_map(threads: int) -> Iterator[Map]:
+    """Gives a `map` for work in NumPy, which lets threads run at once. They end with the block."""
+    if threads == 1:
+        yield map
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(threads) as pool:
+        yield pool.map
 
 
 def forked_map(

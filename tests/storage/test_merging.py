@@ -12,7 +12,7 @@ from leakline.storage.database import Database
 from leakline.storage.lookups import ORIGINS, StoredLookups, hashed_keys, reducers, section_of
 from leakline.storage.packing import pack
 from leakline.storage.store import Store
-from leakline.text.postings import ENTRY, Postings
+from leakline.text.postings import ENTRY, Postings, joined
 
 LIMIT = 3
 
@@ -45,7 +45,9 @@ def test_postings_are_those_of_one_index_over_everything(store):
                 "p", LIMIT, store.hasher.fingerprints(each.keys), each.ranks, each.entries
             )
     sought = np.arange(0, 200, 2, dtype=np.uint64)
-    expected = listed(Postings.merge(written).find(sought))
+    keys, ranks, entries = zip(*((p.keys, p.ranks, p.entries) for p in written), strict=True)
+    rows = np.concatenate([some + 40 * number for number, some in enumerate(ranks)])
+    expected = listed(Postings.of(LIMIT, np.concatenate(keys), rows, joined(entries)).find(sought))
 
     assert listed(store.postings("p", LIMIT, sought)) == expected
     merging.merge(store, [*store.parts], {})

@@ -90,8 +90,9 @@ class MemoryLookups(Lookups):
 
     survives_fork = True
 
-    def __init__(self, facts: Facts, directory: Directory) -> None:
+    def __init__(self, facts: Facts, directory: Directory, threads: int = 1) -> None:
         self.facts = facts
+        self._threads = threads
         self._directory = directory
         self._tables: dict[str, dict[Hashable, tuple[Any, ...]]] = {}
 
@@ -131,7 +132,7 @@ class MemoryLookups(Lookups):
     def text_indexes(self) -> "TextIndexes":
         from leakline.text.indexing import index_texts
 
-        return index_texts(self.facts.holdings, self._own_reads, self._directory)
+        return index_texts(self.facts.holdings, self._own_reads, self._directory, self._threads)
 
     def read_columns(self, facts: Facts) -> "ReadColumns":
         return self._own_reads if facts is self.facts else super().read_columns(facts)

@@ -17,6 +17,7 @@ from leakline.model.time import to_datetime
 from leakline.pipeline import coverage, findings, locating
 from leakline.pipeline.detection import detect
 from leakline.pipeline.tracing import Traced, Traces
+from leakline.processes import usable_cores
 from leakline.rules.ruleset import RuleSet
 from leakline.signals.flow import Copies
 from leakline.signals.hit import Hit, Watch
@@ -46,7 +47,8 @@ def conclude(
     settings: Settings,
     rules: RuleSet,
 ) -> Report:
-    lookups = MemoryLookups(traced.facts, Directory(settings))
+    threads = min(2, usable_cores(settings.workers))  # more would wait for the interpreter
+    lookups = MemoryLookups(traced.facts, Directory(settings), threads)
     seen = examine(traced, lookups, settings, rules, {})
     gaps, principals = [*traced.facts.gaps, *seen.gaps, *rules.skipped], lookups.count_principals()
     covered = coverage.coverage(seen.counts, principals, gaps, traced.facts.probes, settings)

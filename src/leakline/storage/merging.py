@@ -6,13 +6,13 @@ than its parts take on disk.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
 from itertools import accumulate, groupby, pairwise
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from leakline.processes import Map, threaded_map
 from leakline.storage.blocks import Block, blocks_of
 from leakline.storage.catalog import Contents, Part
 from leakline.storage.ciphers import Keys
@@ -23,9 +23,6 @@ from leakline.text.postings import FirstPrincipals, Postings, joined, ranked
 
 Reducer: TypeAlias = Callable[[list[bytes]], list[bytes]]
 """Selects which of one key's distinct records to keep."""
-
-_Map: TypeAlias = Callable[..., Iterator[Any]]
-"""`map`, or that of a pool of threads. NumPy lets them work at once."""
 
 LEAST = "least."
 """Starts the name of a section of pairs in which only each key's least value counts."""
@@ -86,29 +83,29 @@ def merge_postings(store: Store, names: Iterable[str], threads: int) -> None:
     They move into memory while there is room, and otherwise into as few parts as possible.
     """
     room = _MEMORY_FOR_POSTINGS
-    with ThreadPoolExecutor(threads) as pool:
+    with threaded_map(threads) as map_ranges:
         for name in filter(store.having, names):
             parts = sorted(store.having(name), key=lambda part: part.contents.earliest)
             sections = [part.manifest.sections[name] for part in parts]
             limit, size = sections[0].limit, sum(section.size for section in sections)
             if size <= room:
                 room -= size
-                store.in_memory[name] = _merged_in_memory(name, parts, pool)
+                store.in_memory[name] = _merged_in_memory(name, parts, map_ranges)
             else:
                 totals = accumulate(section.count for section in sections)
                 pairs = zip(totals, parts, strict=True)
                 for _, group in groupby(pairs, lambda pair: pair[0] // _MOST_ENTRIES):
                     some = [part for _, part in group]
                     with store.new_part(_together(some)) as writer:
-                        _SectionMerger(name, some, _EVERYTHING).postings(writer, limit, pool.map)
+                        _SectionMerger(name, some, _EVERYTHING).postings(writer, limit, map_ranges)
             for part in parts:
                 del part.manifest.sections[name]
 
 
-def _merged_in_memory(name: str, parts: Sequence[Part], pool: Executor) -> Postings:
+def _merged_in_memory(name: str, parts: Sequence[Part], map_ranges: Map) -> Postings:
     sections = [part.manifest.sections[name] for part in parts]
     limit, most = sections[0].limit, sum(section.key_count for section in sections)
-    entries, ranges = _SectionMerger(name, parts, _EVERYTHING).merged_postings(limit, pool.map)
+    entries, ranges = _SectionMerger(name, parts, _EVERYTHING).merged_postings(limit, map_ranges)
     keys, ranks, end = np.empty(most, np.uint64), np.empty(most, np.int32), 0
     for some_keys, some_ranks in ranges:
         start, end = end, end + len(some_keys)
@@ -183,7 +180,7 @@ class _SectionMerger:
                 numbers[some] = first + np.arange(len(some))
         yield from blocks_of(loose)
 
-    def postings(self, writer: PartWriter, limit: int, map_ranges: _Map = map) -> None:
+    def postings(self, writer: PartWriter, limit: int, map_ranges: Map = map) -> None:
         section = Section("postings", limit=limit)
         entries, ranges = self.merged_postings(limit, map_ranges)
         writer.write_entries(section, entries)
@@ -192,7 +189,7 @@ class _SectionMerger:
         self._finish(writer, section)
 
     def merged_postings(
-        self, limit: int, map_ranges: _Map
+        self, limit: int, map_ranges: Map
     ) -> tuple[Entries, Iterator[tuple[Keys, Numbers]]]:
         """The entries, and then the keys with their ranks, a range at a time."""
         new_numbers, live, tables = self._blank_numbers(), [], []

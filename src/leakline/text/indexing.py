@@ -1,7 +1,9 @@
 """Builds the indexes of text from a batch of facts. Batches merge in any order."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from operator import call
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -9,14 +11,16 @@ from msgspec import Struct
 
 from leakline.config.directory import Directory
 from leakline.model.facts import Holding, Text
+from leakline.processes import threaded_map
 from leakline.text import postings
 from leakline.text.arrays import ranges, run_starts
 from leakline.text.first_entries import FirstEntries, TextEntries
-from leakline.text.letters import Indices, Keys
+from leakline.text.letters import Indices, Keys, Mask
 from leakline.text.origins import Origins
 from leakline.text.postings import (
     Entries,
     Postings,
+    joined,
 )
 from leakline.text.reads import ReadColumns
 from leakline.text.segments import Columns, mixed
@@ -46,13 +50,33 @@ class TextIndexes(Struct, frozen=True):
 
 
 def index_texts(
-    holdings: Sequence[Holding], reads: ReadColumns, directory: Directory
+    holdings: Sequence[Holding], reads: ReadColumns, directory: Directory, threads: int = 1
 ) -> TextIndexes:
     firsts, texts = FirstEntries(holdings, reads, directory), reads.texts.listed
-    ours = _held_indexes(firsts.held.entries, _in_batches(firsts.held, texts))
-    shown = _seen_indexes(firsts.seen.entries, _in_batches(firsts.seen, texts))
-    portfolios = Postings.merge([ours["portfolios"], shown["portfolios"]])
-    return TextIndexes(ours | shown | {"portfolios": portfolios}, firsts.origins)
+    held, seen = _Builder(firsts.held.entries), _Builder(firsts.seen.entries)
+    held.add(("own", held.entries["text"], np.arange(len(held.entries))))
+    seen.add(("seen", seen.entries["text"], np.arange(len(seen.entries))))
+    with threaded_map(threads if len(texts) > _BATCH else 1) as each:
+        members = []
+        for postings_of_held, of_families in each(_held_keys, _in_batches(firsts.held, texts)):
+            held.add(*postings_of_held)
+            members.append(of_families)
+        is_answer = seen.entries["source"] == postings.ANSWER
+        for some in each(partial(_seen_keys, is_answer), _in_batches(firsts.seen, texts)):
+            seen.add(*some)
+        builds: dict[IndexName, Callable[[], Postings]] = {
+            "held": partial(held.build, "held"),
+            "answer_terms": partial(seen.build, "answer_terms"),
+            "seen": partial(seen.build, "seen"),
+            "terms": partial(held.build, "terms"),
+            "own": partial(held.build, "own"),
+            "families": partial(_families, members, held.entries),
+            "portfolios": partial(
+                _portfolios, joined([held.entries, seen.entries.compress(is_answer)])
+            ),
+        }
+        built = dict(zip(builds, each(call, builds.values()), strict=True))
+    return TextIndexes(built, firsts.origins)
 
 
 def own_keys(keys: Keys, who: Keys) -> Keys:
@@ -75,40 +99,44 @@ class _Users(Struct, frozen=True):
         return np.repeat(keys, counts), self.order[ranges(self.bounds[texts], counts)]
 
 
-_Batches: TypeAlias = Iterator[tuple[Columns, _Users]]
+_Batch: TypeAlias = tuple[Sequence[Text], _Users]
+_Keyed: TypeAlias = tuple[IndexName, Keys, Indices]
+"""Some keys for an index, and the entry of each."""
+_Members: TypeAlias = tuple[Keys, Keys, Indices]
+"""The family, key and entry of some identifiers."""
 
 
-def _in_batches(firsts: TextEntries, texts: Sequence[Text]) -> _Batches:
+def _in_batches(firsts: TextEntries, texts: Sequence[Text]) -> Iterator[_Batch]:
     """The distinct texts of the entries, a few at a time."""
     order = np.lexsort((firsts.entries["who"], firsts.entries["time"], firsts.texts))
     numbers = firsts.texts[order]
     leads = np.flatnonzero(run_starts(numbers))
     used, bounds = [*map(texts.__getitem__, numbers[leads].tolist())], np.append(leads, len(order))
     for start in range(0, len(used), _BATCH):
-        yield Columns(used[start : start + _BATCH]), _Users(order, bounds[start:][: _BATCH + 1])
+        yield used[start : start + _BATCH], _Users(order, bounds[start:][: _BATCH + 1])
 
 
 class _Builder:
     """Collects keys for several indexes over one table of entries."""
 
     def __init__(self, entries: Entries) -> None:
-        self._entries = entries
+        self.entries = entries
         # A bytearray grows without being copied.
         self._keys = defaultdict[IndexName, bytearray](bytearray)
         self._rows = defaultdict[IndexName, bytearray](bytearray)
 
-    def add(self, name: IndexName, keys: Keys, rows: Indices) -> None:
-        if name == "own":
-            keys = own_keys(keys, self._entries["who"][rows])
-        self._keys[name] += keys.tobytes()
-        self._rows[name] += rows.astype(np.int32).tobytes()
+    def add(self, *keyed: _Keyed) -> None:
+        for name, keys, rows in keyed:
+            stored = own_keys(keys, self.entries["who"][rows]) if name == "own" else keys
+            self._keys[name] += stored.tobytes()
+            self._rows[name] += rows.astype(np.int32).tobytes()
 
     def build(self, name: IndexName) -> Postings:
         keys = np.frombuffer(self._keys.pop(name, b""), np.uint64)
         rows = np.frombuffer(self._rows.pop(name, b""), np.int32)
-        used = np.bincount(rows, minlength=len(self._entries)) > 0
+        used = np.bincount(rows, minlength=len(self.entries)) > 0
         return Postings.of(
-            LIMITS[name], keys, (np.cumsum(used) - 1)[rows], self._entries.compress(used)
+            LIMITS[name], keys, (np.cumsum(used) - 1)[rows], self.entries.compress(used)
         )
 
 
@@ -120,26 +148,32 @@ def _exact_keys(columns: Columns) -> tuple[Keys, Indices]:
     )
 
 
-def _held_indexes(entries: Entries, batches: _Batches) -> dict[IndexName, Postings]:
-    builder, members = _Builder(entries), []
-    builder.add("own", entries["text"], np.arange(len(entries)))
-    for columns, users in batches:
-        exact, pair_texts = _exact_keys(columns), columns.word_texts[columns.pairs.start]
-        builder.add("own", *users.spread(*exact))
-        builder.add("held", *users.spread(*exact, LIMITS["held"]))
-        builder.add("held", *users.spread(columns.pairs.keys, pair_texts, LIMITS["held"]))
-        term_texts = columns.word_texts[columns.term_places]
-        builder.add("terms", *users.spread(columns.stems, term_texts, LIMITS["terms"]))
-        keys, rows = users.spread(columns.identifiers["key"], columns.identifier_texts, 1)
-        members.append((columns.identifiers["family"], keys, rows))
-    names: Sequence[IndexName] = ("held", "own", "terms")
-    return {name: builder.build(name) for name in names} | {
-        "families": _families(members, entries),
-        "portfolios": _portfolios(entries),
-    }
+def _held_keys(batch: _Batch) -> tuple[list[_Keyed], _Members]:
+    columns, users = Columns(batch[0]), batch[1]
+    exact, pair_texts = _exact_keys(columns), columns.word_texts[columns.pairs.start]
+    term_texts = columns.word_texts[columns.term_places]
+    keyed: list[_Keyed] = [
+        ("own", *users.spread(*exact)),
+        ("held", *users.spread(*exact, LIMITS["held"])),
+        ("held", *users.spread(columns.pairs.keys, pair_texts, LIMITS["held"])),
+        ("terms", *users.spread(columns.stems, term_texts, LIMITS["terms"])),
+    ]
+    keys, rows = users.spread(columns.identifiers["key"], columns.identifier_texts, 1)
+    return keyed, (columns.identifiers["family"], keys, rows)
 
 
-def _families(members: list[tuple[Keys, Keys, Indices]], entries: Entries) -> Postings:
+def _seen_keys(is_answer: Mask, batch: _Batch) -> list[_Keyed]:
+    columns, users = Columns(batch[0]), batch[1]
+    term_texts = columns.word_texts.take(columns.term_places)
+    keys, rows = users.spread(columns.stems, term_texts, LIMITS["answer_terms"])
+    of_answers = is_answer.take(rows)
+    return [
+        ("seen", *users.spread(*_exact_keys(columns), LIMITS["seen"])),
+        ("answer_terms", keys.compress(of_answers), rows.compress(of_answers)),
+    ]
+
+
+def _families(members: list[_Members], entries: Entries) -> Postings:
     if not members:
         return Postings.empty(LIMITS["families"])
     families, keys, rows = map(np.concatenate, zip(*members, strict=True))
@@ -156,19 +190,3 @@ def _portfolios(entries: Entries) -> Postings:
 
 def family_keys(families: Keys) -> Keys:
     return mixed(families.astype(np.uint64))
-
-
-def _seen_indexes(entries: Entries, batches: _Batches) -> dict[IndexName, Postings]:
-    builder = _Builder(entries)
-    builder.add("seen", entries["text"], np.arange(len(entries)))
-    is_answer = entries["source"] == postings.ANSWER
-    for columns, users in batches:
-        builder.add("seen", *users.spread(*_exact_keys(columns), LIMITS["seen"]))
-        places = columns.word_texts[columns.term_places]
-        keys, rows = users.spread(columns.stems, places, LIMITS["answer_terms"])
-        builder.add("answer_terms", keys[is_answer[rows]], rows[is_answer[rows]])
-    return {
-        "seen": builder.build("seen"),
-        "answer_terms": builder.build("answer_terms"),
-        "portfolios": _portfolios(entries.compress(is_answer)),
-    }

@@ -121,18 +121,6 @@ class Postings(Struct, frozen=True, dict=True):
     def empty(cls, limit: int) -> Self:
         return cls(limit, np.empty(0, np.uint64), np.empty(0, np.int32), np.empty(0, ENTRY))
 
-    @classmethod
-    def merge(cls, parts: Sequence[Self]) -> Self:
-        if len(parts) == 1:
-            return parts[0]
-        offsets = np.cumsum([0, *(len(part.entries) for part in parts)])
-        return cls.of(
-            parts[0].limit,
-            np.concatenate([part.keys for part in parts]),
-            np.concatenate([p.ranks + offset for p, offset in zip(parts, offsets, strict=False)]),
-            joined([part.entries for part in parts]),
-        )
-
     def find(self, keys: Keys) -> "Found":
         return Found(*self.table.find(keys), self.ranks, self.entries)
 
