@@ -5,16 +5,15 @@ shown the same words. Until later facts are weighed, nothing here looks past a q
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from leakline.model.findings import Slot
 from leakline.text import postings, score
-from leakline.text.arrays import run_starts, scalars
+from leakline.text.arrays import scalars
 from leakline.text.boundaries import ANY_SEGMENT, VALUE
 from leakline.text.indexing import LIMITS, own_keys
 from leakline.text.letters import Indices, Keys, Mask
@@ -28,25 +27,15 @@ from leakline.text.vocabulary import Vocabulary
 
 SHORTEST_OUTPUT = 6
 """Words in a segment of an answer or a result that is worth tracing back."""
-_WORDS_PER_VOTE = 6
-"""A passage is a candidate with one matching pair for so many words of the shorter text."""
-_VOTES: dict[Slot, int] = {"read": 3, "prompt": 3, "history": 3, "typed": 3, "row": 3, "result": 4}
-_VOTES_ELSEWHERE = 6
-"""By slot, the votes that are always enough, unless only a near copy of the whole would count."""
 _COMMON_AMONG = 4
 """A pair is common if one in so many principals holds it, within limits."""
-_VOTE_GAP = 10
-"""Votes more words apart than this are for different passages."""
 
 
 class Candidates(Struct, kw_only=True):
-    """What one query may repeat. Segments and identifiers are numbered as in the batch."""
+    """What another held first of one query. Both are numbered as in the batch."""
 
     segments: list[int] = []
-    """Those that another held first."""
     identifiers: list[int] = []
-    passages: list[tuple[Entry, int, int]] = []
-    """An origin, and the words between which its pairs stand."""
 
 
 class CandidateBatch:
@@ -91,11 +80,7 @@ class CandidateBatch:
         for number in identifiers.tolist():
             found[texts.item(number)].identifiers.append(number)
         firsts = self.held[segments].at_rank(0), self.held_identifiers[identifiers].at_rank(0)
-        origins = {*listed(joined(firsts))}
-        for query, passage in self._passages():
-            found[query].passages.append(passage)
-            origins.add(passage[0])
-        return found, origins
+        return found, {*listed(joined(firsts))}
 
     def may_be_origin(self, entries: Entries, words: Indices) -> Mask:
         """Whether each entry may be the origin of the word beside it."""
@@ -230,9 +215,8 @@ class CandidateBatch:
         population = np.maximum(self.population[texts], 1)
         rarity = score.PER_PAIR * (terms - 1) * np.log(population + score.UNSEEN_PRINCIPALS)
         is_record, is_whole = origin["source"] == postings.RECORD, origin["words"] == end - start
-        best = self.queries.by_slot(score.PRIORS, 0)[texts] + score.PER_LOG_WORD * np.log(
-            end - start
-        )
+        best = self.queries.by_slot(score.PRIORS, 0)[texts]
+        best += score.PER_LOG_WORD * np.log(end - start)
         best += np.maximum(0, rarity - np.log(population))
         best += np.where(
             is_whole, score.WHOLE_ROW, -score.PART - score.PART_OF_A_RECORD * is_record
@@ -274,70 +258,14 @@ class CandidateBatch:
         common[many] = self.held_pairs[many].time_at_rank(rank) <= self.deadlines[texts]
         return common
 
-    def _earlier_ranks(self, entries: Entries) -> Indices:
-        """By query, a rank from which on no entry can be an origin. That is a row's own, mostly."""
+    def first_later_ranks(self, entries: Entries) -> Indices:
+        """By query, a rank from which no entry can be its origin. For a row, that is its own."""
         ranks = entries["time"].searchsorted(self._latest_origins, "right")
         if len(entries):
             ranks -= entries["who"][ranks - 1] == self.who
         return ranks
 
-    def _passages(self) -> Iterator[tuple[int, tuple[Entry, int, int]]]:
-        columns, pairs = self.columns, self.columns.pairs
-        texts = columns.word_texts[pairs.start]
-        voting = np.flatnonzero((self.held_pairs.count > self.authored[texts]) & ~self.common_pairs)
-        voting = voting[~self.readers_own[pairs.start[voting]]]
-        positions, ranks = self.held_pairs[voting].every_rank()
-        voters = voting.take(positions)
-        is_earlier = ranks < self._earlier_ranks(self.held_pairs.entries).take(texts).take(voters)
-        # Sorted by origin, and then by place.
-        packed = ranks.compress(is_earlier).astype(np.int64) << 32 | voters.compress(is_earlier)
-        packed.sort()
-        in_a_read = self.queries.by_slot(_VOTES, _VOTES_ELSEWHERE)
-        is_listed = in_a_read < _VOTES_ELSEWHERE
-        is_short = is_listed & (self.lengths < 2 * _WORDS_PER_VOTE)
-        # Most votes stand alone, which only a short text can make do with.
-        _, votes = _clusters(packed, pairs.start, texts)
-        voters = packed & 0xFFFFFFFF
-        packed = packed.compress(np.repeat(votes > 1, votes) | is_short[texts].take(voters))
-        entries = self.held_pairs.entries.take(packed >> 32)
-        valid = np.flatnonzero(self.may_be_origin(entries, pairs.start[packed & 0xFFFFFFFF]))
-        leads, votes = _clusters(packed[valid], pairs.start, texts)
-        voters, entries = packed[valid] & 0xFFFFFFFF, entries.take(valid[leads])
-        first, last = voters[leads], voters[leads + votes - 1]
-
-        query = texts[first]
-        length, in_a_read = self.lengths[query], in_a_read[query]
-        near_copy = np.maximum(np.minimum(length, entries["words"]) // _WORDS_PER_VOTE, 2)
-        whole_only = self.authored[query] | (entries["source"] == postings.RECORD)
-        needed = np.where(is_listed[query], np.minimum(near_copy, in_a_read), in_a_read)
-        enough = votes >= np.where(whole_only, near_copy, needed)
-        enough |= is_short[query]
-        chosen = np.flatnonzero(enough)[np.argsort(-votes[enough], kind="stable")]
-        yield from (
-            (query, (entry, start, end))
-            for query, entry, start, end in zip(
-                query[chosen].tolist(),
-                listed(entries.take(chosen)),
-                pairs.start[first[chosen]].tolist(),
-                pairs.end[last[chosen]].tolist(),
-                strict=True,
-            )
-        )
-
 
 def common_from(population: int) -> int:
     """How many holders make a pair common."""
     return min(max(population // _COMMON_AMONG, score.MANY), LIMITS["held"])
-
-
-def _clusters(votes: NDArray[np.int64], places: Indices, texts: Indices) -> tuple[Indices, Indices]:
-    """The start and length of each run of votes for one origin in one place.
-
-    A vote has its origin in the upper 32 bits and the number of its pair in the lower. `places`
-    and `texts` say where each pair is.
-    """
-    pairs = votes & 0xFFFFFFFF
-    starts = run_starts(votes >> 32) | run_starts(texts.take(pairs))
-    starts[1:] |= np.diff(places.take(pairs)) > _VOTE_GAP
-    leads = np.flatnonzero(starts)
-    return leads, np.diff(leads, append=len(votes))

@@ -1,7 +1,8 @@
 """Weighs the candidates of one batch, for each exposure and by each way of repeating a text."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
 
 from msgspec import Struct
 
@@ -12,16 +13,19 @@ from leakline.text.candidates import CandidateBatch, Candidates
 from leakline.text.context import MODEL_SLOTS, Context
 from leakline.text.identifier_matches import identifier_match, public_families
 from leakline.text.library import Library
-from leakline.text.line_candidates import Line, lines
+from leakline.text.line_candidates import lines
 from leakline.text.lookups import TextLookups
 from leakline.text.meaning import Meaning
 from leakline.text.output_candidates import Output, output_candidates
 from leakline.text.outputs import is_reused, output_match
+from leakline.text.passage_candidates import Passage, passages
 from leakline.text.postings import Entry, text_code
 from leakline.text.queries import Exposure
 from leakline.text.readers import Readers
 from leakline.text.rewording_model import PRIORS, PRIORS_WITH_MEANING
 from leakline.text.score import Match
+
+_Candidate = TypeVar("_Candidate")
 
 _RIVALS = 5
 """Origins that are aligned with one place. Formulaic text would otherwise try hundreds."""
@@ -53,27 +57,28 @@ class Weigher:
     ) -> None:
         self._meaning = meaning
         self._batch, self._library, self._lookups = batch, library, lookups
-        candidates, origins = batch.candidates()
-        self._candidates = candidates
-        self._outputs = defaultdict[int, list[Output]](list)
-        for output in self._possible(output_candidates(batch)):
-            self._outputs[output.query].append(output)
-        self._lines = defaultdict[int, list[Line]](list)
-        for query, line in lines(batch, PRIORS_WITH_MEANING if meaning else PRIORS):
-            self._lines[query].append(line)
-        self.queries = sorted({*candidates, *self._outputs, *self._lines})
-        self._compared = {q for q, found in candidates.items() if found.segments or found.passages}
-        self.exposures = {query: batch.queries.exposures(query) for query in self.queries}
+        self._candidates, origins = batch.candidates()
+        self._passages = _by_query(passages(batch))
+        self._outputs = _by_query((o.query, o) for o in self._possible(output_candidates(batch)))
+        self._lines = _by_query(lines(batch, PRIORS_WITH_MEANING if meaning else PRIORS))
+        self._compared = {*self._passages, *(q for q, c in self._candidates.items() if c.segments)}
+        queries = sorted({*self._candidates, *self._passages, *self._outputs, *self._lines})
+        self.exposures = {query: batch.queries.exposures(query) for query in queries}
         """Those of each query that has a candidate."""
-        library.add(batch.columns, self.queries)
-        earlier = [output.origin for outputs in self._outputs.values() for output in outputs]
-        library.fetch([*origins, *earlier])
-        firsts = {query: exposures[0] for query, exposures in self.exposures.items()}
-        from_models = (e for q, e in firsts.items() if e.slot in MODEL_SLOTS or q in self._outputs)
-        library.fetch_inputs(earlier, from_models)
-        numbers = [number for found in candidates.values() for number in found.identifiers]
+        self._fetch(origins)
+        numbers = [number for found in self._candidates.values() for number in found.identifiers]
         families = set(batch.columns.identifiers["family"][numbers].tolist())
         self._public = public_families(families, lookups, batch.clock) if families else set()
+
+    def _fetch(self, origins: set[Entry]) -> None:
+        """`origins` are those of the segments and identifiers."""
+        edited = [passage.origin for found in self._passages.values() for passage in found]
+        earlier = [output.origin for found in self._outputs.values() for output in found]
+        self._library.add(self._batch.columns, self.exposures)
+        self._library.fetch([*origins, *edited, *earlier])
+        firsts = {query: exposures[0] for query, exposures in self.exposures.items()}
+        from_models = (e for q, e in firsts.items() if e.slot in MODEL_SLOTS or q in self._outputs)
+        self._library.fetch_inputs(earlier, from_models)
 
     def weigh(self, exposures: Sequence[tuple[int, Exposure]]) -> list[Outcome]:
         """`exposures` come with the number of their query."""
@@ -114,7 +119,7 @@ class Weigher:
             if _covered(*context.span(segment), filter(_is_evident, matches)) < 1:
                 matches += filter(None, [verbatim.segment_match(context, segment)])
         swapped: list[tuple[int, Match]] = []
-        for origin, start, end in _likeliest(candidates.passages):
+        for origin, start, end in _likeliest(self._passages.get(query, ())):
             if origin.who != context.exposure.who and self._library.has(origin):
                 swapped += self._add_passages(
                     context, origin, start - context.offset, end - context.offset, outcome
@@ -176,11 +181,18 @@ class Weigher:
         return before is not None and before.basis == "typed"
 
 
-def _likeliest(passages: Iterable[tuple[Entry, int, int]]) -> Iterator[tuple[Entry, int, int]]:
+def _by_query(candidates: Iterable[tuple[int, _Candidate]]) -> dict[int, list[_Candidate]]:
+    found: dict[int, list[_Candidate]] = {}
+    for query, candidate in candidates:
+        found.setdefault(query, []).append(candidate)
+    return found
+
+
+def _likeliest(found: Iterable[Passage]) -> Iterator[Passage]:
     """The first few for each place. They come with the most votes first."""
     taken = Counter[int]()
-    for passage in passages:
-        place = passage[1] // score.SENTENCE_WORDS
+    for passage in found:
+        place = passage.start // score.SENTENCE_WORDS
         taken[place] += 1
         if taken[place] <= _RIVALS:
             yield passage
