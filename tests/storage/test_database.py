@@ -22,6 +22,8 @@ from tests.storage.world import (
     stored,
 )
 
+NEXT = schema.VERSION + 1
+
 
 def modes(directory):
     return {path.name: stat.S_IMODE(path.stat().st_mode) for path in directory.iterdir()}
@@ -55,10 +57,10 @@ def test_commits_are_synced_to_a_write_ahead_log(state):
 
 def test_a_newer_format_is_refused_and_left_alone(state):
     run(state, *LEAK)
-    sql(state, f"PRAGMA user_version = {schema.VERSION + 1}")
+    sql(state, f"PRAGMA user_version = {NEXT}")
     before = all_bytes(state)
 
-    with pytest.raises(StateError, match=r"newer Leakline \(format 3.*upgrade"):
+    with pytest.raises(StateError, match=rf"newer Leakline \(format {NEXT}.*upgrade"):
         run(state, *LEAK)
     assert all_bytes(state) == before
 
@@ -66,10 +68,10 @@ def test_a_newer_format_is_refused_and_left_alone(state):
 def test_an_older_format_is_migrated(state, monkeypatch):
     run(state, *LEAK)
     monkeypatch.setattr(schema, "MIGRATIONS", (*schema.MIGRATIONS, ("CREATE TABLE later (x)",)))
-    monkeypatch.setattr(schema, "VERSION", 3)
+    monkeypatch.setattr(schema, "VERSION", NEXT)
 
     assert pairs(stored(state)) == [("alice", "bob")]
-    assert sql(state, "PRAGMA user_version") == [(3,)]
+    assert sql(state, "PRAGMA user_version") == [(NEXT,)]
     assert sql(state, "SELECT * FROM later") == []
 
 
@@ -77,7 +79,7 @@ def test_a_migration_that_fails_changes_nothing(state, monkeypatch):
     run(state, *LEAK)
     with monkeypatch.context() as patch:
         patch.setattr(schema, "MIGRATIONS", (*schema.MIGRATIONS, ("DELETE FROM records", "oops")))
-        patch.setattr(schema, "VERSION", 3)
+        patch.setattr(schema, "VERSION", NEXT)
         with pytest.raises(StateError):
             opened(state)
     assert pairs(stored(state)) == [("alice", "bob")]

@@ -6,14 +6,19 @@ from pathlib import Path
 import pytest
 
 from leakline.model.facts import Text
+from leakline.model.observations import Deletion
+from leakline.pipeline.key_rotation import rotate_key
 from leakline.storage import log, schema
 from tests.storage.make_fixture import OBSERVATIONS, SETTINGS, TYPED
 from tests.storage.world import (
     ALLERGY,
+    JAZZ,
+    START,
     events,
     facts_of,
     opened,
     pairs,
+    read,
     records,
     row,
     run,
@@ -51,6 +56,20 @@ def test_findings_decisions_quarantines_and_alerts_are_all_there(old, watch, web
 def test_its_owners_and_texts_are_still_known(old):
     report = run(old, row("m1", "grace", ALLERGY), *turn(3, "heidi", answer=TYPED), **SETTINGS)
     assert {("alice", "grace"), ("carol", "heidi")} <= set(pairs(report))
+
+
+def test_its_owners_are_still_known_under_a_new_key(old):
+    run(old, **SETTINGS)
+    with opened(old, **SETTINGS) as database:
+        rotate_key(database, "another key")
+    report = run(old, read("grace", "m1", number=3), **SETTINGS | {"state__key": "another key"})
+    assert ("alice", "grace") in pairs(report)
+
+
+def test_its_rows_still_explain_the_text_of_a_deleted_twin(old):
+    twin = Deletion("store", "m9", START, "bob", content=JAZZ)
+    report = run(old, twin, read("bob", None, JAZZ, number=3), **SETTINGS)
+    assert not any("erased" in finding.signals for finding in (*report.findings, *report.notes))
 
 
 def test_its_facts_are_not_stored_a_second_time(old):

@@ -13,7 +13,7 @@ from leakline.model.facts import Facts
 from leakline.pipeline import batching
 from leakline.pipeline.tracing import first_positions
 from leakline.pipeline.units import count_facts, drop_repeats, each_fact, gathered, partition_key
-from leakline.storage.ciphers import KeyHasher, Keys, PartCipher, new_key
+from leakline.storage.ciphers import HASH_KEY_MARK, KeyHasher, Keys, PartCipher, new_key
 from leakline.storage.errors import StateError, explained
 from leakline.storage.packing import pack, unpack
 from leakline.storage.spill_file import SpillFile, release_pages
@@ -108,7 +108,7 @@ class Spool:
 
 def _partition_hashes(facts: Facts) -> Keys:
     """Every process must hash alike. The hashes are never written, so the key is no secret."""
-    return KeyHasher(bytes(64)).names(map(partition_key, each_fact(facts)))
+    return KeyHasher(HASH_KEY_MARK + bytes(64)).names(map(partition_key, each_fact(facts)))
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from leakline.lookups.lookups import Lookups
 from leakline.lookups.tables import Table
@@ -28,6 +28,16 @@ _CONVERSATION = ("typed", "history", "past_output")
 _MOST_PER_KEY = 8
 _MOST_PER_OWNER = 128
 """An owner's latest deletions, whose text is looked for in all that the owner is shown."""
+
+
+class _Copy(Struct, frozen=True, array_like=True, gc=False):
+    """That a principal typed or stored a text. State format 2 kept these instead of holdings."""
+
+    time: int
+    item_id: str | None
+    session_id: str | None
+    principal: str | None
+    trace_id: str | None
 
 
 def _deleted(facts: Facts) -> Iterator[Holding]:
@@ -83,11 +93,12 @@ COPIES = Table(
     keep=lambda copies: sorted(copies, key=lambda copy: (_time(copy), repr(copy)))[-_MOST_PER_KEY:],
 )
 """By principal and text. Rows that may be anyone's to read are under the empty name."""
+_FORMAT_2_COPIES = Table("text_copies", _Copy, lambda _: ())
 RETURNS = Table(
     "returned_items", Holding, _returned, keep=lambda returns: [max(returns, key=_time)]
 )
 """By source and id, when an item that had gone from its store was last found there again."""
-TABLES = (BY_ID, BY_TEXT, BY_OWNER, COPIES, RETURNS)
+TABLES = (BY_ID, BY_TEXT, BY_OWNER, COPIES, _FORMAT_2_COPIES, RETURNS)
 
 
 def detect(reads: Sequence[Read], lookups: Lookups, grace_seconds: float) -> Iterator[Hit | Watch]:
@@ -211,20 +222,22 @@ class _Deletions:
         for row in served:
             if row.text == deletion.text or _is_replaced(deletion, row) or _is_later(row, deletion):
                 return True
-        copies = self._lookups.table(COPIES)
-        for copy in (
-            *copies.get((reader, deletion.text), ()),
-            *copies.get(("", deletion.text), ()),
-        ):
-            if copy.basis == "typed" or copy.item_id is None:
+        for copy in (*self._copies(reader, deletion), *self._copies("", deletion)):
+            if copy.item_id is None:
                 in_this_chat = copy.session_id is not None and copy.session_id == read.session_id
-                typed = _time(copy)
-                typed_again = (_deleted_by(deletion) or 0) < typed <= (read.time or typed)
+                typed_again = (_deleted_by(deletion) or 0) < copy.time <= (read.time or copy.time)
                 if typed_again or (in_this_chat and not _is_fetched(read)):
                     return True
             elif not self._by_id.get(copy.item_id) and copy.item_id != deletion.item_id:
                 return True
         return False
+
+    def _copies(self, owner: str, deletion: Holding) -> Iterator[_Copy]:
+        key = owner, deletion.text
+        yield from self._lookups.table(_FORMAT_2_COPIES).get(key, ())
+        for row in self._lookups.table(COPIES).get(key, ()):
+            item_id = None if row.basis == "typed" else row.item_id
+            yield _Copy(_time(row), item_id, row.session_id, row.principal, row.trace_id)
 
     def _judge(self, read: Read, deletions: list[Holding], what: str) -> Iterator[Hit]:
         time = read.asked or read.time

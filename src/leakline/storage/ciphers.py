@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Hashable, Iterable
 from functools import reduce
+from hashlib import blake2b
 
 import numpy as np
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
@@ -20,6 +21,8 @@ BLOCK = 16
 """Bytes in an AES block."""
 _BLOCKS_AT_ONCE = 1 << 13
 """Few enough to stay in the processor's cache."""
+HASH_KEY_MARK = b"3"
+"""Starts the key of a `KeyHasher`, except in a state that was begun in format 2."""
 
 
 def new_key() -> bytes:
@@ -39,14 +42,24 @@ class KeyHasher:
     """
 
     def __init__(self, key: bytes) -> None:
+        starts = range(len(key) % 32, len(key), 32)  # after the mark, if there is one
         self._fingerprints, self._names, *self._rotations = (
-            _block_cipher(key[start : start + 32]) for start in range(0, len(key), 32)
+            _block_cipher(key[start : start + 32]) for start in starts
         )
+        self._format_2_key = None if starts.start else key[32:64]
 
     def names(self, names: Iterable[Hashable]) -> Keys:
-        """Each name is shortened to one block, which is then encrypted."""
-        blocks = self._names(b"".join(map(xxh3_128_digest, pack_each(names))))
-        return reduce(_rehash, self._rotations, np.frombuffer(blocks, "<u8")[::2].copy())
+        """Each name is shortened to one block, which is then encrypted.
+
+        A state of format 2 lacks the names to hash them anew, so it keeps its slower BLAKE2.
+        """
+        packed = pack_each(names)
+        if key := self._format_2_key:
+            digests = [blake2b(key + name, digest_size=8).digest() for name in packed]
+            hashes = np.frombuffer(b"".join(digests), "<u8")
+        else:
+            hashes = np.frombuffer(self._names(b"".join(map(xxh3_128_digest, packed))), "<u8")[::2]
+        return reduce(_rehash, self._rotations, hashes.copy())
 
     def fingerprints(self, fingerprints: Keys) -> Keys:
         return reduce(_rehash, self._rotations, _hash(fingerprints, self._fingerprints))

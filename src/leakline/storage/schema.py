@@ -68,6 +68,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             PRIMARY KEY (pair, outcome)) WITHOUT ROWID""",
         "CREATE INDEX pairs_by_outcome ON outcome_pairs (outcome)",
     ),
+    # Only parts differ: a new state hashes names in another way, and sections share records.
+    (),
 )
 """The statements that lead to each version from the one before. Only ever add to the end."""
 

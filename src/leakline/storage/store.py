@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leakline.storage.catalog import Catalog, Part
-from leakline.storage.ciphers import KeyHasher, Keys, new_key
+from leakline.storage.ciphers import HASH_KEY_MARK, KeyHasher, Keys, new_key
 from leakline.storage.database import Database
 from leakline.storage.parts import Entries, Numbers
 from leakline.storage.records import Records
@@ -188,6 +188,7 @@ def _hash_key(database: Database) -> bytes:
         if key := HASH_KEY.get(database, ""):
             return key
     with database.writing():
-        key = HASH_KEY.get(database, "") or new_key()  # another process may have been quicker
+        # Another process may have been quicker.
+        key = HASH_KEY.get(database, "") or HASH_KEY_MARK + new_key()
         HASH_KEY.put(database, "", key, expires=False)
     return key
