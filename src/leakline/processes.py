@@ -59,7 +59,7 @@ def allowed_processes(setting: int | None) -> int:
 
 
 def usable_cores(setting: int | None) -> int:
-    """The same for threads."""
+    """The user's `workers`, or else one for each core, up to a limit."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return setting or min(cores or 1, _MOST_PROCESSES)
 

@@ -113,7 +113,10 @@ def _judge(units: Units, spool: Spool, versioned: Keys, number: int) -> Judged:
 
 
 class _IdsOnDemand(dict[Hashable, int]):
-    """A row that is judged for the first time needs its unit's id only if it gives something."""
+    """Unit ids by key. A row's is hashed only when it is asked for, since most rows give nothing.
+
+    Until then, `in` and `values` leave it out.
+    """
 
     def __init__(self, units: Units) -> None:
         self._units = units

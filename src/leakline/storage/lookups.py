@@ -183,7 +183,7 @@ class StoredLookups(Lookups):
         self._table(table).fetch(keys)
 
     def take_sole_values(self, table: Table[Any], facts: Facts, several: Keys) -> None:
-        """Spares fetching what some stored facts have put under keys of their own.
+        """Takes from `facts`, which are stored, each value that is alone under its key.
 
         `several` are the hashes of all the keys under which the store has more than one value.
         """

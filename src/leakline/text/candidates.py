@@ -180,7 +180,10 @@ class CandidateBatch:
         return np.repeat(np.where(end - start > 1, numbers, -1), end - start)
 
     def precedes(self, entries: Entries, texts: Indices) -> Mask:
-        """Of two rows with one time, the longer counts as the earlier, as in the indexes."""
+        """Whether each entry is another principal's, and early enough for the query beside it.
+
+        Of two rows with one time, the longer counts as the earlier, as in the indexes.
+        """
         latest = self._latest_origins[texts]
         who, time = entries["who"].copy(), entries["time"].copy()
         possible = (time <= latest) & (who != self.who[texts]) & (who != EVERYONE)
@@ -259,7 +262,10 @@ class CandidateBatch:
         return common
 
     def first_later_ranks(self, entries: Entries) -> Indices:
-        """By query, a rank from which no entry can be its origin. For a row, that is its own."""
+        """By query, the rank among `entries` from which none can be its origin.
+
+        The last entry that is early enough is left out too if it is the reader's, as a row's is.
+        """
         ranks = entries["time"].searchsorted(self._latest_origins, "right")
         if len(entries):
             ranks -= entries["who"][ranks - 1] == self.who

@@ -46,7 +46,10 @@ class TextEntries(Struct, frozen=True):
 
 
 class FirstEntries:
-    """Holdings whose text is not among those of `reads` are left out."""
+    """Each principal's first entry for each text that they `held` or have `seen`.
+
+    Holdings whose text is not in `reads.texts` are left out.
+    """
 
     def __init__(
         self, holdings: Sequence[Holding], reads: ReadColumns, directory: Directory

@@ -17,11 +17,7 @@ from leakline.text.arrays import ranges, run_starts
 from leakline.text.first_entries import FirstEntries, TextEntries
 from leakline.text.letters import Indices, Keys, Mask
 from leakline.text.origins import Origins
-from leakline.text.postings import (
-    Entries,
-    Postings,
-    joined,
-)
+from leakline.text.postings import Entries, Postings, joined
 from leakline.text.reads import ReadColumns
 from leakline.text.segments import Columns, mixed
 

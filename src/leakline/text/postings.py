@@ -169,12 +169,12 @@ class Found(Struct, frozen=True, dict=True):
 
     def of(self, position: int) -> list["Entry"]:
         """One key's entries, earliest first."""
-        first, count, ranks, by_rank = self._readers
+        first, count, ranks, by_rank = self._views
         start = first[position]
         return [*map(by_rank.__getitem__, ranks[start : start + count[position]])]
 
     @cached_property
-    def _readers(self) -> tuple[Sequence[int], Sequence[int], Sequence[int], "_ByRank"]:
+    def _views(self) -> tuple[Sequence[int], Sequence[int], Sequence[int], "_ByRank"]:
         return scalars(self.first), scalars(self.count), scalars(self.ranks), _ByRank(self.entries)
 
 
