@@ -11,7 +11,7 @@ from msgspec import structs
 
 from leakline.lookups.labels import PRINCIPALS
 from leakline.lookups.lookups import MemoryLookups
-from leakline.model.facts import Digest, Facts, Text
+from leakline.model.facts import Digest, Facts, Read, Span, Text
 from leakline.pipeline.detection import TABLES
 from leakline.pipeline.tracing import Traced
 from leakline.pipeline.units import (
@@ -160,6 +160,9 @@ def _split(facts: Facts) -> tuple[Facts, Facts]:
     rows, traffic = Facts(), Facts()
     for name in KINDS:
         some = getattr(facts, name)
+        if KINDS[name] in (Span, Read):  # which are many, and always traffic
+            setattr(traffic, name, some)
+            continue
         happened = [*map(is_traffic, some)]
         setattr(rows, name, [*compress(some, map(not_, happened))])
         setattr(traffic, name, [*compress(some, happened)])

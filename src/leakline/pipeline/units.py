@@ -14,7 +14,7 @@ from msgspec import Struct, structs
 from leakline.config.directory import Directory
 from leakline.config.settings import Settings
 from leakline.lookups.labels import DERIVED_BY_TEXT, ITEMS
-from leakline.model.facts import Digest, Fact, Facts, Fault, Holding, SessionUse, Text
+from leakline.model.facts import Digest, Fact, Facts, Fault, Holding, Read, SessionUse, Span, Text
 from leakline.pipeline.detection import TABLES
 from leakline.pipeline.plain import PlainTexts
 from leakline.pipeline.tracing import Traced, Traces
@@ -48,7 +48,11 @@ DEPENDENTS = "dependents."
 
 def unit_key(fact: Any) -> Hashable:
     """What the unit of a fact, or of a place, is known by."""
-    if type(fact) is Holding and not fact.trace_id:
+    kind = type(fact)
+    if kind is Span or (kind is Read and fact.trace_id and not fact.read_id):  # nearly all
+        key: str = fact.trace_id
+        return key
+    if kind is Holding and not fact.trace_id:
         if fact.basis == "deletion":  # apart from its row, which would be judged anew
             return fact.source, fact.item_id, fact.time
         return fact.source, fact.item_id, fact.principal, fact.text
