@@ -55,7 +55,7 @@ def test_what_a_list_says(readers, user, roles, expected):
     assert DIRECTORY.admits(readers, user, roles) == expected
 
 
-@pytest.mark.parametrize(("ours", "theirs"), permutations(["\u00e9quipe", "e\u0301quipe"]))
+@pytest.mark.parametrize(("ours", "theirs"), [*permutations(["\u00e9quipe", "e\u0301quipe"])])
 def test_a_group_is_one_however_unicode_spells_it(ours, theirs):
     identity = IdentitySettings(access_groups={ours: ("ana",)})
     directory, readers = Directory(Settings(identity=identity)), (f"group:{theirs}",)

@@ -25,7 +25,8 @@ def test_a_worker_decodes_alike_and_its_death_loses_nothing(caplog, monkeypatch)
         [worker] = set(multiprocessing.active_children()) - others
         assert not caplog.messages
 
-        worker.kill()
+        worker.terminate()
+        worker.join()
         assert [decoder.decode(REQUESTS) for _ in range(2)] == [expected] * 2
         assert caplog.messages == ["the decoding process stopped; going on with one core"]
 

@@ -135,7 +135,6 @@ class OffloadingDecoder(Decoder):
 
 
 def _decoder_for_worker(settings: Settings, rules: RuleSet) -> Decoder:
-    gc.freeze()  # or a collection would copy all of the server's objects
     gc.enable()  # a scan's workers do without, but this one may live for months
     gc.set_threshold(100_000)
     return Decoder(settings, rules)
