@@ -6,7 +6,7 @@ from msgspec import structs
 
 from leakline.config.settings import StateSettings
 from leakline.model.facts import Holding
-from leakline.storage import blocks, merging, parts
+from leakline.storage import blocks, gathering, merging, parts
 from leakline.storage.catalog import Contents
 from leakline.storage.database import Database
 from leakline.storage.lookups import ORIGINS, StoredLookups, hashed_keys, reducers, section_of
@@ -32,7 +32,9 @@ def listed(found):
     return [found.of(position) for position in range(len(found.count))]
 
 
-def test_postings_are_those_of_one_index_over_everything(store):
+@pytest.mark.parametrize("most_entries", [1, 10**6])
+def test_postings_are_those_of_one_index_over_everything(store, monkeypatch, most_entries):
+    monkeypatch.setattr(gathering, "_MOST_ENTRIES", most_entries)
     chance, written = np.random.default_rng(1), []
     for start in (0, 100, 150, 300):
         entries = np.zeros(40, ENTRY)

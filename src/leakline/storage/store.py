@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from leakline.storage.catalog import Catalog, Part
 from leakline.storage.ciphers import HASH_KEY_MARK, KeyHasher, Keys, new_key
 from leakline.storage.database import Database
+from leakline.storage.gathering import Gathering
 from leakline.storage.parts import Entries, Numbers
 from leakline.storage.records import Records
-from leakline.text.arrays import distinct, least_by_key, numbered, repeated, run_starts
-from leakline.text.postings import ENTRY, FirstPrincipals, Found, Postings, joined, ranked
-from leakline.text.times import NEVER
+from leakline.text.arrays import distinct, least_by_key, numbered, repeated
+from leakline.text.postings import ENTRY, Found, Postings
 
 HASH_KEY = Records("hash_key", bytes)
 """The key under which names and fingerprints are hashed. Each rotation extends it."""
@@ -77,38 +77,14 @@ class Store(Catalog):
         if not (parts and len(fingerprints)):
             return Postings.empty(limit).find(fingerprints)
         sought, positions = numbered(self.hasher.fingerprints(fingerprints))
-        full_by = np.full(len(sought), NEVER)  # when a key is known to have had `limit` principals
-        parts_with = np.zeros(len(sought), np.int32)
-        keys, rows, tables = [], [], list[Entries]()
+        gathering = Gathering(len(sought), limit)
         for part in parts:
-            asked = np.flatnonzero(full_by >= part.contents.earliest)
+            asked = gathering.open_since(part.contents.earliest)
             places, numbers = part.reader.find(name, sought.take(asked))
-            if tables and not len(places):
-                continue
-            entries, renumbered = part.reader.entries_of(name, numbers)
-            keys.append(places := asked.take(places))
-            rows.append(renumbered + sum(map(len, tables)))
-            tables.append(as_entries(entries))
-            found, _, count = _runs(places)
-            parts_with[found] += 1
-            full = found.compress(count >= limit)
-            full_by[full] = np.minimum(full_by[full], part.contents.latest)
-        if len(tables) == 1:
-            places, ranks, entries = keys[0], rows[0], tables[0]
-        else:
-            entries, ranks = ranked(joined(tables))
-            places, ranks = np.concatenate(keys), ranks.take(np.concatenate(rows))
-            # A key that one part has is in order already, and the commonest keys are such.
-            divided = (parts_with > 1).take(places)
-            merged_places, merged_ranks = FirstPrincipals(limit, entries).by_number(
-                places.compress(divided), ranks.compress(divided)
-            )
-            places = np.append(places.compress(~divided), merged_places)
-            ranks = np.append(ranks.compress(~divided), merged_ranks)
-        firsts, counts = np.zeros((2, len(sought)), np.intp)
-        found, first, count = _runs(places)
-        firsts[found], counts[found] = first, count
-        return Found(firsts, counts, ranks, entries)[positions]
+            if len(places) or part is parts[0]:
+                entries, rows = part.reader.entries_of(name, numbers)
+                gathering.add(asked.take(places), rows, as_entries(entries))
+        return gathering.found()[positions]
 
     def minima(self, name: str) -> Keys:
         """The least value of each key in a section of pairs, in rising order."""
@@ -169,12 +145,6 @@ def as_entries(stored: Entries) -> Entries:
     for field in set(stored.dtype.names or ()) & set(ENTRY.names or ()):
         entries[field] = stored[field]
     return entries
-
-
-def _runs(places: Numbers) -> tuple[Numbers, Numbers, Numbers]:
-    """Each run of equal numbers: the number, where it starts, and its length."""
-    starts = np.flatnonzero(run_starts(places))
-    return places.take(starts), starts, np.diff(starts, append=len(places))
 
 
 def _joined(found: list[tuple[Keys, Numbers]]) -> tuple[Keys, Keys]:
