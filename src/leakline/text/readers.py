@@ -31,7 +31,7 @@ class Readers:
         self._who = np.array([exposure.who for _, exposure in exposures], np.uint64)
         self._times = np.array([exposure.time for _, exposure in exposures], np.int64)
         self._segments = self._own_segments()
-        numbers, identifiers = self._spread(batch.columns.identifier_bounds)
+        numbers, identifiers = _spread(self._queries, batch.columns.identifier_bounds)
         is_held = self._hold(numbers, batch.columns.identifiers["key"][identifiers])
         self._identifiers = {
             *zip(numbers[is_held].tolist(), identifiers[is_held].tolist(), strict=True)
@@ -51,11 +51,6 @@ class Readers:
             self._known |= self._known_places([number])
         return self._known[number]
 
-    def _spread(self, bounds: Indices) -> tuple[Indices, Indices]:
-        """Each exposure with each row of its query, given where the queries' rows begin."""
-        first, count = bounds[self._queries], np.diff(bounds)[self._queries]
-        return np.repeat(np.arange(len(count)), count), ranges(first, count)
-
     def _hold(self, numbers: Indices, keys: Keys) -> Mask:
         """Whether each exposure's reader holds the key beside it, as `Context.explains` has it."""
         found = self._lookups.find("own", own_keys(keys, self._who[numbers]))
@@ -68,7 +63,7 @@ class Readers:
 
     def _own_segments(self) -> list[list[int]]:
         batch = self.batch
-        numbers, segments = self._spread(batch.segment_bounds)
+        numbers, segments = _spread(self._queries, batch.segment_bounds)
         is_own = self._hold(numbers, batch.columns.segments.keys[segments])
         is_own |= batch.shared_since(segments) <= batch.deadlines[self._queries][numbers]
         # A message of theirs that no request began with, as when they sent two in a row.
@@ -79,11 +74,7 @@ class Readers:
     def _known_places(self, wanted: list[int]) -> dict[int, list[int]]:
         columns, vocabulary = self.batch.columns, self.batch.vocabulary
         queries, who, times = self._queries[wanted], self._who[wanted], self._times[wanted]
-        count = np.diff(columns.term_bounds)[queries]
-        numbers, terms = (
-            np.repeat(np.arange(len(count)), count),
-            ranges(columns.term_bounds[queries], count),
-        )
+        numbers, terms = _spread(queries, columns.term_bounds)
         rows, entries = vocabulary.held_by(who[numbers], vocabulary.positions[terms])
         numbers, places = numbers[rows], columns.term_places[terms[rows]]
         is_known = entries["time"] <= times[numbers]
@@ -92,6 +83,12 @@ class Readers:
         return dict(
             zip(wanted, _split(numbers[is_known], places[is_known], len(wanted)), strict=True)
         )
+
+
+def _spread(queries: Indices, bounds: Indices) -> tuple[Indices, Indices]:
+    """Each place in `queries` with each row of its query, given where all queries' rows begin."""
+    count = np.diff(bounds)[queries]
+    return np.repeat(np.arange(len(count)), count), ranges(bounds[queries], count)
 
 
 def _split(numbers: Indices, values: Indices, count: int) -> list[list[int]]:

@@ -18,7 +18,7 @@ _NUMBER = re.compile(r"[+-]?[0-9]{1,30}(\.[0-9]{0,30})?([eE][+-]?[0-9]{1,2})?")
 _YEAR_FIRST = re.compile(r"^(\d{4})[/.-](\d\d?)[/.-](\d\d?)")
 _YEAR_LAST = re.compile(r"\d\d?[/.-]\d\d?[/.-]\d{2,4}\b")
 _BASIC_DATE = re.compile(r"20\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
-_SERIAL_DATES = range(36_526 * SECOND, 73_051 * SECOND)
+SERIAL_DAYS = (36_526, 73_051)
 """Spreadsheets count these days for the years 2000 to 2099. As seconds, all fall on 1 Jan 1970."""
 SERIAL_DATE = "the time looks like a spreadsheet's count of days; write times as 2026-03-01 09:30"
 _NANOSECONDS = re.compile(r":\d\d[.,]\d{6}(\d{1,3})")
@@ -93,7 +93,8 @@ def _from_text(text: str) -> int | None:
         if text.casefold() in NULLS:
             return None
         if _NUMBER.fullmatch(text) and not _BASIC_DATE.fullmatch(text):
-            if (time := _from_epoch(Decimal(text))) in _SERIAL_DATES:
+            time = _from_epoch(Decimal(text))
+            if SERIAL_DAYS[0] * SECOND <= time < SERIAL_DAYS[1] * SECOND:
                 raise ValueError(SERIAL_DATE)
             return time
     try:

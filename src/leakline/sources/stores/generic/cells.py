@@ -11,7 +11,7 @@ from uuid import UUID
 
 from leakline.model.coverage import Gap
 from leakline.model.time import SECOND
-from leakline.sources.files.values import NULLS, SERIAL_DATE, as_id, parse_time, plain
+from leakline.sources.files.values import NULLS, SERIAL_DATE, SERIAL_DAYS, as_id, parse_time, plain
 
 _LITERAL_LENGTH = 100_000
 _FALSE = NULLS | {"0", "0.0", "f", "false", "n", "no"}
@@ -25,8 +25,6 @@ _EARLIEST = 946_684_800 * SECOND
 _JULIAN_EPOCH = 2_440_587.5
 _JULIAN_DAYS = (2_451_544.5, 2_488_069.5)
 """What SQLite's julianday() gives for the years 2000 to 2099."""
-_SPREADSHEET_DAYS = (36_526, 73_051)
-"""A spreadsheet's count for the same years. An integer among them may be a sequence number."""
 
 _REMEDIES = {
     "binary_content": "map or select a column of text",
@@ -166,8 +164,8 @@ def time_in(value: object) -> int | None:
         value = as_label(value["$date"])
     elif type(value) is float and _JULIAN_DAYS[0] <= value < _JULIAN_DAYS[1]:
         return round((value - _JULIAN_EPOCH) * 86_400_000) * (SECOND // 1000)
-    elif type(value) is float and _SPREADSHEET_DAYS[0] <= value < _SPREADSHEET_DAYS[1]:
-        raise ValueError(SERIAL_DATE)
+    elif type(value) is float and SERIAL_DAYS[0] <= value < SERIAL_DAYS[1]:
+        raise ValueError(SERIAL_DATE)  # an integer among those days may be a sequence number
     return parse_time(value)
 
 
