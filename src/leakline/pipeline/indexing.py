@@ -149,12 +149,6 @@ class _Group:
         return count_facts(self.raw), min(times, default=NEVER), max(times, default=ALWAYS)
 
 
-def text_times(facts: Facts) -> Iterator[tuple[int, Any]]:
-    """The holdings and reads that have a text, each with the time from which it counts."""
-    yield from ((held_since(holding), holding) for holding in facts.holdings if holding.text)
-    yield from ((served_at(read), read) for read in facts.reads if read.text)
-
-
 def _split(facts: Facts) -> tuple[Facts, Facts]:
     """How a store stands, and traffic."""
     rows, traffic = Facts(), Facts()

@@ -13,12 +13,12 @@ from leakline.model.facts import Digest, Fact, Facts, Span, Text
 from leakline.pipeline import coverage
 from leakline.pipeline.deduplication import Arrivals
 from leakline.pipeline.detection import TABLES
-from leakline.pipeline.indexing import Indexer, text_times
+from leakline.pipeline.indexing import Indexer
 from leakline.pipeline.tracing import Traced, first_positions
 from leakline.pipeline.units import Batch, Units, count_facts, each_fact, gathered, unit_key
 from leakline.storage.catalog import Part
 from leakline.storage.lookups import delete_index
-from leakline.text.times import NEVER
+from leakline.text.times import NEVER, held_since, served_at
 
 _REINDEXED_UNITS = 2_000
 """How many later units are indexed again when a late span takes back a holding or a read.
@@ -242,4 +242,7 @@ def _supersedes(added: Facts, retracted: Facts) -> bool:
 
 
 def _earliest(facts: Facts) -> int:
-    return min((time for time, _ in text_times(facts)), default=NEVER)
+    """The earliest time from which a holding or a read with a text counts, or NEVER."""
+    held = (held_since(holding) for holding in facts.holdings if holding.text)
+    served = (served_at(read) for read in facts.reads if read.text)
+    return min(chain(held, served), default=NEVER)
